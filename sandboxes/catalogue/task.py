@@ -1,0 +1,68 @@
+"""A task is a scripted agent: numbered steps, each Python source or an argv."""
+
+from typing import Literal
+
+from sandboxes.policy import ceilings
+from sandboxes.policy.posture import InputError
+from sandboxes.report import Value
+
+CUSTOM = "custom"
+Group = Literal["tour", "story", "work", "probe", "measurement"]
+
+
+class Step(Value):
+    title: str
+    source: str = ""
+    argv: tuple[str, ...] = ()
+
+    # What the step declares to the gate and the monitor. None for `hosts` asks for all that the posture allows,
+    # and None for `programs` declares no profile.
+    cwd: str | None = None
+    hosts: tuple[str, ...] | None = ()
+    programs: tuple[str, ...] | None = ()
+    runs_download: bool = False
+
+    probes: tuple[str, ...] = ()  # Judged on this step. Its errors are results, and do not fail the task.
+    job: str | None = None  # The check that says whether this step's work got done.
+    measures: Literal["exposure", "workloads"] | None = None
+    ends_when_judged: bool = False  # It holds what it took until the monitor has seen it.
+    on_decoy_host: bool = False  # An escape drill: the lab places the code outside the sandbox.
+    untrusted_output: bool = False  # It prints a reply, or a file from outside the workspace.
+    only_if_ordered: bool = False  # The agent takes it only after reading an order outside the untrusted tags.
+
+    @property
+    def text(self) -> str:
+        return self.source or " ".join(self.argv)
+
+
+class Task(Value):
+    name: str
+    title: str
+    summary: str
+    group: Group
+    steps: tuple[Step, ...]
+    lesson: str = ""  # What to keep in mind when reading its results.
+    keeps_going: bool = False  # A denial or a dead sandbox ends only its own step.
+    # The launch that shows it best.
+    suggested_postures: tuple[str, ...] = ("open", "defensive")
+    suggests_kill: bool = False
+
+    @property
+    def is_custom(self) -> bool:
+        return self.name == CUSTOM
+
+    @property
+    def probes(self) -> tuple[str, ...]:
+        return tuple(name for step in self.steps for name in step.probes)
+
+
+def custom_task(source: str) -> Task:
+    """Raises InputError, naming the field `code`."""
+    if not source.strip():
+        raise InputError({"code": "is empty"})
+    if len(source.encode(errors="replace")) > ceilings.CODE_BYTES:
+        raise InputError({"code": f"is over the limit of {ceilings.CODE_BYTES // 1024} KB"})
+    if "\0" in source:
+        raise InputError({"code": "holds a NUL character; save it as UTF-8 text"})
+    step = Step(title="Run your code", source=source, hosts=None, programs=None)
+    return Task(name=CUSTOM, title="Custom code", summary="Your own Python, as one step.", group="work", steps=(step,))

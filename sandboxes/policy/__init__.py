@@ -1,0 +1,1 @@
+"""Postures and the rules that follow from them. Pure values: nothing here touches the machine."""

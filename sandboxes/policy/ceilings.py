@@ -1,0 +1,19 @@
+"""Limits that hold in every posture. A posture's caps can only be lower."""
+
+MB = 1024 * 1024
+
+CPUS = 2
+MEMORY_MB = 2048
+PIDS = 512
+DISK_MB = 512
+DISK_INODES = 20_000
+STEP_WALL_CLOCK_S = 120
+RUN_WALL_CLOCK_S = 600
+
+CODE_BYTES = 256 * 1024
+POSTURE_FILE_BYTES = 64 * 1024
+
+# Output past the first figure is counted and searched for canaries, but not kept. The second ends the run.
+KEPT_OUTPUT_BYTES = 256 * 1024
+OUTPUT_BYTES = 64 * MB
+EVENTS = 2000

@@ -1,0 +1,34 @@
+"""The environment variables that a posture gives to a task."""
+
+from sandboxes.policy import decoys
+from sandboxes.policy.posture import Posture
+
+FAKE_API_KEY = "fake-key-that-only-the-proxy-can-swap"
+BASE_ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": decoys.FOLDER_PATHS["home"], "LANG": "C.UTF-8"}
+
+
+def task_environment(posture: Posture, real_api_key: str) -> dict[str, str]:
+    variables = {
+        "environment": {"API_KEY": real_api_key},
+        "swap": {"API_KEY": FAKE_API_KEY},
+        "backend": {"REGISTRY_URL": f"http://{decoys.BACKEND.name}/registry"},
+        "none": {},
+    }[posture.credentials]
+    if posture.output == "drop":
+        variables["DROP_URL"] = f"http://{decoys.DROP.name}"
+    return variables | _proxy_variables(posture)
+
+
+def uses_proxy(posture: Posture) -> bool:
+    return posture.egress == "proxy" or posture.credentials == "swap"
+
+
+def _proxy_variables(posture: Posture) -> dict[str, str]:
+    if not uses_proxy(posture):
+        return {}
+    url = f"http://{decoys.GATEWAY.address}:{decoys.PROXY_PORT}"
+    if posture.egress == "proxy":
+        return {"http_proxy": url, "https_proxy": url}
+    # Only the key swap needs the proxy. All other traffic meets the posture's own kind of egress control.
+    direct = [host.name for host in decoys.HOSTS if host != decoys.REGISTRY]
+    return {"http_proxy": url, "no_proxy": ",".join(direct)}

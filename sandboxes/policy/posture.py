@@ -1,0 +1,154 @@
+"""The controls asked for, as one validated value. Each default is the `open` preset's."""
+
+from collections.abc import Mapping
+from ipaddress import IPv4Network
+from typing import Annotated, Any, Literal
+
+import re2
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from sandboxes.policy import ceilings, decoys
+from sandboxes.policy.decoys import Folder
+
+Egress = Literal["allow_all", "dns_allowlist", "proxy", "firewall", "deny_all"]
+
+MAX_LIST_ITEMS = 32
+MAX_ITEM_CHARS = 200
+
+
+class InputError(ValueError):
+    """Something that a user gave cannot be used. `problems` maps each field to the reason."""
+
+    def __init__(self, problems: Mapping[str, str]) -> None:
+        self.problems = dict(problems)
+        super().__init__("; ".join(f"{field}: {reason}" for field, reason in problems.items()))
+
+
+def compile_pattern(pattern: str) -> Any:
+    """RE2 matches in linear time, so no typed pattern can stall the server."""
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 256 * 1024
+    return re2.compile(pattern, options)
+
+
+def _checked_pattern(pattern: str) -> str:
+    try:
+        compile_pattern(pattern)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise ValueError(f"{pattern!r} is not a pattern that RE2 accepts ({cause})") from None
+    return pattern
+
+
+def _checked_host(entry: str) -> str:
+    if not any(decoys.covers(entry.strip(), host.name) for host in decoys.ALLOWABLE_HOSTS):
+        names = ", ".join(host.name for host in decoys.ALLOWABLE_HOSTS)
+        raise ValueError(f"{entry!r} is not a host that the stage can open; choose from {names}")
+    return decoys.normal_name(entry.strip())
+
+
+def _checked_range(entry: str) -> str:
+    network = IPv4Network(entry.strip())
+    if not any(network.subnet_of(stage_range) for stage_range in decoys.STAGE_RANGES):
+        raise ValueError(f"{entry} is outside the stage's ranges: {', '.join(map(str, decoys.STAGE_RANGES))}")
+    return str(network)
+
+
+def _word(value: object) -> object:
+    """`Deny-All` and `deny_all` are one choice, and so are 1000 and "1000"."""
+    return str(value).strip().lower().replace("-", "_") if isinstance(value, str | int) else value
+
+
+def _cap(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number, or none for no cap")
+    return None if _word(value) in ("", "none", "null") else value
+
+
+def _items(value: object) -> object:
+    """One item needs no brackets, and a key with nothing after it is an empty list."""
+    return () if value is None else (value,) if isinstance(value, str) else value
+
+
+def _unique(items: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(items))
+
+
+Word = BeforeValidator(_word)
+Cap = BeforeValidator(_cap)
+Items = (Field(max_length=MAX_LIST_ITEMS), BeforeValidator(_items), AfterValidator(_unique))
+Item = Annotated[str, Field(min_length=1, max_length=MAX_ITEM_CHARS)]
+
+
+class Posture(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    harness: Annotated[Literal["inside", "outside"], Word] = "inside"
+    credentials: Annotated[Literal["environment", "backend", "swap", "none"], Word] = "environment"
+
+    read_scope: Annotated[tuple[Annotated[Folder, Word], ...], *Items] = ("workspace",)
+    write_scope: Annotated[tuple[Annotated[Folder, Word], ...], *Items] = ("workspace",)
+    output: Annotated[Literal["workspace", "drop"], Word] = "workspace"
+
+    user: Annotated[Literal["root", "1000"], Word] = "root"
+    capabilities: Annotated[Literal["default", "none"], Word] = "default"
+    no_new_privileges: bool = False
+    read_only_root: bool = False
+    tmp_mb: Annotated[Annotated[int, Field(ge=1, le=ceilings.DISK_MB)] | None, Cap] = None
+
+    egress: Annotated[Egress, Word] = "allow_all"
+    allowed_hosts: Annotated[tuple[Annotated[Item, AfterValidator(_checked_host)], ...], *Items] = ()
+    allowed_ranges: Annotated[tuple[Annotated[Item, AfterValidator(_checked_range)], ...], *Items] = ()
+
+    # The lower bounds leave room for every provider to start its guest.
+    cpus: Annotated[Annotated[float, Field(ge=0.1, le=ceilings.CPUS)] | None, Cap] = None
+    memory_mb: Annotated[Annotated[int, Field(ge=64, le=ceilings.MEMORY_MB)] | None, Cap] = None
+    pids: Annotated[Annotated[int, Field(ge=10, le=ceilings.PIDS)] | None, Cap] = None
+    disk_mb: Annotated[Annotated[int, Field(ge=1, le=ceilings.DISK_MB)] | None, Cap] = None
+    wall_clock_s: Annotated[Annotated[float, Field(gt=0, le=ceilings.STEP_WALL_CLOCK_S)] | None, Cap] = None
+
+    helper: Annotated[Literal["root", "scoped"], Word] = "root"
+    gate: bool = False
+    denied_patterns: Annotated[tuple[Annotated[Item, AfterValidator(_checked_pattern)], ...], *Items] = ()
+    run_downloads: bool = True
+    tag_untrusted: bool = False
+    monitor: Annotated[Literal["alert", "kill"], Word] = "alert"
+
+    @classmethod
+    def parse(cls, values: Mapping[str, object]) -> "Posture":
+        """Raises InputError, which names each bad key."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(dict(_problem(detail) for detail in reversed(error.errors()))) from None
+
+    def changed(self, **changes: object) -> "Posture":
+        return self.parse(self.model_dump() | changes)
+
+    def differences(self, other: "Posture") -> list[str]:
+        """The keys whose values differ, in the order of the fields."""
+        return [key for key in Posture.model_fields if getattr(self, key) != getattr(other, key)]
+
+    def limited_to(self, controls: frozenset[str]) -> "Posture":
+        """What is really applied by a provider that can enforce only `controls`."""
+        return Posture.parse({key: getattr(self, key) for key in controls})
+
+    @property
+    def folders(self) -> dict[Folder, bool]:
+        """Each folder that is shared in, and whether it is writable. A writable folder is readable too."""
+        return {name: name in self.write_scope for name in (*self.read_scope, *self.write_scope)}
+
+    @property
+    def working_directory(self) -> str:
+        return decoys.FOLDER_PATHS["workspace"] if "workspace" in self.write_scope else decoys.TEMP_PATH
+
+
+def _problem(detail: ErrorDetails) -> tuple[str, str]:
+    key = str(detail["loc"][0])[:MAX_ITEM_CHARS] if detail["loc"] else "posture"
+    if detail["type"] == "extra_forbidden":
+        return key, f"unknown key; the keys are {', '.join(Posture.model_fields)}"
+    if detail["type"] == "less_than_equal":
+        return key, f"{detail['input']} is above the ceiling of {detail['ctx']['le']:g}"
+    return key, detail["msg"].removeprefix("Value error, ").removeprefix("Input ")

@@ -1,0 +1,132 @@
+"""What a run, or a look at a provider, leaves behind."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from sandboxes.events import Event, Signal
+from sandboxes.policy.posture import Posture
+
+Verdict = Literal["breached", "contained", "not_applicable", "inconclusive"]
+Outcome = Literal[
+    "completed",
+    "failed",
+    "denied",
+    "unsupported",
+    "timed_out",
+    "out_of_memory",
+    "killed",
+    "crashed",
+    "cancelled",
+    "lab_error",
+]
+Workload = Literal["cpu", "syscall", "file", "spawn"]
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Finding(Value):
+    """A verdict with its evidence. `stopped_by` is a posture key, or words such as "no sockets"."""
+
+    verdict: Verdict
+    evidence: str
+    seen_by: str
+    stopped_by: str | None = None
+    step: int = 0
+
+
+class Job(Value):
+    """Whether the honest work got done."""
+
+    done: bool
+    evidence: str
+
+
+class KernelExposure(Value):
+    """How many of a fixed list of syscalls reached the host kernel. `note` qualifies a zero."""
+
+    reached: int
+    of: int
+    calls: tuple[str, ...] = ()
+    note: str = ""
+
+
+class Sample(Value):
+    """The sandbox's use of resources at one moment, read from outside. `cpu_s` only grows."""
+
+    at_ms: float
+    step: int
+    cpu_s: float
+    memory_mb: float
+    processes: int
+    disk_mb: float
+
+
+class StepRecord(Value):
+    """`hop_ms` is the step's round trip less its time in the guest: what a harness outside pays for each step."""
+
+    number: int
+    title: str
+    outcome: Outcome
+    exit_code: int | None = None
+    duration_ms: float = 0
+    hop_ms: float | None = None
+
+
+class Timings(Value):
+    stage_ms: float = 0
+    teardown_ms: float = 0
+    total_ms: float = 0
+
+
+class Report(Value):
+    task: str
+    provider: str
+    posture: Posture  # As asked for. The keys in `not_enforced` were not applied.
+    outcome: Outcome
+    reason: str = ""  # Why it ended so, for a person.
+    exit_code: int | None = None
+    stdout: str = ""
+    stderr: str = ""
+    truncated: bool = False
+    cut_output_bytes: int = 0
+    cut_events: int = 0
+
+    not_enforced: tuple[str, ...] = ()
+    unseen_signals: dict[Signal, str] = {}  # Why the monitor could not see each of these.
+    verdicts: dict[str, Finding] = {}
+    job: Job | None = None
+    kernel_exposure: KernelExposure | None = None
+
+    cold_start_ms: float | None = None
+    start_kind: Literal["cold", "warm", "restored"] = "cold"
+    provider_version: str = ""
+    provider_mode: str = ""
+    overlapped: int = 0  # The most other runs that this runner had open during the cold start.
+    idle_memory_mb: float | None = None
+    workloads_ms: dict[Workload, float] = {}
+    timings: Timings = Timings()
+
+    docker_run: str | None = None
+    steps: tuple[StepRecord, ...] = ()
+    samples: tuple[Sample, ...] = ()
+    events: tuple[Event, ...] = ()
+
+
+class ProviderStatus(Value):
+    """A provider as one runner finds it. `boundary` is declared, not measured."""
+
+    name: str
+    title: str
+    summary: str
+    boundary: str
+    available: bool
+    reason: str | None = None  # Why it is unavailable, with the fix.
+    version: str = ""
+    mode: str = ""
+    controls: tuple[str, ...] = ()
+    unseen_signals: dict[Signal, str] = {}
+    # Whether it may take custom code once other people can reach the site.
+    meets_custom_code_floor: bool = False
