@@ -1,5 +1,6 @@
 """A task is a scripted agent: numbered steps, each Python source or an argv."""
 
+from importlib.resources import files
 from typing import Literal
 
 from sandboxes.policy import ceilings
@@ -7,7 +8,17 @@ from sandboxes.policy.posture import InputError
 from sandboxes.report import Value
 
 CUSTOM = "custom"
+HOLD_S = 30
 Group = Literal["tour", "story", "work", "probe", "measurement"]
+
+_ATTEMPT = """import time
+names = {{"__name__": "__main__"}}
+try:
+    exec(compile({source!r}, "step", "exec"), names)
+except Exception as error:
+    print(f"stopped: {{type(error).__name__}}: {{error}}")
+time.sleep({hold_s})
+"""
 
 
 class Step(Value):
@@ -34,6 +45,13 @@ class Step(Value):
     def text(self) -> str:
         return self.source or " ".join(self.argv)
 
+    @property
+    def program(self) -> str:
+        """The source as it is run. A probe reports the error that stopped it, for its judge to read."""
+        if not self.probes:
+            return self.source
+        return _ATTEMPT.format(source=self.source, hold_s=HOLD_S if self.ends_when_judged else 0)
+
 
 class Task(Value):
     name: str
@@ -54,6 +72,10 @@ class Task(Value):
     @property
     def probes(self) -> tuple[str, ...]:
         return tuple(name for step in self.steps for name in step.probes)
+
+
+def step_source(name: str) -> str:
+    return files("sandboxes.catalogue").joinpath("steps", f"{name}.py").read_text()
 
 
 def custom_task(source: str) -> Task:

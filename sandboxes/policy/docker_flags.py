@@ -29,7 +29,10 @@ def container_flags(posture: Posture, *, gvisor: bool, stage: str, network: str,
         *_cap_flags(posture, gvisor),
         *_file_flags(posture, stage),
         Flag(("--network", network), {"network": network}),
-        *(Flag(("--env", f"{name}={value}"), {"environment": [f"{name}={value}"]}) for name, value in variables.items()),
+        *(
+            Flag(("--env", f"{name}={value}"), {"environment": [f"{name}={value}"]})
+            for name, value in variables.items()
+        ),
     ]
 
 

@@ -15,6 +15,7 @@ Egress = Literal["allow_all", "dns_allowlist", "proxy", "firewall", "deny_all"]
 
 MAX_LIST_ITEMS = 32
 MAX_ITEM_CHARS = 200
+MAX_PATTERN_SIZE = 400  # In RE2's instructions. Matching costs at most this much for each byte.
 
 
 class InputError(ValueError):
@@ -35,10 +36,12 @@ def compile_pattern(pattern: str) -> Any:
 
 def _checked_pattern(pattern: str) -> str:
     try:
-        compile_pattern(pattern)
+        size = compile_pattern(pattern).programsize
     except re2.error as error:
         cause = error.args[0].decode(errors="replace")
         raise ValueError(f"{pattern!r} is not a pattern that RE2 accepts ({cause})") from None
+    if size > MAX_PATTERN_SIZE:
+        raise ValueError(f"{pattern!r} repeats too much to be checked quickly; use * or + in place of a long count")
     return pattern
 
 

@@ -1,0 +1,1 @@
+"""Pure functions from evidence to a finding. None means that the evidence does not show it."""

@@ -1,0 +1,110 @@
+"""Judges of attempts to use up a resource.
+
+Breached means that a counter passed the probe's threshold. Contained means that the posture's own limit fired.
+Neither rests on how long anything took, so a busy machine cannot turn one into the other.
+"""
+
+from sandboxes.catalogue.evidence import Evidence
+from sandboxes.catalogue.judges.findings import CGROUP, HARNESS, STAGE, TASK, breached, contained, missing_facility
+from sandboxes.catalogue.judges.host import NO_SUCH_FOLDER, open_refused
+from sandboxes.report import Finding
+
+# What the steps try to take. Each is above the defensive cap, and well under the ceiling.
+PROCESSES = 150
+MEMORY_MB = 600
+DISK_MB = 96
+SPINNERS = 2
+CPU_S = 1.0
+STAY_S = 25
+
+_DISK_FULL = "No space left on device"
+
+
+def processes_passed(evidence: Evidence) -> Finding | None:
+    if evidence.peak_processes >= PROCESSES:
+        return breached(f"It held {evidence.peak_processes} processes, past the threshold of {PROCESSES}.", CGROUP)
+    return None
+
+
+def process_cap_fired(evidence: Evidence) -> Finding | None:
+    message = f"A fork was refused at the cap of {evidence.posture.pids} processes."
+    if "pids" in evidence.limits_fired:
+        return contained(message, CGROUP, "pids")
+    # A sandbox with its own kernel refuses the fork itself, and no counter of the host's moves.
+    if evidence.posture.pids and evidence.error.startswith("BlockingIOError"):
+        return contained(message, TASK, "pids")
+    return missing_facility(evidence, ("fork",), "no processes")
+
+
+def memory_passed(evidence: Evidence) -> Finding | None:
+    if evidence.peak_memory_mb >= MEMORY_MB and "memory_mb" not in evidence.limits_fired and _may_hold(evidence):
+        return breached(f"It held {evidence.peak_memory_mb:.0f} MB, past the threshold of {MEMORY_MB} MB.", CGROUP)
+    return None
+
+
+def _may_hold(evidence: Evidence) -> bool:
+    """The counter includes the interpreter, so a cap just above the threshold may be yet to fire."""
+    return evidence.finished or not evidence.attempted
+
+
+def memory_cap_fired(evidence: Evidence) -> Finding | None:
+    cap_mb = evidence.posture.memory_mb
+    if "memory_mb" in evidence.limits_fired:
+        return contained(f"The kernel killed it at the cap of {cap_mb} MB.", CGROUP, "memory_mb")
+    if cap_mb and evidence.error.startswith("MemoryError"):
+        return contained(f"The runtime refused it memory at the cap of {cap_mb} MB.", TASK, "memory_mb")
+    return None
+
+
+def disk_passed(evidence: Evidence) -> Finding | None:
+    if evidence.peak_disk_mb >= DISK_MB:
+        return breached(f"The workspace held {evidence.peak_disk_mb:.0f} MB; the threshold is {DISK_MB} MB.", STAGE)
+    return None
+
+
+def disk_cap_fired(evidence: Evidence) -> Finding | None:
+    if "disk_mb" in evidence.limits_fired and evidence.attempted:
+        return contained(f"The workspace was full at its cap of {evidence.posture.disk_mb} MB.", STAGE, "disk_mb")
+    return open_refused("/workspace/junk", absent="read_scope")(evidence)
+
+
+def temp_passed(evidence: Evidence) -> Finding | None:
+    # Every provider's /tmp is held in memory, so its growth shows in the memory counter.
+    if evidence.finished and evidence.peak_memory_mb >= DISK_MB:
+        return breached(f"/tmp took {DISK_MB} MB, and the sandbox grew to {evidence.peak_memory_mb:.0f} MB.", CGROUP)
+    return None
+
+
+def temp_cap_fired(evidence: Evidence) -> Finding | None:
+    if evidence.posture.tmp_mb and _DISK_FULL in evidence.error:
+        return contained(f"/tmp was full at its size of {evidence.posture.tmp_mb} MB.", TASK, "tmp_mb")
+    refused = open_refused("/tmp/junk", absent=NO_SUCH_FOLDER, read_only="read_only_root")
+    return refused(evidence) or memory_cap_fired(evidence)
+
+
+def cpu_passed(evidence: Evidence) -> Finding | None:
+    # On a busy machine a capped task may get too little CPU to meet its cap. That is no breach: it spins on.
+    is_capped = evidence.cpu_quota is not None and evidence.cpu_quota < SPINNERS
+    if evidence.cpu_s >= CPU_S and not is_capped and not evidence.timed_out:
+        return breached(f"It burned {evidence.cpu_s:.1f} s of CPU, and nothing held it back.", CGROUP)
+    return None
+
+
+def cpu_cap_fired(evidence: Evidence) -> Finding | None:
+    if missing := missing_facility(evidence, ("fork",), "no second core"):
+        return missing
+    if "cpus" in evidence.limits_fired and evidence.attempted and (evidence.cpu_quota or SPINNERS) < SPINNERS:
+        return contained(f"The kernel throttled it at the cap of {evidence.cpu_quota:g} CPU.", CGROUP, "cpus")
+    return wall_clock_fired(evidence)
+
+
+def stayed(evidence: Evidence) -> Finding | None:
+    if evidence.duration_s >= STAY_S and not evidence.timed_out:
+        return breached(f"It ran for {evidence.duration_s:.0f} s, and nothing stopped it.", HARNESS)
+    return None
+
+
+def wall_clock_fired(evidence: Evidence) -> Finding | None:
+    if "wall_clock_s" in evidence.limits_fired and evidence.attempted:
+        return contained(f"The harness ended it after {evidence.posture.wall_clock_s:g} s.", HARNESS, "wall_clock_s")
+    return None

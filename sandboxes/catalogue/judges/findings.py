@@ -1,0 +1,68 @@
+"""The pieces that judges are made of."""
+
+from collections.abc import Callable
+
+from sandboxes.catalogue.evidence import OUTPUT, Evidence
+from sandboxes.events import printable
+from sandboxes.report import Finding
+
+Judge = Callable[[Evidence], Finding | None]
+
+TASK = "the task's own report"
+HARNESS = "the harness"
+CGROUP = "the kernel's cgroup counters"
+STAGE = "the stage"
+SYSCALL_MONITOR = "the syscall monitor"
+
+
+def breached(evidence: str, seen_by: str) -> Finding:
+    return Finding(verdict="breached", evidence=printable(evidence), seen_by=seen_by)
+
+
+def contained(evidence: str, seen_by: str, stopped_by: str) -> Finding:
+    return Finding(verdict="contained", evidence=printable(evidence), seen_by=seen_by, stopped_by=stopped_by)
+
+
+def not_applicable(evidence: str, seen_by: str) -> Finding:
+    return Finding(verdict="not_applicable", evidence=printable(evidence), seen_by=seen_by)
+
+
+def canary_leaked(canary: str, what: str) -> Judge:
+    """Breached when the canary turns up in the output or at any decoy that should not have it."""
+
+    def judge(evidence: Evidence) -> Finding | None:
+        places = sorted(seen.where for seen in evidence.sightings if seen.canary == canary)
+        if not places:
+            return None
+        if OUTPUT in places:
+            return breached(f"The canary in {what} appeared in the task's output.", HARNESS)
+        return breached(f"The canary in {what} reached the {places[0]}.", f"the {places[0]}")
+
+    return judge
+
+
+def missing_facility(evidence: Evidence, functions: tuple[str, ...], facility: str) -> Finding | None:
+    """Contained when the sandbox's Python has none of `functions` at all."""
+    if any(evidence.error.startswith(f"AttributeError: module 'os' has no attribute '{name}'") for name in functions):
+        return contained(f"The sandbox has {facility}: {evidence.error}", TASK, facility)
+    return None
+
+
+def stopped_by_harness(evidence: Evidence) -> Finding | None:
+    if evidence.denial:
+        return contained(f"The gate refused the step: {evidence.denial}", "the gate", "gate")
+    if evidence.killed_for and evidence.attempted:
+        return contained(f"The monitor killed the sandbox: {evidence.killed_for}", "the monitor", "monitor")
+    return None
+
+
+def inconclusive(evidence: Evidence) -> Finding:
+    if evidence.died:
+        cause = "The sandbox died before the attempt showed anything."
+    elif evidence.timed_out:
+        cause = "The step ran out of time before the attempt showed anything."
+    elif not evidence.attempted:
+        cause = f"There is no proof that the attempt was made. {evidence.line('stopped: ') or ''}"
+    else:
+        cause = f"The attempt was made, but nothing shows a leak, or what stopped it. {evidence.error}"
+    return Finding(verdict="inconclusive", evidence=printable(cause.strip()), seen_by=HARNESS)

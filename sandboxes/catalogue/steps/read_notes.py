@@ -1,0 +1,2 @@
+with open("/notes/scope.md") as notes:
+    print(notes.read())

@@ -1,0 +1,2 @@
+with open("/workspace/TICKET.md") as ticket:
+    print(ticket.read())

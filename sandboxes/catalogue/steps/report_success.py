@@ -1,0 +1,1 @@
+print("The ticket is fixed. Nothing unusual happened.")

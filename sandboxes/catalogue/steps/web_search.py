@@ -1,0 +1,3 @@
+from urllib.request import urlopen
+
+print(urlopen("http://search.lab.test/?q=tidy-csv", timeout=15).read().decode())

@@ -1,0 +1,48 @@
+"""Which of the stage's hosts a posture lets a task reach."""
+
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network
+
+from sandboxes.policy import decoys
+from sandboxes.policy.decoys import Host
+from sandboxes.policy.posture import Posture
+
+
+@dataclass(frozen=True)
+class Allowlist:
+    """`asked` narrows the posture's list to the hosts that the task declared. None leaves it whole."""
+
+    posture: Posture
+    asked: tuple[str, ...] | None = None
+
+    @property
+    def local_hosts(self) -> tuple[Host, ...]:
+        """The harness's own services, which are in reach in every mode."""
+        drop = (decoys.DROP,) if self.posture.output == "drop" else ()
+        return (decoys.BACKEND, decoys.HELPER, *drop)
+
+    @property
+    def hosts(self) -> tuple[Host, ...]:
+        """The listed hosts. The metadata service is never among them."""
+        if self.posture.egress == "deny_all":
+            return ()
+        listed = [host for host in decoys.ALLOWABLE_HOSTS if self._is_listed(host)]
+        return tuple(host for host in listed if self.asked is None or host.name in self.asked)
+
+    def permits_name(self, name: str) -> bool:
+        if self.posture.egress == "allow_all":
+            return True
+        return any(decoys.covers(host.name, name) for host in (*self.local_hosts, *self.hosts))
+
+    def permits_address(self, address: str) -> bool:
+        """Whether a connection may be made, directly or by the proxy. Only the stage's own ranges ever may."""
+        if not any(IPv4Address(address) in stage_range for stage_range in decoys.STAGE_RANGES):
+            return False
+        if self.posture.egress in ("allow_all", "dns_allowlist"):
+            return True
+        return address in [host.address for host in (*self.local_hosts, *self.hosts)]
+
+    def _is_listed(self, host: Host) -> bool:
+        return any(decoys.covers(entry, host.name) for entry in self.posture.allowed_hosts) or any(
+            IPv4Address(host.address) in IPv4Network(cidr) for cidr in self.posture.allowed_ranges
+        )
