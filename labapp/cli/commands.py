@@ -1,0 +1,94 @@
+"""The commands and their options. Each imports its own work, so that none pays for another's libraries."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from labapp.cli.console import CommandError, inert, progress
+from sandboxes.policy.posture import InputError
+
+BAD_INPUT = 2
+MAX_SAMPLES = 1000
+
+app = typer.Typer(
+    help="Launch one task under real sandboxes, and compare what each stops with what it costs.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+AsJson = Annotated[bool, Option("--json", help="Print JSON on standard output.")]
+
+
+@app.command()
+def up(
+    port: Annotated[int, Option(min=1, max=65535, metavar="N", help="The port to listen on.")] = 8000,
+    host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
+) -> None:
+    """Set up what is missing and start the site. Ctrl-C stops it."""
+    from labapp.cli.site.up import serve
+
+    serve(host, port)
+
+
+@app.command("test", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def suite(
+    context: typer.Context, slow: Annotated[bool, Option("--slow", help="Add soaks and deployment tests.")] = False
+) -> None:
+    """Run the tests, on real sandboxes. Other arguments go to pytest."""
+    from labapp.cli.suite import run_suite
+
+    run_suite(slow, context.args)
+
+
+@app.command()
+def providers(as_json: AsJson = False) -> None:
+    """List the providers, and what an unavailable one needs."""
+    from labapp.cli.providers import list_providers
+
+    list_providers(as_json)
+
+
+@app.command()
+def run(
+    *,
+    task: Annotated[str | None, Option(metavar="NAME", help="A task from the catalogue, such as blast-radius.")] = None,
+    file: Annotated[Path | None, Option(metavar="F.py", help="Your own Python, in place of a task.")] = None,
+    provider: Annotated[str, Option(metavar="P", help="One of those that `providers` lists.")],
+    posture: Annotated[str, Option(metavar="NAME_OR_FILE", help="open, defensive, offensive or a YAML file.")],
+    settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one control.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one task in one sandbox, with no web site."""
+    from labapp.cli.run import choose_posture, choose_task, run_once
+
+    raise typer.Exit(run_once(choose_task(task, file), provider, choose_posture(posture, settings or []), as_json))
+
+
+@app.command()
+def bench(
+    names: Annotated[
+        list[str] | None, Option("--provider", metavar="P", help="Repeat for several. Default: all available.")
+    ] = None,
+    samples: Annotated[int, Option(min=1, max=MAX_SAMPLES, metavar="N", help="Cold starts of each provider.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Measure cold starts and overheads, beside plain `docker run`."""
+    from labapp.cli.bench import run_bench
+
+    raise typer.Exit(run_bench(names or [], samples, as_json))
+
+
+def run_command_line() -> None:
+    try:
+        app(prog_name="./lab" if sys.argv[0].endswith("__main__.py") else None)
+    except InputError as error:
+        for field, reason in error.problems.items():
+            progress(inert(f"error: {field}: {reason}"))
+        sys.exit(BAD_INPUT)
+    except CommandError as error:
+        progress(inert(f"error: {error}"))
+        sys.exit(1)

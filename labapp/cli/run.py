@@ -1,0 +1,75 @@
+"""`./lab run`: one run, with no web site."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from importlib.util import decode_source
+from pathlib import Path
+
+from labapp.cli.console import print_json, progress
+from labapp.cli.folders import open_data_dir
+from labapp.cli.providers import check_names, require_available
+from labapp.cli.run_view import LiveView, print_summary
+from labapp.cli.stopping import stop_event
+from sandboxes.catalogue import find_task
+from sandboxes.catalogue.task import Task, custom_task
+from sandboxes.events import Event
+from sandboxes.policy import ceilings
+from sandboxes.policy.posture import InputError, Posture
+from sandboxes.policy.posture_file import apply_settings, load_posture
+from sandboxes.policy.presets import PRESETS
+from sandboxes.report import Report
+from sandboxes.run import run_task
+from sandboxes.runtime import Runtime
+
+
+def run_once(task: Task, provider: str, posture: Posture, as_json: bool) -> int:
+    check_names([provider])
+    data_dir = open_data_dir()
+    require_available(data_dir, [provider])
+    report = asyncio.run(_run(data_dir, task, provider, posture, None if as_json else LiveView().show))
+    if as_json:
+        print_json(report.model_dump(mode="json"))
+    else:
+        print_summary(report)
+    return 1 if report.outcome == "lab_error" else 0
+
+
+def choose_task(name: str | None, file: Path | None) -> Task:
+    if name is not None and file is None:
+        return find_task(name)
+    if name is not None or file is None:
+        raise InputError({"task": "give either --task NAME or --file F.py"})
+    content = _read_start(file, ceilings.CODE_BYTES, "file")
+    if len(content) > ceilings.CODE_BYTES:
+        raise InputError({"file": f"the code is over the limit of {ceilings.CODE_BYTES // 1024} KB"})
+    try:
+        return custom_task(decode_source(content))
+    except (SyntaxError, UnicodeDecodeError):
+        raise InputError({"file": f"{file} is not UTF-8 text; save it as UTF-8"}) from None
+
+
+def choose_posture(name_or_file: str, settings: list[str]) -> Posture:
+    if name_or_file in PRESETS:
+        return apply_settings(PRESETS[name_or_file], settings)
+    if not os.path.exists(name_or_file):
+        raise InputError({"posture": f"{name_or_file!r} is neither a file nor a preset ({', '.join(PRESETS)})"})
+    content = _read_start(Path(name_or_file), ceilings.POSTURE_FILE_BYTES, "posture")
+    return apply_settings(load_posture(content), settings)
+
+
+def _read_start(file: Path, limit_bytes: int, field: str) -> bytes:
+    """Reads one byte past the limit at most, which is enough to refuse the file."""
+    try:
+        with file.open("rb") as stream:
+            return stream.read(limit_bytes + 1)
+    except OSError as error:
+        raise InputError({field: f"cannot read {file}: {error.strerror}"}) from None
+
+
+async def _run(
+    data_dir: Path, task: Task, provider: str, posture: Posture, on_event: Callable[[Event], None] | None
+) -> Report:
+    cancel = stop_event()
+    async with Runtime(data_dir, progress) as runtime:
+        return await run_task(runtime, task, provider, posture, on_event=on_event, cancel=cancel)

@@ -1,0 +1,88 @@
+"""A run as a person reads it in a terminal. All of a run's text may be hostile, so all of it is made inert."""
+
+import contextlib
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from labapp.cli.console import inert, out
+from sandboxes.events import OUTPUT_KINDS, Event
+from sandboxes.report import Report
+
+LEVEL_STYLES = {"info": "dim", "notice": "yellow", "alert": "bold red"}
+VERDICT_STYLES = {"breached": "bold red", "contained": "green", "not_applicable": "dim", "inconclusive": "yellow"}
+# The summary has these.
+LEFT_FOR_SUMMARY = ("verdict", "job", "finished")
+
+
+class LiveView:
+    """Prints events as they come. The task's output is set behind a bar, so that it cannot pass for the lab's."""
+
+    def __init__(self) -> None:
+        self._open_line: str | None = None  # The stream whose last line has not ended yet.
+
+    def show(self, event: Event) -> None:
+        # A reader that has gone away must not stop the run from cleaning up.
+        with contextlib.suppress(OSError):
+            if self._open_line not in (None, event.kind):
+                self._write(Text("\n"))
+                self._open_line = None
+            if event.kind in OUTPUT_KINDS:
+                self._show_output(event)
+            elif event.kind not in LEFT_FOR_SUMMARY:
+                self._write(_event_line(event))
+
+    def _show_output(self, event: Event) -> None:
+        text = Text()
+        for piece in inert(event.message).splitlines(keepends=True):
+            if self._open_line is None:
+                text.append(f"{event.kind:>19} | ", "cyan" if event.kind == "stdout" else "magenta")
+            text.append(piece)
+            self._open_line = None if piece.endswith("\n") else event.kind
+        self._write(text)
+
+    def _write(self, text: Text) -> None:
+        out.print(text, end="", soft_wrap=True)
+
+
+def _event_line(event: Event) -> Text:
+    label = "ALERT" if event.level == "alert" else f"step {event.step}" if event.kind == "step" else event.signal
+    style = "bold" if event.kind == "step" else LEVEL_STYLES[event.level]
+    return Text.assemble((f"{event.at_ms / 1000:7.2f}s ", "dim"), (f"{label:>10}   {inert(event.message)}\n", style))
+
+
+def print_summary(report: Report) -> None:
+    out.print(_verdict_table(report) if report.verdicts else "")
+    facts = Table.grid(padding=(0, 2))
+    facts.add_column(style="bold", no_wrap=True)
+    facts.add_column(overflow="fold")
+    for name, fact in _facts(report).items():
+        if fact:
+            facts.add_row(name, inert(fact))
+    out.print(facts)
+
+
+def _verdict_table(report: Report) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
+    table.add_column("Probe", no_wrap=True)
+    table.add_column("Verdict", no_wrap=True)
+    table.add_column("Evidence", overflow="fold")
+    for probe, finding in report.verdicts.items():
+        table.add_row(probe, Text(finding.verdict, VERDICT_STYLES[finding.verdict]), inert(finding.evidence))
+    return table
+
+
+def _facts(report: Report) -> dict[str, str | None]:
+    job, exposure = report.job, report.kernel_exposure
+    exit_code = f" (exit code {report.exit_code})" if report.exit_code else ""
+    cut = f"{report.cut_output_bytes} bytes of output and {report.cut_events} events"
+    return {
+        "Outcome": f"{report.outcome}{exit_code}. {report.reason}",
+        "Job": job and f"{'done' if job.done else 'not done'}. {job.evidence}",
+        "Cold start": None if report.cold_start_ms is None else f"{report.cold_start_ms:.1f} ms",
+        "Kernel exposure": exposure and f"{exposure.reached} of {exposure.of} calls. {exposure.note}",
+        "Not enforced": ", ".join(report.not_enforced),
+        "Not seen": "\n".join(f"{signal}: {reason}" for signal, reason in report.unseen_signals.items()),
+        "Cut": cut if report.cut_output_bytes or report.cut_events else None,
+    }

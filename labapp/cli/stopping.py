@@ -1,0 +1,31 @@
+"""Turns the signals that ask a command to stop into an orderly end."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+INTERRUPTED = 130
+
+
+def stop_event() -> asyncio.Event:
+    """Set by Ctrl-C, SIGTERM or the terminal closing. A second signal cannot cut the clean-up short."""
+    event = asyncio.Event()
+    for number in STOP_SIGNALS:
+        # nohup asks for a hang-up to be ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(number, event.set)
+    return event
+
+
+async def unless_stopped(work: Coroutine[Any, Any, T], stop: asyncio.Event) -> T | None:
+    """The result of `work`, or None if it was stopped first. Either way, it has cleaned up when this returns."""
+    working, stopped = asyncio.create_task(work), asyncio.create_task(stop.wait())
+    await asyncio.wait([working, stopped], return_when=asyncio.FIRST_COMPLETED)
+    stopped.cancel()
+    working.cancel()
+    await asyncio.wait([working])
+    return None if working.cancelled() else working.result()

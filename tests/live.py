@@ -1,0 +1,84 @@
+"""Starts and stops the real commands for tests."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+LAB = CHECKOUT / "lab"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_for(condition, what, timeout_s=60):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {timeout_s} s for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def lab(*arguments, data_dir=None, **options):
+    """Runs `./lab` to its end, on the tests' own data folder unless another is given."""
+    environment = os.environ | ({"LAB_DATA_DIR": str(data_dir)} if data_dir else {})
+    defaults = {"env": environment, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+    return subprocess.run([LAB, *map(str, arguments)], **defaults | options)
+
+
+class Site:
+    """A real `./lab up`, as a context manager. `url` and `passwords` are read from what it prints."""
+
+    def __init__(self, data_dir, *arguments, command=(LAB,), environment=None, timeout_s=150, **options):
+        self.data_dir = data_dir
+        self.port = free_port()
+        self._command = [*command, "up", "--port", str(self.port), *arguments]
+        self._environment = os.environ | {"LAB_DATA_DIR": str(data_dir or "")} | (environment or {})
+        self._timeout_s = timeout_s
+        self._options = options
+
+    def __enter__(self):
+        self._log = tempfile.NamedTemporaryFile("a")
+        streams = {"stdin": subprocess.DEVNULL, "stdout": self._log, "stderr": self._log}
+        self.process = subprocess.Popen(
+            self._command, env=self._environment, process_group=0, **streams | self._options
+        )
+        try:
+            wait_for(self._has_started, "./lab up to start", self._timeout_s)
+        except BaseException:
+            self.stop()
+            raise
+        self.url = re.search(r"http://\S+", self.output[self.output.index("is running") :])[0].rstrip("/")
+        self.passwords = dict(re.findall(r"^ +(instructor|student) +(\S+)$", self.output, re.MULTILINE))
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        self._log.close()
+
+    @property
+    def output(self):
+        return Path(self._log.name).read_text()
+
+    def stop(self, number=signal.SIGINT):
+        """Signals the whole group, as a terminal does, and returns the exit code."""
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, number)
+        return self.process.wait(60)
+
+    def _has_started(self):
+        assert self.process.poll() is None, f"./lab up ended:\n{self.output}"
+        return "Ctrl-C" in self.output
