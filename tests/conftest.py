@@ -67,6 +67,6 @@ def new_data_dir(lab_data_dir):
 
 @pytest.fixture(scope="session")
 def site(new_data_dir):
-    """A real `./lab up`, with `.url`, `.passwords` and `.data_dir`."""
-    with Site(new_data_dir()) as running:
+    """A real `./lab up`, with `.url`, `.passwords` and `.data_dir`. It measures no baseline."""
+    with Site(new_data_dir(), environment={"LAB_BASELINE": "off"}) as running:
         yield running
