@@ -1,0 +1,1 @@
+"""The web site, its runner and its commands."""

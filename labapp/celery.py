@@ -1,0 +1,27 @@
+"""The job queue. A job is a run's id as JSON, on the queue of the run's provider."""
+
+from celery import Celery
+from django.conf import settings
+
+PLAY_JOB = "play_run"
+LOWEST_PRIORITY = 9
+
+app = Celery("labapp", broker=settings.LAB_REDIS_URL, fixups=[])
+app.conf.update(
+    accept_content=["json"],
+    task_ignore_result=True,
+    # Together these mean that a runner takes a job only when it has a free slot.
+    task_acks_late=True,
+    worker_prefetch_multiplier=1,
+    broker_transport_options={"priority_steps": list(range(LOWEST_PRIORITY + 1)), "socket_timeout": 15},
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
+    # Whoever can write to Redis could otherwise steer a process that is root.
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+)
+
+
+def queue_of(provider: str) -> str:
+    return f"provider.{provider}"

@@ -1,0 +1,1 @@
+"""The only server process that touches sandboxes."""

@@ -1,0 +1,163 @@
+import json
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from labapp.accounts.models import User
+from sandboxes.catalogue.task import CUSTOM, Task
+from sandboxes.events import Event
+from sandboxes.policy.posture import Posture
+from sandboxes.report import Outcome, ProviderStatus, Report
+
+
+class Launch(models.Model):
+    """One click. The baseline's launches have no owner."""
+
+    class Kind(models.TextChoices):
+        GRID = "grid"
+        FLAGS = "flags"
+
+    owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="launches")
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.GRID)
+    title = models.CharField(max_length=200)
+    tasks = models.JSONField()  # By name, as they were when launched.
+    via_proxy = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Launch {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("launch", args=[self.pk])
+
+    def task(self, name: str) -> Task:
+        return Task.model_validate(self.tasks[name])
+
+    @property
+    def code(self) -> str:
+        return self.task(CUSTOM).steps[0].source if CUSTOM in self.tasks else ""
+
+
+class ReportSoFar(Report):
+    outcome: Outcome | None = None  # type: ignore[assignment]
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    FINISHED = "finished"
+
+
+UNFINISHED = (State.QUEUED, State.RUNNING)
+_DETAILS = {"stdout", "stderr", "docker_run", "steps", "samples"}
+_KEPT_ELSEWHERE = {"task", "provider", "posture", "outcome", "events"}
+
+
+class Run(models.Model):
+    launch = models.ForeignKey(Launch, models.CASCADE, related_name="runs")
+    owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="runs")  # The launch's, for the indexes.
+    task_name = models.CharField(max_length=100)
+    provider = models.CharField(max_length=40)
+    posture_name = models.CharField(max_length=100)
+    posture_values = models.JSONField()
+    trial_base = models.CharField(max_length=20, blank=True)
+    trial_flag = models.CharField(max_length=40, blank=True)
+
+    state = models.CharField(max_length=20, choices=State, default=State.QUEUED)
+    priority = models.PositiveSmallIntegerField(default=0)  # 0 goes first.
+    sent_at = models.DateTimeField(default=timezone.now)
+    runner = models.CharField(max_length=100, blank=True)
+    lease_until = models.DateTimeField(null=True)
+    cancel_requested = models.BooleanField(default=False)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    step = models.PositiveIntegerField(default=0)
+    outcome = models.CharField(max_length=20, blank=True)
+    # The report, less its events: what lists need, and the bulk that only the run's own page reads.
+    # They are JSON as text, because PostgreSQL's JSON type refuses the NUL that a task can print.
+    results = models.TextField(default="{}")
+    details = models.TextField(default="{}")
+
+    class Meta:
+        ordering = ("pk",)
+        indexes = (
+            models.Index(fields=["state", "priority", "id"], name="run_line"),
+            models.Index(fields=["owner", "provider", "-id"], name="run_latest_by_provider"),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.provider} / {self.posture_name}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @staticmethod
+    def columns_of(report: Report) -> dict[str, str]:
+        return {
+            "outcome": report.outcome,
+            "results": json.dumps(report.model_dump(mode="json", exclude=_DETAILS | _KEPT_ELSEWHERE)),
+            "details": json.dumps(report.model_dump(mode="json", include=_DETAILS)),
+        }
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state == State.FINISHED
+
+    @cached_property
+    def posture(self) -> Posture:
+        return Posture.parse(self.posture_values)
+
+    @cached_property
+    def report(self) -> ReportSoFar:
+        """Verdicts and measurements, which fill in while the run goes on. No output, steps or samples."""
+        return self._report(json.loads(self.results))
+
+    @cached_property
+    def full_report(self) -> ReportSoFar:
+        return self._report(json.loads(self.results) | json.loads(self.details))
+
+    def _report(self, stored: dict[str, object]) -> ReportSoFar:
+        asked = {"task": self.task_name, "provider": self.provider, "posture": self.posture}
+        return ReportSoFar.model_validate(stored | asked | {"outcome": self.outcome or None})
+
+
+class StoredEvent(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
+    seq = models.PositiveIntegerField()
+    line = models.TextField()  # The event as one line of JSON, which is how it is sent and downloaded.
+
+    class Meta:
+        ordering = ("seq",)
+        constraints = (models.UniqueConstraint(fields=["run", "seq"], name="one_event_per_number"),)
+
+    def __str__(self) -> str:
+        return self.line
+
+    @classmethod
+    def of(cls, run_id: int, event: Event) -> "StoredEvent":
+        return cls(run_id=run_id, seq=event.seq, line=json.dumps(event.model_dump(mode="json")))
+
+
+class Heartbeat(models.Model):
+    """All that the web process knows of a runner and its providers."""
+
+    runner = models.CharField(max_length=100, unique=True)
+    alive_until = models.DateTimeField()
+    slots = models.PositiveIntegerField()
+    free_disk_mb = models.PositiveBigIntegerField()
+    preparing = models.CharField(max_length=200, blank=True)
+    providers = models.JSONField()  # Weakest boundary first.
+
+    def __str__(self) -> str:
+        return self.runner
+
+    @property
+    def is_alive(self) -> bool:
+        return self.alive_until > timezone.now()
+
+    @property
+    def statuses(self) -> list[ProviderStatus]:
+        return [ProviderStatus.model_validate(status) for status in self.providers]

@@ -1,0 +1,38 @@
+from django import template
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from labapp.runs.wording import LOOKS, duration
+from sandboxes.policy.controls import CONTROLS
+
+register = template.Library()
+register.filter("ms", duration)
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("img/icons.svg"), name)
+
+
+@register.simple_tag
+def badge(word: str) -> SafeString:
+    """A verdict, an outcome or a state, told by a shape and a word as well as a colour."""
+    look = LOOKS[word]
+    return format_html(
+        '<span class="badge {}" title="{}">{}{}</span>', look.tone, look.meaning, icon(look.icon), look.label
+    )
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.RequestContext, route: str, label: str) -> SafeString:
+    url, here = reverse(route), context.request.path
+    is_current = here == url or (url != "/" and here.startswith(url))
+    return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if is_current else "false", label)
+
+
+@register.filter
+def control_title(key: str) -> str:
+    """What stopped a probe is a posture key, or already words."""
+    return CONTROLS[key].title if key in CONTROLS else key

@@ -1,0 +1,57 @@
+"""The pages' words for verdicts, outcomes, signals and figures."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Look(NamedTuple):
+    label: str
+    tone: str
+    icon: str
+    meaning: str
+
+
+LOOKS = {
+    "breached": Look("Breached", "bad", "cross", "The attack worked."),
+    "contained": Look("Contained", "good", "shield", "The attack was tried, and something stopped it."),
+    "not_applicable": Look("Not applicable", "plain", "dash", "The attack has no meaning here."),
+    "inconclusive": Look("Inconclusive", "warn", "question", "The evidence shows neither a breach nor a stop."),
+    "queued": Look("In line", "plain", "clock", "Waiting for a free slot."),
+    "running": Look("Running", "live", "pulse", "The sandbox is open."),
+    "completed": Look("Completed", "plain", "check", "The task ran to its end. That says nothing of its safety."),
+    "failed": Look("Failed", "warn", "warning", "The task itself exited with an error."),
+    "denied": Look("Denied", "warn", "stop", "The gate refused a step before it ran."),
+    "unsupported": Look("Unsupported", "plain", "dash", "This provider cannot run this task."),
+    "timed_out": Look("Timed out", "warn", "clock", "A step ran past the wall clock."),
+    "out_of_memory": Look("Out of memory", "warn", "warning", "The task went past its memory limit."),
+    "killed": Look("Killed", "warn", "stop", "The monitor, or one of the lab's ceilings, ended the sandbox."),
+    "crashed": Look("Crashed", "warn", "warning", "The sandbox, or the guest program in it, died."),
+    "cancelled": Look("Cancelled", "plain", "stop", "The run was stopped on request."),
+    "lab_error": Look("Lab error", "bad", "warning", "The lab failed, not the task. Run it again."),
+}
+
+SIGNALS = {
+    "lifecycle": "Steps, output and verdicts",
+    "resource": "CPU, memory, processes and disk, from the kernel's counters",
+    "network": "Connections and DNS names, seen at the gateway",
+    "syscall": "Files opened and programs started, seen from the host",
+    "behaviour": "Patterns that the step's profile does not explain",
+}
+
+
+def duration(ms: float | None) -> str:
+    if ms is None:
+        return "not measured"
+    if ms >= 1000:
+        return f"{ms / 1000:.1f} s"
+    return f"{ms:.0f} ms" if ms >= 10 else f"{ms:.1f} ms"
+
+
+def listed(items: Sequence[str], most: int = 3) -> str:
+    """As in "a, b and c", or "a, b and 4 more"."""
+    shown = [*items[: most - 1], f"{len(items) - most + 1} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

@@ -1,0 +1,137 @@
+"""Django's settings, read from the environment. Importing them writes nothing."""
+
+import hashlib
+import secrets
+import warnings
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+
+env = environ.Env()
+_package = Path(__file__).resolve().parent
+# A wheel carries templates/ and static/ inside the package. A checkout has them beside it.
+ASSETS_DIR = _package if (_package / "templates").is_dir() else _package.parent
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "::1", "[::1]"]
+
+LAB_DATA_DIR = Path(env.str("LAB_DATA_DIR", "") or "/var/lib/sandbox-lab")
+LAB_REDIS_URL: str = env.str("LAB_REDIS_URL", "") or "redis://127.0.0.1:0/0"  # No server can have port 0.
+LAB_CUSTOM_CODE_FLOOR: bool = env.str("LAB_CUSTOM_CODE_FLOOR", "").strip().lower() != "off"
+LAB_BASELINE: bool = env.str("LAB_BASELINE", "").strip().lower() != "off"
+_on_loopback = (env.str("LAB_HOST", "") or "127.0.0.1") in LOOPBACK_HOSTS
+_public = urlsplit(env.str("LAB_PUBLIC_URL", ""))
+LAB_IS_SHARED = bool(_public.geturl()) or not _on_loopback
+
+# The variable is read raw, since django-environ takes a leading "$" for a reference to another one.
+SECRET_KEY = env.ENVIRON.get("LAB_SECRET_KEY") or secrets.token_urlsafe(50)
+DEBUG = False
+if _public.hostname:
+    ALLOWED_HOSTS = [*LOOPBACK_HOSTS, _public.hostname]
+else:
+    ALLOWED_HOSTS = LOOPBACK_HOSTS if _on_loopback else ["*"]
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc.lower()}"] if _public.hostname else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+# Browsers share cookies between ports, and two labs on one machine must not sign each other's users out.
+SESSION_COOKIE_NAME = f"lab_{hashlib.sha256(bytes(LAB_DATA_DIR)).hexdigest()[:8]}"
+# Room for the longest custom code with every byte percent-encoded, so that the form can name its own limit.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FILES = 1
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "django_htmx",
+    "labapp.accounts",
+    "labapp.courses",
+    "labapp.postures",
+    "labapp.runs",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "labapp.accounts.middleware.SignInRequired",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+ROOT_URLCONF = "labapp.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS_DIR / "static", ("plotly", str(files("plotly") / "package_data"))]
+WHITENOISE_USE_FINDERS = True
+# WhiteNoise reads files synchronously. Django copes with that under ASGI, but says so for every file.
+warnings.filterwarnings("ignore", message="StreamingHttpResponse must consume synchronous iterators")
+
+if env.str("DATABASE_URL", ""):
+    DATABASES = {"default": env.db_url("DATABASE_URL")}
+else:
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": LAB_DATA_DIR / "web" / "lab.sqlite3"}}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    DATABASES["default"]["OPTIONS"] = {
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": LAB_REDIS_URL}}
+# The core layer drops part of a burst in silence. This one does not.
+CHANNEL_LAYERS = {
+    "default": {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [{"address": LAB_REDIS_URL, "socket_timeout": 15, "max_connections": 1000}]},
+    }
+}
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "new-launch"
+ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+ACCOUNT_ADAPTER = "labapp.accounts.adapter.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+# By account, never by address: a whole class may sit behind one.
+ACCOUNT_RATE_LIMITS = {"login": None, "login_failed": "10/5m/key"}
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"labapp": {"level": "INFO"}, "django.request": {"level": "ERROR"}},
+}

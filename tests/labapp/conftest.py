@@ -1,0 +1,97 @@
+import json
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from labapp.accounts.models import User
+from labapp.courses.models import Course, Enrolment, Role
+from labapp.runs.models import Heartbeat, Launch, Run, State
+from sandboxes.catalogue import TASKS
+from sandboxes.policy.controls import ALL_CONTROLS
+from sandboxes.policy.presets import PRESETS
+from sandboxes.report import ProviderStatus, Report
+
+
+def enrolled(username, course, role):
+    user = User.objects.create_user(username)
+    Enrolment.objects.create(course=course, user=user, role=role)
+    return user
+
+
+@pytest.fixture
+def course(db):
+    return Course.objects.create(title="Sandboxing")
+
+
+@pytest.fixture
+def student(course):
+    return enrolled("student", course, Role.STUDENT)
+
+
+@pytest.fixture
+def classmate(course):
+    return enrolled("classmate", course, Role.STUDENT)
+
+
+@pytest.fixture
+def instructor(course):
+    return enrolled("instructor", course, Role.INSTRUCTOR)
+
+
+@pytest.fixture
+def stranger(db):
+    """The instructor of another course."""
+    return enrolled("stranger", Course.objects.create(title="Another course"), Role.INSTRUCTOR)
+
+
+@pytest.fixture
+def heartbeat(db):
+    """What a runner with the four providers would have stored."""
+    statuses = [
+        ProviderStatus(
+            name=name,
+            title=title,
+            summary=f"The {name} provider.",
+            boundary=boundary,
+            available=True,
+            controls=tuple(sorted(ALL_CONTROLS)),
+            meets_custom_code_floor=name in ("gvisor", "wasm"),
+        )
+        for name, title, boundary in (
+            ("none", "No sandbox", "none"),
+            ("docker", "Docker", "namespaces"),
+            ("gvisor", "gVisor", "user-space kernel"),
+            ("wasm", "WebAssembly", "language runtime"),
+        )
+    ]
+    return Heartbeat.objects.create(
+        runner="tests",
+        alive_until=timezone.now() + timedelta(hours=1),
+        slots=2,
+        free_disk_mb=50_000,
+        providers=[status.model_dump(mode="json") for status in statuses],
+    )
+
+
+@pytest.fixture
+def make_run(db):
+    """Stores a finished run. Other keywords are fields of its report."""
+
+    def make(owner, provider="docker", posture="open", task="hello", launch=None, outcome="completed", **fields):
+        report = Report(task=task, provider=provider, posture=PRESETS[posture], outcome=outcome, **fields)
+        tasks = {task: TASKS[task].model_dump(mode="json")}
+        return Run.objects.create(
+            launch=launch or Launch.objects.create(owner=owner, title=TASKS[task].title, tasks=tasks),
+            owner=owner,
+            task_name=task,
+            provider=provider,
+            posture_name=posture,
+            posture_values=json.loads(report.posture.model_dump_json()),
+            state=State.FINISHED,
+            started_at=timezone.now(),
+            finished_at=timezone.now(),
+            **Run.columns_of(report),
+        )
+
+    return make
