@@ -1,0 +1,1 @@
+"""Signals and rules. Given a cgroup or a trace, it knows no provider."""

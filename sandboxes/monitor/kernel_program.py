@@ -1,0 +1,128 @@
+"""The bpftrace program, and the records that it prints.
+
+The runner gives each watch a key, a multiple of KEY_STEP, and stores it in @watched under the cgroup's id. The
+watch's entries in @counts and @spent lie at small offsets from that key. No probe acts on any other cgroup.
+"""
+
+from sandboxes.catalogue.exposure import ESCAPE_NAMES, SWEEP_NAMES, sweep_numbers
+from sandboxes.monitor.kernel_calls import PATH_CALL_NAMES, PathCall, escape_numbers, path_calls
+from sandboxes.monitor.syscalls import BUDGET_PER_KIND, NOISE_PREFIXES, PATH_BYTES, WRITE_FLAGS, Kind, Syscall, as_text
+
+KEY_STEP = 64
+COUNT_ONLY = 1  # Added to the key in @watched.
+SEEN, SENT, CUT, FIRST_SWEPT = range(4)  # Offsets in @counts.
+COUNTERS = FIRST_SWEPT + len(SWEEP_NAMES)
+KINDS: tuple[Kind, ...] = ("exec", "open", "escape")  # Offsets in @spent.
+READY = "ready"
+
+_NAMES = (*PATH_CALL_NAMES, *ESCAPE_NAMES)  # In the order of KINDS.
+_FIRST_OPEN, _FIRST_ESCAPE = _NAMES.index("open"), len(PATH_CALL_NAMES)
+_FORGET = "delete(@caller[$thread]); delete(@address[$thread]); delete(@flags[$thread]);"
+_PROGRAM_BYTES = 16
+
+
+def source() -> str:
+    # Paths are read as a call returns, when their pages are sure to be in memory. An exec that succeeds has
+    # replaced that memory, so the scheduler's tracepoint reports it. A call that seccomp refused has no sys_enter.
+    return f"""
+BEGIN {{ @watched[(uint64)0] = (uint64)0; delete(@watched[(uint64)0]); printf("{READY}"); }}
+
+tracepoint:raw_syscalls:sys_enter /@watched[cgroup]/ {{
+  $watched = @watched[cgroup];
+  if ($watched == 0) {{ return; }}
+  $key = $watched & ~{COUNT_ONLY};
+  $id = args->id;
+  @counts[$key + {SEEN}] = count();
+  if ((int64)({" & ".join(f"args->args[{index}]" for index in range(6))}) == -1) {{ {_count_sweep()} }}
+  if ($watched & {COUNT_ONLY}) {{ return; }}
+  {"".join(map(_remember_arguments, path_calls().values()))}
+}}
+
+tracepoint:sched:sched_process_exec /@watched[cgroup]/ {{
+  $key = @watched[cgroup];
+  if ($key == 0 || $key & {COUNT_ONLY}) {{ return; }}
+  $thread = (uint64)args->old_pid;
+  $caller = @caller[$thread];
+  {_FORGET}
+  $kind = (uint64){KINDS.index("exec")}; $name = {_NAMES.index("execve")}; $errno = 0; $writes = 0;
+  {_send("$caller", "str(args->filename)")}
+}}
+
+tracepoint:raw_syscalls:sys_exit /@watched[cgroup]/ {{
+  $key = @watched[cgroup];
+  if ($key == 0 || $key & {COUNT_ONLY}) {{ return; }}
+  $id = args->id;
+  $name = -1;
+  {" ".join(f"if ($id == {number}) {{ $name = {_NAMES.index(name)}; }}" for name, number in _numbers().items())}
+  if ($name < 0) {{ return; }}
+  $kind = (uint64)($name < {_FIRST_OPEN} ? 0 : ($name < {_FIRST_ESCAPE} ? 1 : 2));
+  $thread = (uint64)tid;
+  $address = $name < {_FIRST_ESCAPE} ? @address[$thread] : (uint64)0;
+  $flags = $name < {_FIRST_ESCAPE} ? @flags[$thread] : (uint64)0;
+  {_FORGET}
+  if ($name < {_FIRST_ESCAPE} && $address == 0) {{ return; }}
+  if ($name == {_NAMES.index("openat2")}) {{ $flags = *uptr((uint64 *)$flags); }}
+  $writes = $flags & {WRITE_FLAGS};
+  $errno = args->ret < 0 ? -args->ret : 0;
+  if ($kind == {KINDS.index("open")} && $writes == 0) {{ {_skip_noise()} }}
+  {_send("comm", "str(uptr($address))")}
+}}
+"""
+
+
+def _numbers() -> dict[str, int]:
+    return {name: call.number for name, call in path_calls().items()} | escape_numbers()
+
+
+def _count_sweep() -> str:
+    return " ".join(
+        f"if ($id == {number}) {{ @counts[$key + {FIRST_SWEPT + SWEEP_NAMES.index(name)}] = count(); }}"
+        for name, number in sweep_numbers().items()
+    )
+
+
+def _remember_arguments(call: PathCall) -> str:
+    flags = call.fixed_flags if call.flags_argument is None else f"args->args[{call.flags_argument}]"
+    return f"""
+    if ($id == {call.number}) {{
+      @address[(uint64)tid] = (uint64)args->args[{call.path_argument}];
+      {"@caller[(uint64)tid] = comm" if call.kind == "exec" else f"@flags[(uint64)tid] = (uint64){flags}"};
+    }}"""
+
+
+def _begins_with(prefix: str) -> str:
+    # Four bytes at a time, because a second copy of the path would not fit on BPF's stack.
+    offsets = [*range(0, len(prefix) - 4, 4), len(prefix) - 4]
+    words = {at: int.from_bytes(prefix[at : at + 4].encode(), "little") for at in offsets}
+    return " && ".join(f"*uptr((uint32 *)($address + {at})) == {word}" for at, word in words.items())
+
+
+def _skip_noise() -> str:
+    return f"""
+    if ({" || ".join(f"({_begins_with(prefix)})" for prefix in NOISE_PREFIXES)}) {{
+      $at = (uint64)0;
+      while ($at < {PATH_BYTES}) {{
+        $pair = *uptr((uint16 *)($address + $at));
+        if (($pair & 0xff) == 0) {{ return; }}
+        if ($pair == 0x{b"..".hex()}) {{ break; }}
+        $at++;
+      }}
+    }}"""
+
+
+def _send(program: str, path: str) -> str:
+    # The program's name is padded to a fixed width and the path comes last, so neither can move a field.
+    return f"""
+    if (@spent[$key + $kind] >= {BUDGET_PER_KIND}) {{ @counts[$key + {CUT}] = count(); return; }}
+    @spent[$key + $kind]++;
+    @counts[$key + {SENT}] = count();
+    printf("%llu %d %d %d %-{_PROGRAM_BYTES}s%s", $key, $name, $errno, $writes, {program}, {path});"""
+
+
+def parse_record(record: bytes) -> tuple[int, Syscall]:
+    """Returns the watch's key, and the call."""
+    *numbers, names = record.split(b" ", 4)
+    key, index, errno, writes = map(int, numbers)
+    kind = KINDS[(index >= _FIRST_OPEN) + (index >= _FIRST_ESCAPE)]
+    program, path = names[:_PROGRAM_BYTES].rstrip(b" "), names[_PROGRAM_BYTES:]
+    return key, Syscall(kind, _NAMES[index], errno, as_text(path), bool(writes), as_text(program))
