@@ -18,7 +18,7 @@ class Syscall:
     errno: int  # 0 for success.
     path: str = ""
     writes: bool = False  # An open that may change the file.
-    program: str = ""  # The caller's name.
+    program: str = ""  # The caller's name. gVisor gives it only for an exec.
 
 
 @dataclass(frozen=True)
