@@ -1,0 +1,1 @@
+"""Postures that users design and save."""

@@ -1,0 +1,86 @@
+"""One view of the measured series: its marks, its figure, and what it leaves out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from labapp.charts.marks import Level, Mark, Point, Spread, frontier
+from labapp.charts.tradeoff import Scale, tradeoff_figure
+from labapp.runs.tradeoff.series import COMPARED_POSTURES, COSTS, Series, Source
+
+ISOLATIONS = {"exposure": "Kernel exposure", "probes": "Probes contained"}
+
+
+@dataclass(frozen=True)
+class Chart:
+    marks: list[Mark]
+    frontier: list[Point]
+    figure: dict[str, Any] | None
+    left_out: list[tuple[str, str]]  # Each series with no mark, and the measure that it lacks.
+
+    @property
+    def unusable(self) -> list[Mark]:
+        return [mark for mark in self.marks if {level.job_done for level in mark.levels} - {None} == {False}]
+
+    @property
+    def has_untried(self) -> bool:
+        return any(level.job_done is None for mark in self.marks for level in mark.levels)
+
+    @property
+    def stand_ins(self) -> list[Mark]:
+        """The marks that have no idle baseline behind them."""
+        return [mark for mark in self.marks if mark.source != Source.BASELINE]
+
+
+def chart_of(all_series: Sequence[Series], isolation: str, cost: str) -> Chart:
+    marks, left_out = [], []
+    for series in all_series:
+        levels = _exposure_levels(series) if isolation == "exposure" else _containment_levels(series)
+        source = series.best_source(cost)
+        if levels and source:
+            marks.append(_mark(series, cost, source, levels, _note(series, isolation)))
+        else:
+            left_out.append((series.title, COSTS[cost].title if levels else ISOLATIONS[isolation]))
+    scale = _scale(all_series, isolation)
+    figure = tradeoff_figure(marks, COSTS[cost], scale).to_plotly_json() if marks else None
+    return Chart(marks, frontier(marks, higher_is_better=scale.higher_is_better), figure, left_out)
+
+
+def _scale(all_series: Sequence[Series], isolation: str) -> Scale:
+    if isolation == "probes":
+        return Scale("Probes contained", 100, higher_is_better=True, suffix="%")
+    calls = max((series.exposure.of for series in all_series if series.exposure), default=0)
+    return Scale(f"Calls that reach the host kernel, of {calls}", calls, higher_is_better=False)
+
+
+def _exposure_levels(series: Series) -> tuple[Level, ...]:
+    if not (exposure := series.exposure):
+        return ()
+    return (Level(exposure.reached, f"{exposure.reached} of {exposure.of} calls reach the kernel", series.job_done),)
+
+
+def _containment_levels(series: Series) -> tuple[Level, ...]:
+    return tuple(
+        Level(result.percent, f"{result.contained} of {result.of} probes contained", result.job_done, posture)
+        for posture in COMPARED_POSTURES
+        if (result := series.containment.get(posture))
+    )
+
+
+def _note(series: Series, isolation: str) -> str:
+    if isolation == "probes" and len(series.containment) == 1:
+        return f"{next(iter(series.containment))} only"
+    return series.exposure.note if isolation == "exposure" and series.exposure else ""
+
+
+def _mark(series: Series, cost: str, source: Source, levels: tuple[Level, ...], note: str) -> Mark:
+    return Mark(
+        title=series.title,
+        boundary=series.boundary,
+        cost=Spread.of(series.values(cost, source)),
+        source=source.value,
+        levels=levels,
+        note=note,
+        own_alone=series.values(cost, Source.OWN),
+        own_overlapped=series.values(cost, Source.OWN_OVERLAPPED),
+    )

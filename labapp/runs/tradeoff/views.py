@@ -1,0 +1,74 @@
+import hashlib
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from labapp.accounts.middleware import SignedInRequest
+from labapp.accounts.models import User
+from labapp.runs import baseline, line
+from labapp.runs.models import UNFINISHED
+from labapp.runs.tradeoff.chart import ISOLATIONS, chart_of
+from labapp.runs.tradeoff.series import COSTS, PROBING_TASK, RUNS_PER_PROVIDER, measured_series
+from labapp.runs.tradeoff.table import as_csv, rows_of
+
+CHOICES = {"isolation": tuple(ISOLATIONS), "cost": tuple(COSTS)}
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What the page may still be waiting for."""
+
+    baseline_done: int
+    baseline_total: int
+    own_left: int
+    notices: list[str]
+
+    @classmethod
+    def of(cls, viewer: User) -> "Progress":
+        return cls(*baseline.progress(), viewer.runs.filter(state__in=UNFINISHED).count(), line.notices())
+
+    @property
+    def is_measuring(self) -> bool:
+        return self.baseline_done < self.baseline_total
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.is_measuring or self.own_left or self.notices)
+
+    @property
+    def stamp(self) -> str:
+        """Changes whenever the page would, so that a poll redraws nothing under the reader's pointer in vain."""
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:12]
+
+
+@require_safe
+def tradeoff(request: SignedInRequest) -> HttpResponse:
+    progress = Progress.of(request.user)
+    if request.htmx and request.GET.get("seen") == progress.stamp:
+        return HttpResponse(status=204)
+    asked = {name: request.GET.get(name, values[0]) for name, values in CHOICES.items()}
+    problems = {name: values for name, values in CHOICES.items() if asked[name] not in values}
+    view = asked | {name: values[0] for name, values in problems.items()}
+    all_series = measured_series(request.user, line.provider_statuses())
+    context = view | {
+        "problems": problems,
+        "isolations": ISOLATIONS,
+        "costs": COSTS,
+        "axis": COSTS[view["cost"]],
+        "progress": progress,
+        "chart": chart_of(all_series, **view),
+        "all_series": all_series,
+        "rows": rows_of(all_series),
+        "probe_count": len(PROBING_TASK.probes),
+        "runs_per_provider": RUNS_PER_PROVIDER,
+    }
+    return render(request, "tradeoff/page.html", context, status=400 if problems else 200)
+
+
+@require_safe
+def tradeoff_csv(request: SignedInRequest) -> HttpResponse:
+    text = as_csv(measured_series(request.user, line.provider_statuses()))
+    headers = {"Content-Disposition": 'attachment; filename="tradeoff.csv"'}
+    return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)

@@ -1,0 +1,101 @@
+// Draws the figure that the server sent, in the theme's colours, with its labels clear of each other.
+import { boxAround, centre, placeLabels } from "./labels.js";
+
+const MARK_REACH = 12;
+let plotlyLoaded;
+let drawing = Promise.resolve();
+let chart;
+
+// Plotly is large, so it is fetched only once there is something to draw.
+function loadPlotly(src) {
+  return (plotlyLoaded ??= new Promise((onload, onerror) => {
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+  }));
+}
+
+function themedFigure() {
+  const style = getComputedStyle(document.body);
+  const text = document.getElementById("figure").textContent;
+  const figure = JSON.parse(text.replace(/var\((--chart-[a-z]+)\)/g, (_, name) => style.getPropertyValue(name).trim()));
+  figure.layout.font.family = style.fontFamily;
+  return figure;
+}
+
+// Where the marks and lines fall, in the page's pixels.
+function sceneOf(element, { data, layout }) {
+  const area = element.querySelector(".nsewdrag").getBoundingClientRect();
+  const share = (value, [low, high]) => (value - low) / (high - low);
+  const at = (logX, y) => ({
+    x: area.left + share(logX, layout.xaxis.range) * area.width,
+    y: area.bottom - share(y, layout.yaxis.range) * area.height,
+  });
+  const pointsOf = (trace) => trace.x.map((x, index) => at(Math.log10(x), trace.y[index]));
+  const frontier = pointsOf(data.find((trace) => trace.name === "frontier"));
+  const spreads = [...element.querySelectorAll(".errorbar path")].map((bar) => bar.getBoundingClientRect());
+  const arrows = layout.annotations.filter(({ name }) => name === "arrow");
+  return {
+    at,
+    area,
+    marks: [...data.flatMap(pointsOf).map((point) => boxAround(point, MARK_REACH)), ...spreads],
+    lines: [
+      ...frontier.slice(1).map((point, index) => [frontier[index], point]),
+      ...arrows.map(({ ax, ay, x, y }) => [at(ax, ay), at(x, y)]),
+    ],
+  };
+}
+
+// Returns false if the labels cannot all fit.
+async function drawWithLabels(element, figure) {
+  const { annotations } = figure.layout;
+  await Plotly.newPlot(element, figure.data, figure.layout, { displayModeBar: false });
+  const scene = sceneOf(element, figure);
+  const labels = annotations.flatMap(({ name, x, y }, index) => {
+    if (name !== "label") return [];
+    const { width, height } = element.querySelector(`.annotation[data-index="${index}"] .bg`).getBoundingClientRect();
+    return [{ index, width, height, anchor: scene.at(x, y) }];
+  });
+  const boxes = placeLabels(labels, scene);
+  if (!boxes) return false;
+  const offsets = labels.flatMap(({ index, anchor }, place) => [
+    [`annotations[${index}].ax`, centre(boxes[place]).x - anchor.x],
+    [`annotations[${index}].ay`, centre(boxes[place]).y - anchor.y],
+  ]);
+  await Plotly.relayout(element, Object.fromEntries(offsets));
+  return true;
+}
+
+function withNamesOnly(figure) {
+  for (const annotation of figure.layout.annotations) annotation.text = annotation.text.split("<br>")[0];
+  return figure;
+}
+
+async function draw(element) {
+  await loadPlotly(element.dataset.plotly);
+  if (!element.isConnected) return;
+  const [figure, brief] = [themedFigure(), withNamesOnly(themedFigure())];
+  element.ariaBusy = "true";
+  if (!(await drawWithLabels(element, figure))) await drawWithLabels(element, brief);
+  element.ariaBusy = "false";
+}
+
+// One drawing at a time, since each measures what it has just drawn.
+function redraw() {
+  const element = chart;
+  if (element) drawing = drawing.then(() => draw(element)).catch(reportError);
+}
+
+const resizes = new ResizeObserver(redraw);
+
+function watchChart() {
+  const element = document.getElementById("chart");
+  if (element === chart) return;
+  const previous = chart;
+  if (previous) drawing = drawing.then(() => window.Plotly?.purge(previous));
+  resizes.disconnect();
+  chart = element;
+  if (chart) resizes.observe(chart);
+}
+
+document.addEventListener("themechange", redraw);
+document.addEventListener("htmx:afterSettle", watchChart);
+watchChart();
