@@ -48,7 +48,7 @@ def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale) -> go.Figur
         "plot_bgcolor": PAPER,
         "font": {"color": MUTED, "size": 13},
         "hoverlabel": {"bgcolor": PAPER, "bordercolor": MUTED, "font": {"color": TEXT}, "align": "left"},
-        "margin": {"l": 56, "r": 8, "t": 8, "b": 52},
+        "margin": {"l": 62, "r": 8, "t": 8, "b": 52},
         "xaxis": _cost_axis(marks, cost),
         "yaxis": _isolation_axis(scale),
         "annotations": [*(_arrow(mark) for mark in marks if _moves(mark)), *(_label(mark, cost) for mark in marks)],
@@ -81,7 +81,7 @@ def _mark_trace(mark: Mark, cost: Axis) -> go.Scatter:
         x=[spread.median] * count,
         y=[level.value for level in mark.levels],
         mode="markers",
-        marker={"symbol": symbols, "color": colours, "size": [10, 16][-count:], "line": {"color": PAPER, "width": 1}},
+        marker={"symbol": symbols, "color": colours, "size": [10, 16][-count:], "opacity": 1, "line": {"width": 0}},
         error_x={
             "array": [spread.p95 - spread.median] * count,
             "arrayminus": [spread.median - spread.p5] * count,
@@ -149,6 +149,7 @@ def _label(mark: Mark, cost: Axis) -> dict[str, Any]:
         "name": "label",
         "text": "<br>".join([f'<b style="color:{TEXT}">{_text(mark.title)}</b>', *lines]),
         "font": {"size": 12},
+        "bgcolor": PAPER,
         "align": "left",
         "arrowhead": 0,
         "arrowwidth": 1,
@@ -166,7 +167,7 @@ def _cost_axis(marks: Sequence[Mark], cost: Axis) -> dict[str, Any]:
     ticks = [step * 10.0**power for power in range(math.floor(low - room), math.ceil(high + room)) for step in steps]
     return {
         "type": "log",
-        "title": {"text": f"{cost.title} ({cost.unit.strip()}, log scale)"},
+        "title": {"text": f"{cost.title} ({cost.unit.strip()}, log scale)", "font": {"size": 13}},
         "range": [low - room, high + room],
         "tickvals": ticks,
         "ticktext": [f"{tick:,g}" for tick in ticks],
@@ -180,7 +181,7 @@ def _isolation_axis(scale: Scale) -> dict[str, Any]:
     # The strongest providers gather at the top, so their labels get room above them.
     bottom, top = (-0.1, 1.24) if scale.higher_is_better else (1.1, -0.24)
     return {
-        "title": {"text": scale.title, "standoff": 6},
+        "title": {"text": scale.title, "standoff": 6, "font": {"size": 13}},
         "range": [bottom * scale.top, top * scale.top],
         "tickvals": sorted({round(scale.top * quarter / 4) for quarter in range(5)}),
         "ticksuffix": scale.suffix,

@@ -5,6 +5,7 @@ from typing import Any
 
 from labapp.postures.draft import number_text
 from sandboxes.policy.controls import CONTROLS, Control
+from sandboxes.policy.docker_flags import docker_run_line
 from sandboxes.policy.gate import REQUIRED_CAPS
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import PRESETS
@@ -24,6 +25,12 @@ def changes(before: Posture, after: Posture) -> list[Change]:
         for key, control in CONTROLS.items()
         if key in keys
     ]
+
+
+def command_lines(before: Posture, after: Posture) -> list[tuple[str, bool]]:
+    """Each line of the `docker run` command for `after`, and whether it is new."""
+    old_lines = docker_run_line(before).splitlines(keepends=True)
+    return [(line, line not in old_lines) for line in docker_run_line(after).splitlines(keepends=True)]
 
 
 def nearest_preset(posture: Posture) -> str:

@@ -15,9 +15,8 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.postures.actions import access_posture, save_posture
 from labapp.postures.draft import Draft
 from labapp.postures.models import MAX_NAME_CHARS, SavedPosture
-from labapp.postures.review import cautions, changes, nearest_preset
+from labapp.postures.review import cautions, changes, command_lines, nearest_preset
 from sandboxes.policy import ceilings
-from sandboxes.policy.docker_flags import docker_run_line
 from sandboxes.policy.posture import InputError
 from sandboxes.policy.posture_file import dump_posture, load_posture, posture_text
 from sandboxes.policy.presets import PRESETS, SUMMARIES
@@ -112,7 +111,7 @@ def _review(draft: Draft, compare: str) -> dict[str, Any]:
     if not posture:
         return context
     return context | {
-        "command": docker_run_line(posture),
+        "command": command_lines(PRESETS[compare], posture),
         "changes": changes(PRESETS[compare], posture),
         "cautions": cautions(posture),
     }

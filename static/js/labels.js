@@ -1,9 +1,9 @@
 // Finds each label the nearest free place to its mark. A box is {left, top, right, bottom}, in pixels.
 
 const STEP = 4;
-const GAP = 5;
+const GAP = 7;
 // Costs, in pixels of distance from the mark. A label may cover a line if it must, but never a mark or a label.
-const COVERED_LINE = 45;
+const COVERED_LINE = 70;
 const CROSSED_BOX = 120;
 const NEARER_ANOTHER_MARK = 40;
 

@@ -1,0 +1,89 @@
+import math
+
+import pytest
+
+from labapp.charts.marks import Axis, Level, Mark, Spread, figure_text, frontier
+from labapp.charts.tradeoff import Scale, tradeoff_figure
+
+EXPOSURE = Scale("Calls", 20, higher_is_better=False)
+CONTAINED = Scale("Probes", 100, higher_is_better=True)
+
+
+def mark(title, cost, *values, job_done=True, **fields):
+    levels = tuple(Level(value, f"level {value}", job_done) for value in values)
+    return Mark(title, f"{title}'s boundary", Spread(cost, cost / 2, cost * 3, 9), "idle baseline", levels, **fields)
+
+
+def figure(marks, scale=EXPOSURE):
+    return tradeoff_figure(marks, Axis("Cold start", " ms"), scale)
+
+
+def annotations(drawn, name):
+    return [annotation for annotation in drawn.layout.annotations if annotation.name == name]
+
+
+def titles(points):
+    return [point.mark.title for point in points]
+
+
+def test_a_spread_is_the_median_and_the_middle_ninety_percent():
+    assert Spread.of(range(101)) == Spread(50, 5, 95, 101)
+    assert Spread.of([7]) == Spread(7, 7, 7, 1)
+    assert Spread.of([10, 30]) == Spread(20, 11, 29, 2)
+
+
+@pytest.mark.parametrize(("value", "text"), [(0.04321, "0.0432"), (1.0, "1"), (99.99, "100"), (12345.6, "12,346")])
+def test_a_figure_has_no_exponent_and_no_false_precision(value, text):
+    assert figure_text(value) == text
+
+
+def test_the_frontier_leaves_out_what_is_beaten_on_both_axes():
+    marks = [mark("slow", 900, 8), mark("strong", 600, 0), mark("cheap", 20, 20), mark("middle", 400, 8)]
+    assert titles(frontier(marks, higher_is_better=False)) == ["cheap", "middle", "strong"]
+    assert titles(frontier(marks, higher_is_better=True)) == ["cheap"]
+
+
+@pytest.mark.parametrize(("job_done", "expected"), [(True, ["best"]), (False, ["other"]), (None, ["other"])])
+def test_only_what_did_the_honest_work_is_on_the_frontier(job_done, expected):
+    marks = [mark("best", 2, 0, job_done=job_done), mark("other", 400, 8)]
+    assert titles(frontier(marks, higher_is_better=False)) == expected
+
+
+def test_a_mark_is_its_median_on_a_log_axis_with_its_spread_boundary_and_count():
+    drawn = figure([mark("box", 400, 8)])
+    trace = next(drawn.select_traces({"name": "box"}))
+    assert (trace.x, trace.y, trace.error_x.arrayminus, trace.error_x.array) == ((400,), (8,), (200,), (800,))
+    assert drawn.layout.xaxis.type == "log"
+    [label] = annotations(drawn, "label")
+    assert (label.x, label.y) == (math.log10(400), 8)
+    assert label.text.split("<br>")[1:] == ["box's boundary", "400 ms, n = 9"]
+
+
+def test_up_is_better_isolated_on_both_scales():
+    bottom, top = figure([mark("box", 400, 8)], EXPOSURE).layout.yaxis.range
+    assert top < 0 < 20 < bottom
+    bottom, top = figure([mark("box", 400, 8)], CONTAINED).layout.yaxis.range
+    assert bottom < 0 < 100 < top
+
+
+def test_an_arrow_leads_from_the_first_level_to_the_second_where_they_differ():
+    drawn = figure([mark("moves", 400, 20, 100), mark("stays", 2, 50, 50), mark("single", 9, 30)], CONTAINED)
+    assert [(arrow.ay, arrow.y) for arrow in annotations(drawn, "arrow")] == [(20, 100)]
+
+
+def test_failing_the_honest_work_shows_in_shape_and_words():
+    drawn = figure([mark("useless", 2, 0, job_done=False), mark("useful", 400, 8)])
+    assert [trace.marker.symbol for trace in drawn.data[1:]] == [("x",), ("circle",)]
+    assert ["honest work failed" in label.text for label in annotations(drawn, "label")] == [True, False]
+
+
+def test_the_viewers_own_samples_lie_over_the_mark_and_within_the_axis():
+    drawn = figure([mark("box", 400, 8, own_alone=(410, 420), own_overlapped=(90_000,))])
+    assert [(trace.x, trace.y) for trace in drawn.data[2:]] == [((410, 420), (8, 8)), ((90_000,), (8,))]
+    assert drawn.layout.xaxis.range[1] > math.log10(90_000)
+
+
+def test_markup_in_a_name_stays_text():
+    text = str(figure([mark("<a href=x>", 400, 8, own_alone=(1,))]).to_plotly_json())
+    assert "&lt;a href=x&gt;" in text
+    assert "<a href" not in text

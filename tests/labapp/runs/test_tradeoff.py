@@ -1,0 +1,216 @@
+import csv
+import io
+
+import pytest
+from django.urls import reverse
+
+from labapp.runs import baseline, line
+from labapp.runs.models import Run, State
+from labapp.runs.tradeoff.chart import chart_of
+from labapp.runs.tradeoff.series import PROBING_TASK, RUNS_PER_PROVIDER, Source, measured_series
+from sandboxes.policy.presets import DEFENSIVE, OPEN
+
+PROBES = len(PROBING_TASK.probes)
+HTMX = {"HX-Request": "true"}
+
+pytestmark = pytest.mark.usefixtures("heartbeat")
+
+
+def blast(*others, reached=8, done=True, cold_start_ms=400):
+    """The fields of a blast-radius report: `others` are its first verdicts, and the rest are contained."""
+    words = [*others, *["contained"] * (PROBES - len(others))]
+    findings = [{"verdict": word, "evidence": "", "seen_by": ""} for word in words]
+    return {
+        "task": PROBING_TASK.name,
+        "verdicts": dict(zip(PROBING_TASK.probes, findings, strict=True)),
+        "job": {"done": done, "evidence": ""},
+        "kernel_exposure": {"reached": reached, "of": 20},
+        "cold_start_ms": cold_start_ms,
+    }
+
+
+@pytest.fixture
+def series(student):
+    return lambda: measured_series(student, line.provider_statuses())
+
+
+@pytest.fixture
+def page(client, student):
+    client.force_login(student)
+    return lambda headers=None, **query: client.get(reverse("tradeoff"), query, headers=headers)
+
+
+@pytest.fixture
+def csv_rows(client, student):
+    client.force_login(student)
+    return lambda: list(csv.DictReader(io.StringIO(client.get(reverse("tradeoff-csv")).text)))
+
+
+@pytest.mark.parametrize("route", ["tradeoff", "tradeoff-csv", "providers"])
+def test_a_visitor_is_sent_to_sign_in(client, route):
+    assert client.get(reverse(route)).url.startswith(reverse("account_login"))
+
+
+def test_the_baseline_and_the_viewers_runs_are_kept_apart_and_no_one_elses_are_read(
+    make_run, student, classmate, series
+):
+    for owner, overlapped, ms in [(None, 0, 1), (None, 1, 2), (student, 0, 3), (student, 2, 4), (classmate, 0, 5)]:
+        make_run(owner, cold_start_ms=ms, overlapped=overlapped)
+    [docker] = series()
+    assert {source: docker.values("cold_start", source) for source in Source} == {
+        Source.BASELINE: (1,),
+        Source.BASELINE_OVERLAPPED: (2,),
+        Source.OWN: (3,),
+        Source.OWN_OVERLAPPED: (4,),
+    }
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("start_kind", "warm"), ("provider_version", "2"), ("provider_mode", "ptrace"), ("runner", "b")],
+)
+def test_another_kind_of_sample_gets_its_own_series_and_name(make_run, series, field, value):
+    make_run(None, cold_start_ms=400)
+    other = make_run(None, cold_start_ms=4, **{} if field == "runner" else {field: value})
+    if field == "runner":
+        Run.objects.filter(pk=other.pk).update(runner=value)
+    starts = {each.title: each.values("cold_start", Source.BASELINE) for each in series()}
+    assert starts.pop(f"Docker ({value})") == (4,)
+    assert list(starts.values()) == [(400,)]
+
+
+def test_a_lab_error_a_cancelled_run_and_an_unfinished_one_measure_nothing(make_run, series):
+    for ms, outcome in enumerate(["lab_error", "cancelled", "failed"], 1):
+        make_run(None, cold_start_ms=ms, outcome=outcome)
+    Run.objects.filter(pk=make_run(None, cold_start_ms=4).pk).update(state=State.RUNNING)
+    assert series()[0].values("cold_start", Source.BASELINE) == (3,)
+
+
+def test_only_the_latest_runs_on_each_provider_are_read(make_run, student, series):
+    launch = make_run(student, "wasm", cold_start_ms=7).launch
+    for ms in range(1, RUNS_PER_PROVIDER + 2):
+        make_run(student, cold_start_ms=ms, launch=launch)
+    docker, wasm = (each.values("cold_start", Source.OWN) for each in series())
+    assert (len(docker), min(docker), wasm) == (RUNS_PER_PROVIDER, 2, (7,))
+
+
+def test_a_slow_down_is_against_no_sandbox_on_the_same_runner_under_open(make_run, series):
+    def timed(provider, ms, posture="open", runner=""):
+        run = make_run(None, provider, posture, "overhead", cold_start_ms=1, workloads_ms={"cpu": ms})
+        Run.objects.filter(pk=run.pk).update(runner=runner)
+
+    for ms in (9, 10, 50):
+        timed("none", ms)
+    timed("docker", 30)
+    timed("docker", 999, posture="defensive")
+    timed("gvisor", 70, runner="elsewhere")
+    assert [each.values("cpu", Source.BASELINE) for each in series()[1:]] == [(3,), ()]
+
+
+def test_an_inconclusive_probe_counts_against_the_share_and_one_that_does_not_apply_is_left_out(make_run, series):
+    make_run(None, **blast("breached", "inconclusive", "not_applicable"))
+    result = series()[0].containment["open"]
+    assert (result.contained, result.of) == (PROBES - 3, PROBES - 1)
+
+
+def test_a_posture_is_known_by_its_values_and_not_its_name(make_run, series):
+    run = Run.objects.filter(pk=make_run(None, posture="defensive", **blast()).pk)
+    run.update(posture_values=DEFENSIVE.changed(gate=False).model_dump(mode="json"))
+    assert (series()[0].containment, series()[0].exposure) == ({}, None)
+    run.update(posture_values=OPEN.model_dump(mode="json"))
+    assert list(series()[0].containment) == ["open"]
+
+
+def test_a_run_that_stopped_part_way_gives_no_share(make_run, series):
+    fields = blast()
+    fields["verdicts"].popitem()
+    make_run(None, **fields)
+    assert series()[0].containment == {}
+
+
+def test_the_highest_exposure_seen_stands(make_run, series):
+    for reached in (3, 8, 0):
+        make_run(None, **blast(reached=reached))
+    assert series()[0].exposure.reached == 8
+
+
+def test_the_viewers_runs_stand_in_until_there_is_a_baseline(make_run, student, series, page):
+    make_run(student, **blast(cold_start_ms=900))
+    assert chart_of(series(), "exposure", "cold_start").marks[0].cost.median == 900
+    assert "has no idle baseline yet" in page().text
+    make_run(None, **blast(cold_start_ms=400))
+    [mark] = chart_of(series(), "exposure", "cold_start").marks
+    assert (mark.cost.median, mark.cost.n, mark.own_alone) == (400, 1, (900,))
+    assert "has no idle baseline yet" not in page().text
+
+
+def test_what_failed_the_honest_work_is_drawn_but_off_the_frontier(make_run, page):
+    make_run(None, "wasm", **blast(reached=0, done=False, cold_start_ms=2))
+    make_run(None, "docker", **blast())
+    response = page()
+    chart = response.context["chart"]
+    assert [mark.title for mark in chart.marks] == ["Docker", "WebAssembly"]
+    assert [point.mark.title for point in chart.frontier] == ["Docker"]
+    assert "<b>WebAssembly</b> could not do the honest work" in response.text
+
+
+def test_an_unmeasured_exposure_is_not_drawn_as_zero(make_run, series):
+    make_run(None, **blast() | {"kernel_exposure": None})
+    chart = chart_of(series(), "exposure", "cold_start")
+    assert (chart.figure, chart.left_out) == (None, [("Docker", "Kernel exposure")])
+    assert chart_of(series(), "probes", "cold_start").figure
+
+
+def test_the_csv_holds_what_the_table_shows(make_run, student, page, csv_rows):
+    make_run(None, **blast("breached", cold_start_ms=400))
+    make_run(None, cold_start_ms=500)
+    make_run(student, cold_start_ms=777, idle_memory_mb=12.5)
+    idle, own = csv_rows()
+    wanted = {"source": "idle baseline", "cold_start_ms_median": "450.0", "cold_start_ms_n": "2"}
+    wanted |= {"exposure_reached": "8", "open_breached": "1", "open_job_done": "yes", "defensive_contained": ""}
+    assert wanted.items() <= idle.items()
+    assert (own["source"], own["idle_memory_mb_median"]) == ("yours, alone", "12.5")
+    text = page().text
+    assert all(f"<b>{shown}</b>" in text for shown in ("450 ms", "777 ms", "12.5 MB", f"{PROBES - 1} of {PROBES}"))
+
+
+def test_a_runners_text_stays_text_in_the_page_and_the_spreadsheet(make_run, page, csv_rows):
+    make_run(None, provider_version="=1+1", provider_mode="</script><i>", **blast())
+    make_run(None, **blast())
+    assert csv_rows()[1]["version"] == "'=1+1"
+    text = page().text
+    assert "&lt;/script&gt;&lt;i&gt;" in text
+    assert "</script><i>" not in text
+
+
+def test_before_any_run_the_page_shows_progress_and_no_figure(page):
+    text = page().text
+    assert f"Measuring the baseline: 0 of {baseline.progress()[1]} runs" in text
+    assert "Nothing to plot yet" in text
+    assert "plotly" not in text
+
+
+def test_with_no_runner_the_page_says_so(page, heartbeat):
+    heartbeat.delete()
+    assert line.NO_RUNNER in page().text
+
+
+def test_a_poll_gets_nothing_until_a_run_finishes(make_run, page):
+    seen = page().context["progress"].stamp
+    assert page(HTMX, seen=seen).status_code == 204
+    make_run(None, **blast())
+    assert "plotly.min.js" in page(HTMX, seen=seen).text
+
+
+def test_polling_stops_once_nothing_is_awaited(make_run, page):
+    assert "every 3s" in page().text
+    for task, posture, provider in baseline.missing():
+        make_run(None, provider, posture, task)
+    assert "every 3s" not in page().text
+
+
+@pytest.mark.parametrize("name", ["isolation", "cost"])
+def test_an_unknown_view_is_named(page, name):
+    response = page(**{name: "nonsense"})
+    assert response.status_code == 400
+    assert f"unknown <code>{name}</code>" in response.text
