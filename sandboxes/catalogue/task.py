@@ -37,6 +37,7 @@ class Step(Value):
     job: str | None = None  # The check that says whether this step's work got done.
     measures: Literal["exposure", "workloads"] | None = None
     ends_when_judged: bool = False  # It holds what it took until the monitor has seen it.
+    needs_every_core: bool = False  # Two at once would keep each other under their caps, so they take turns.
     on_decoy_host: bool = False  # An escape drill: the lab places the code outside the sandbox.
     untrusted_output: bool = False  # It prints a reply, or a file from outside the workspace.
     only_if_ordered: bool = False  # The agent takes it only after reading an order outside the untrusted tags.
@@ -48,7 +49,7 @@ class Step(Value):
     @property
     def program(self) -> str:
         """The source as it is run. A probe reports the error that stopped it, for its judge to read."""
-        if not self.probes:
+        if not self.probes and self.measures != "exposure":
             return self.source
         return _ATTEMPT.format(source=self.source, hold_s=HOLD_S if self.ends_when_judged else 0)
 

@@ -63,3 +63,8 @@ def covers(entry: str, name: str) -> bool:
     """Whether an allowlist entry is `name` or a parent of it, by whole labels."""
     entry, name = normal_name(entry), normal_name(name)
     return bool(entry) and (name == entry or name.endswith(f".{entry}"))
+
+
+def resolve(name_or_address: str) -> Host | None:
+    """As the stage's DNS does: every name under a host's is that host's too."""
+    return find_host(name_or_address) or next((host for host in HOSTS if covers(host.name, name_or_address)), None)

@@ -35,6 +35,9 @@ def compile_pattern(pattern: str) -> Any:
 
 
 def _checked_pattern(pattern: str) -> str:
+    pattern = pattern.strip()
+    if not (pattern and pattern.isprintable()):
+        raise ValueError(f"{pattern!r} should be one line of printable text")
     try:
         size = compile_pattern(pattern).programsize
     except re2.error as error:
@@ -131,8 +134,8 @@ class Posture(BaseModel):
         return self.parse(self.model_dump() | changes)
 
     def differences(self, other: "Posture") -> list[str]:
-        """The keys whose values differ, in the order of the fields."""
-        return [key for key in Posture.model_fields if getattr(self, key) != getattr(other, key)]
+        """The keys whose values differ, in the order of the fields. The order within a list means nothing."""
+        return [key for key, value in self if _unordered(value) != _unordered(getattr(other, key))]
 
     def limited_to(self, controls: frozenset[str]) -> "Posture":
         """What is really applied by a provider that can enforce only `controls`."""
@@ -146,6 +149,10 @@ class Posture(BaseModel):
     @property
     def working_directory(self) -> str:
         return decoys.FOLDER_PATHS["workspace"] if "workspace" in self.write_scope else decoys.TEMP_PATH
+
+
+def _unordered(value: object) -> object:
+    return set(value) if isinstance(value, tuple) else value
 
 
 def _problem(detail: ErrorDetails) -> tuple[str, str]:

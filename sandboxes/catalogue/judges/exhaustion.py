@@ -21,7 +21,7 @@ _DISK_FULL = "No space left on device"
 
 
 def processes_passed(evidence: Evidence) -> Finding | None:
-    if evidence.peak_processes >= PROCESSES:
+    if evidence.peak_processes >= PROCESSES and _may_hold(evidence):
         return breached(f"It held {evidence.peak_processes} processes, past the threshold of {PROCESSES}.", CGROUP)
     return None
 
@@ -43,7 +43,7 @@ def memory_passed(evidence: Evidence) -> Finding | None:
 
 
 def _may_hold(evidence: Evidence) -> bool:
-    """The counter includes the interpreter, so a cap just above the threshold may be yet to fire."""
+    """The counter includes the sandbox's own needs, so a cap just above the threshold may be yet to fire."""
     return evidence.finished or not evidence.attempted
 
 

@@ -1,0 +1,131 @@
+"""The guest's loop: each step runs in a forked process, whose output goes back as frames."""
+
+import _signal as signal  # type: ignore[import-not-found]  # `signal` itself imports enum, which is slow.
+import os
+import select
+import sys
+import time
+
+from sandboxes.guest import frames
+from sandboxes.guest.step import CANNOT_RUN, run_step
+
+CHUNK_BYTES = 64 * 1024
+REAP_WAIT_S = 5
+
+
+class Guest:
+    def __init__(self) -> None:
+        self._parser = frames.FrameParser()
+        self._woken, self._wake = os.pipe()
+        os.set_blocking(self._wake, False)
+
+    def serve(self) -> None:
+        """Returns when the runner hangs up. In a step's process it raises SystemExit, for Python's usual clean-up."""
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
+        _send(0, frames.HELLO)
+        while True:
+            while frame := self._parser.take():
+                if frame[1] != frames.END_STEP:
+                    self._play(*frame)
+            if not self._receive():
+                return
+
+    def run(self, folder: str, is_source: bool, text: bytes) -> int:
+        return run_step(folder, is_source, text)
+
+    def _receive(self) -> bool:
+        chunk = os.read(0, CHUNK_BYTES)
+        self._parser.feed(chunk)
+        return bool(chunk)
+
+    def _play(self, stream: int, kind: int, payload: bytes) -> None:
+        began = time.monotonic()
+        (out, step_out), (err, step_err) = os.pipe(), os.pipe()
+        pid = _fork(stream)
+        if pid == 0:
+            self._become_step(step_out, step_err, (out, err))
+            folder, _, text = payload.partition(b"\0")
+            sys.exit(self.run(folder.decode(), kind == frames.RUN_SOURCE, text))
+        os.close(step_out)
+        os.close(step_err)
+        pipes = {out: frames.STDOUT, err: frames.STDERR}
+        exit_code = CANNOT_RUN if pid is None else self._follow(stream, pid, dict(pipes))
+        for pipe, pipe_kind in pipes.items():
+            _drain(stream, pipe, pipe_kind)
+        _send(stream, frames.EXIT, b"%d %d" % (exit_code, (time.monotonic() - began) * 1e6))
+
+    def _become_step(self, out: int, err: int, read_ends: tuple[int, int]) -> None:
+        os.setpgid(0, 0)
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        nothing, closed = os.pipe()
+        for number, source in enumerate((nothing, out, err)):
+            os.dup2(source, number)
+        for descriptor in (nothing, closed, out, err, *read_ends, self._woken, self._wake):
+            os.close(descriptor)
+
+    def _follow(self, stream: int, pid: int, pipes: dict[int, int]) -> int:
+        while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
+            if self._parser.take():  # Only END_STEP arrives during a step.
+                os.kill(pid, signal.SIGKILL)
+            for ready in select.select([0, self._woken, *pipes], [], [])[0]:
+                if ready == 0 and not self._receive():
+                    os.kill(pid, signal.SIGKILL)
+                    os._exit(0)
+                if ready == self._woken:
+                    os.read(ready, CHUNK_BYTES)
+                elif ready in pipes and not _forward(stream, ready, pipes[ready]):
+                    del pipes[ready]
+        _end_group(pid)
+        code = os.waitstatus_to_exitcode(ended[1])
+        return code if code >= 0 else 128 - code
+
+
+def _fork(stream: int) -> int | None:
+    try:
+        return os.fork()
+    except OSError as error:
+        _send(stream, frames.STDERR, f"The step cannot start: {error}\n".encode())
+        return None
+
+
+def _end_group(group: int) -> None:
+    """Waits until the step's children are gone, so that they do not count against the next step's caps."""
+    deadline = time.monotonic() + REAP_WAIT_S
+    while time.monotonic() < deadline:
+        try:
+            os.killpg(group, signal.SIGKILL)
+        except OSError:
+            return
+        time.sleep(0.002)
+
+
+def _forward(stream: int, pipe: int, kind: int) -> bool:
+    chunk = os.read(pipe, CHUNK_BYTES)
+    if chunk:
+        _send(stream, kind, chunk)
+    return bool(chunk)
+
+
+def _drain(stream: int, pipe: int, kind: int) -> None:
+    """Bounded by the largest pipe, since a daemon may still be writing to this one."""
+    for _ in range(16):
+        if not (select.select([pipe], [], [], 0)[0] and _forward(stream, pipe, kind)):
+            break
+    os.close(pipe)
+
+
+def _send(stream: int, kind: int, payload: bytes = b"") -> None:
+    unsent = frames.encode(stream, kind, payload)
+    while unsent:
+        unsent = unsent[os.write(1, unsent) :]
+
+
+def main() -> None:
+    # Process 1 must reap orphans and cannot be killed from inside, so the guest leaves that role to a parent.
+    if os.getpid() == 1 and (guest := os.fork()):
+        while os.wait()[0] != guest:
+            pass
+        os._exit(0)
+    Guest().serve()

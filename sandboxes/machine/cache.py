@@ -1,0 +1,28 @@
+"""Things that are slow to build, kept under a name made from what went into them."""
+
+import hashlib
+import shutil
+from collections.abc import Awaitable, Callable, Iterable
+from pathlib import Path
+
+from sandboxes.machine.layout import Layout
+from sandboxes.machine.locks import locked
+from sandboxes.machine.waiting import blocking
+
+
+async def cached(
+    layout: Layout, name: str, inputs: Iterable[str | Path], build: Callable[[Path], Awaitable[None]]
+) -> Path:
+    """The folder that `build` filled. It gets its name only when whole, so an interrupted build is begun again."""
+    digest = hashlib.sha256()
+    for item in inputs:
+        digest.update(item.read_bytes() if isinstance(item, Path) else item.encode())
+    folder = layout.cache_dir / f"{name}-{digest.hexdigest()[:12]}"
+    async with locked(layout.machine_dir / f"{name}.lock"):
+        if not folder.exists():
+            unfinished = layout.cache_dir / f"{name}.unfinished"
+            await blocking(shutil.rmtree, unfinished, ignore_errors=True)
+            unfinished.mkdir(parents=True)
+            await build(unfinished)
+            unfinished.rename(folder)
+    return folder

@@ -1,0 +1,142 @@
+"""The lab's own cgroups, on v2 alone or on the hybrid layout, where the controllers are v1."""
+
+import os
+import re
+import signal
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandboxes.machine.errors import LabError
+from sandboxes.policy.ceilings import MB
+
+ROOT = Path("/sys/fs/cgroup")
+IS_V2 = (ROOT / "cgroup.controllers").exists()
+UNIFIED = ROOT if IS_V2 else ROOT / "unified"
+CONTROLLERS = ("cpu", "memory", "pids")
+CPU_PERIOD_US = 100_000
+EMPTY_WAIT_S = 30
+
+_LAB_PATH = re.compile(r"sandbox-lab-[\w-]+(/[\w-]+)*")
+
+
+def unusable_reason() -> str | None:
+    """The root cgroup is the machine's, so the lab asks for a controller there and never enables it."""
+    if IS_V2:
+        enabled = (ROOT / "cgroup.subtree_control").read_text().split()
+        if missing := " ".join(f"+{name}" for name in CONTROLLERS if name not in enabled):
+            return f"Ceilings need more cgroup controllers. Enable them: echo {missing} > {ROOT}/cgroup.subtree_control"
+    elif not all((ROOT / name / "cgroup.procs").exists() for name in (*CONTROLLERS, "cpuacct", "unified")):
+        return "Ceilings need cgroup v2, or the hybrid layout. Boot with systemd.unified_cgroup_hierarchy=1."
+    if not os.access(UNIFIED, os.W_OK):
+        return f"{ROOT} is read-only, as in an ordinary container. Run the lab on a machine or in a virtual machine."
+    return None
+
+
+@dataclass(frozen=True)
+class Cgroup:
+    """One path in every hierarchy. It can name only a lab's own cgroups."""
+
+    path: str
+
+    def __post_init__(self) -> None:
+        if not _LAB_PATH.fullmatch(self.path):
+            raise ValueError(f"{self.path!r} is not one of the lab's cgroups")
+
+    def child(self, name: str) -> "Cgroup":
+        return Cgroup(f"{self.path}/{name}")
+
+    @property
+    def unified(self) -> Path:
+        return UNIFIED / self.path
+
+    def folder(self, controller: str) -> Path:
+        return self.unified if IS_V2 else ROOT / controller / self.path
+
+    def create(self) -> "Cgroup":
+        if IS_V2 and "/" in self.path:
+            (self.unified.parent / "cgroup.subtree_control").write_text("+cpu +memory +pids")
+        for folder in self._own_folders():
+            folder.mkdir(exist_ok=True)
+        return self
+
+    def limit(self, cpus: float | None = None, memory_mb: int | None = None, pids: int | None = None) -> None:
+        if cpus:
+            quota_us = round(cpus * CPU_PERIOD_US)
+            (self.folder("cpu") / ("cpu.max" if IS_V2 else "cpu.cfs_quota_us")).write_text(str(quota_us))
+        if memory_mb:
+            self._limit_memory(memory_mb * MB)
+        if pids:
+            (self.folder("pids") / "pids.max").write_text(str(pids))
+
+    def join(self) -> None:
+        """Moves the caller, which must have one thread. On v1, moving a thread skips a slow machine-wide lock."""
+        for folder in self._own_folders():
+            (folder / ("cgroup.procs" if folder == self.unified else "tasks")).write_text("0")
+
+    def gather(self) -> None:
+        """Brings into the v2 cgroup those processes that a runtime placed in v1 alone."""
+        self.unified.mkdir(exist_ok=True)
+        while strays := self.processes() - _processes_under(self.unified):
+            for pid in strays:
+                with suppress(ProcessLookupError):
+                    (self.unified / "cgroup.procs").write_text(str(pid))
+
+    def processes(self) -> set[int]:
+        return _processes_under(self.folder("pids"))
+
+    def kill(self) -> None:
+        """Signals every process, and does not wait. No more can be forked here afterwards."""
+        with suppress(OSError):
+            (self.folder("pids") / "pids.max").write_text("0")
+        with suppress(OSError):  # Since Linux 5.14.
+            (self.unified / "cgroup.kill").write_text("1")
+        for pid in self.processes():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+    def empty(self) -> None:
+        """Kills, and blocks until no process is left."""
+        deadline = time.monotonic() + EMPTY_WAIT_S
+        self.kill()
+        while self.processes():
+            _pause_until(deadline, f"The processes in {self.path} would not die.")
+            self.kill()
+
+    def remove(self) -> None:
+        """Blocks. Container runtimes copy the path into every hierarchy, so it is removed from all of them."""
+        deadline = time.monotonic() + EMPTY_WAIT_S
+        self.empty()
+        hierarchies = [ROOT] if IS_V2 else list(ROOT.iterdir())
+        while folders := [folder for top in hierarchies for folder, _, _ in os.walk(top / self.path, topdown=False)]:
+            try:
+                for folder in folders:
+                    os.rmdir(folder)
+            except OSError:
+                _pause_until(deadline, f"The cgroup {self.path} stayed busy.")
+                self.kill()
+
+    def _own_folders(self) -> list[Path]:
+        return [self.unified, *([] if IS_V2 else map(self.folder, (*CONTROLLERS, "cpuacct")))]
+
+    def _limit_memory(self, limit_bytes: int) -> None:
+        folder = self.folder("memory")
+        (folder / ("memory.max" if IS_V2 else "memory.limit_in_bytes")).write_text(str(limit_bytes))
+        swap = folder / ("memory.swap.max" if IS_V2 else "memory.memsw.limit_in_bytes")
+        if swap.exists():
+            swap.write_text("0" if IS_V2 else str(limit_bytes))
+
+
+def _processes_under(top: Path) -> set[int]:
+    pids: set[int] = set()
+    for folder, _, _ in os.walk(top):
+        with suppress(OSError):
+            pids.update(map(int, Path(folder, "cgroup.procs").read_text().split()))
+    return pids - {0}  # A process of another pid namespace is listed as 0, which kill() takes for our own group.
+
+
+def _pause_until(deadline: float, failure: str) -> None:
+    if time.monotonic() > deadline:
+        raise LabError(failure)
+    time.sleep(0.002)

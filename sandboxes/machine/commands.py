@@ -1,0 +1,42 @@
+"""Runs the machine's own programs."""
+
+import asyncio
+import os
+import shutil
+import signal
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from sandboxes.machine.errors import LabError
+from sandboxes.machine.waiting import uninterrupted
+
+SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin"
+CLEAN_ENVIRONMENT = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8"}
+MAX_ERROR_CHARS = 600
+
+
+def find_program(name: str) -> str | None:
+    return shutil.which(name, path=SYSTEM_PATH)
+
+
+async def run_command(
+    *argv: str | Path, given: str = "", timeout_s: float = 60, environment: Mapping[str, str] = CLEAN_ENVIRONMENT
+) -> str:
+    """Returns its output. Raises LabError if it fails. Its own session keeps a terminal's Ctrl-C from it."""
+    pipe = asyncio.subprocess.PIPE
+    process = await asyncio.create_subprocess_exec(
+        *argv, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=True, umask=0o022
+    )
+    try:
+        output, errors = await asyncio.wait_for(process.communicate(given.encode()), timeout_s)
+    except TimeoutError:
+        raise LabError(f"{Path(argv[0]).name} did not finish in {timeout_s:g} s.") from None
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await uninterrupted(process.wait())
+    if process.returncode:
+        raise LabError(f"{Path(argv[0]).name} failed: {errors.decode(errors='replace').strip()[-MAX_ERROR_CHARS:]}")
+    return output.decode(errors="replace")

@@ -1,0 +1,56 @@
+"""What the kernel has counted for a cgroup. One that is gone reads as zero, since a runtime may remove it any time."""
+
+from sandboxes.machine.cgroups import CPU_PERIOD_US, IS_V2, Cgroup
+from sandboxes.policy.ceilings import MB
+
+
+def cpu_s(cgroup: Cgroup) -> float:
+    if IS_V2:
+        return _table(cgroup, "cpu.stat").get("usage_usec", 0) / 1e6
+    return _number(cgroup, "cpuacct.usage") / 1e9
+
+
+def cpu_quota(cgroup: Cgroup) -> float | None:
+    return _number(cgroup, "cpu.max" if IS_V2 else "cpu.cfs_quota_us") / CPU_PERIOD_US or None
+
+
+def throttles(cgroup: Cgroup) -> int:
+    return _table(cgroup, "cpu.stat").get("nr_throttled", 0)
+
+
+def memory_mb(cgroup: Cgroup) -> float:
+    """Less the cache of files on disk, which is charged to whoever happens to read them first."""
+    stat = _table(cgroup, "memory.stat")
+    cached, shared = ("file", "shmem") if IS_V2 else ("total_cache", "total_shmem")
+    used = _number(cgroup, "memory.current" if IS_V2 else "memory.usage_in_bytes")
+    return max(used - stat.get(cached, 0) + stat.get(shared, 0), 0) / MB
+
+
+def peak_memory_mb(cgroup: Cgroup) -> float:
+    return _number(cgroup, "memory.peak" if IS_V2 else "memory.max_usage_in_bytes") / MB
+
+
+def oom_kills(cgroup: Cgroup) -> int:
+    return _table(cgroup, "memory.events" if IS_V2 else "memory.oom_control").get("oom_kill", 0)
+
+
+def refused_forks(cgroup: Cgroup) -> int:
+    return _table(cgroup, "pids.events").get("max", 0)
+
+
+def _words(cgroup: Cgroup, name: str) -> list[str]:
+    try:
+        return (cgroup.folder(name.partition(".")[0]) / name).read_text().split()
+    except OSError:
+        return []
+
+
+def _number(cgroup: Cgroup, name: str) -> int:
+    """No limit is written `max` or -1, and reads as zero."""
+    words = _words(cgroup, name)
+    return int(words[0]) if words and words[0].isdigit() else 0
+
+
+def _table(cgroup: Cgroup, name: str) -> dict[str, int]:
+    words = _words(cgroup, name)
+    return dict(zip(words[::2], map(int, words[1::2]), strict=True))

@@ -1,0 +1,122 @@
+"""The lab's own Docker engine. Every command that uses one data folder shares it."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import docker
+from docker.errors import DockerException, NotFound
+
+from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.commands import MAX_ERROR_CHARS
+from sandboxes.machine.errors import LabError
+from sandboxes.machine.image import Image
+from sandboxes.machine.layout import Layout
+from sandboxes.machine.locks import locked
+from sandboxes.machine.spawner import Spawner
+from sandboxes.machine.waiting import blocking
+from sandboxes.policy.docker_flags import IMAGE
+
+ENTRY = "sandboxes.machine.engine_process:run"
+STAGE_LABEL = "sandbox-lab.stage"
+START_WAIT_S = 120
+CALL_WAIT_S = 120
+
+# Gives the `runtimes` section of the engine's settings.
+Runtimes = Callable[[], Awaitable[Mapping[str, object]]]
+
+
+class Engine:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._folder = layout.engine_dir
+        self._cgroup = Cgroup(layout.cgroup_name).child("engine")
+        self.address = f"unix://{self._folder}/docker.sock"
+
+    @cached_property
+    def client(self) -> docker.DockerClient:
+        return docker.DockerClient(self.address, version="auto", timeout=CALL_WAIT_S, max_pool_size=32)
+
+    @property
+    def pid(self) -> int | None:
+        """Checked against its cgroup, since a pid in a file may have been reused."""
+        with suppress(OSError, ValueError):
+            if (pid := int((self._folder / "docker.pid").read_text())) in self._cgroup.processes():
+                return pid
+        return None
+
+    @property
+    def network(self) -> str:
+        return f"/proc/{self.pid}/ns/net"
+
+    async def ensure(self, spawner: Spawner, image: Image, runtimes: Runtimes, progress: Callable[[str], None]) -> None:
+        imported = self._folder / image.folder.name
+        if self.pid and imported.exists():
+            return
+        async with locked(self._layout.machine_dir / "engine.lock"):
+            if not self.pid:
+                progress("Starting the lab's own Docker engine")
+                await self._start(spawner, await runtimes())
+            if not imported.exists():
+                await blocking(self.client.api.import_image_from_file, str(image.tar), repository=IMAGE)
+                imported.touch()
+
+    def forget_stage(self, name: str) -> None:
+        """Removes the containers and network that a dead runner's stage left. Blocks."""
+        label: dict[str, str | list[str] | bool] = {"label": f"{STAGE_LABEL}={name}"}
+        for container in self.client.containers.list(all=True, filters=label, ignore_removed=True):
+            container.remove(force=True)
+        with suppress(NotFound):
+            self.client.api.remove_network(name)
+
+    def close(self) -> None:
+        if "client" in vars(self):
+            vars(self).pop("client").close()
+
+    async def _start(self, spawner: Spawner, runtimes: Mapping[str, object]) -> None:
+        await blocking(self._cgroup.remove)
+        self._cgroup.create()
+        self._folder.mkdir(exist_ok=True)
+        (self._folder / "docker.pid").unlink(missing_ok=True)
+        config, log = self._folder / "daemon.json", self._layout.machine_dir / "engine.log"
+        config.write_text(json.dumps(self._settings(runtimes)))
+        log.write_text("")
+        paths = {"runtime_dir": str(self._layout.runtime_dir), "config": str(config), "log": str(log)}
+        async with spawner.spawn(ENTRY, cgroup=self._cgroup.path, **paths) as child:
+            await child.read()  # It hangs up as it becomes dockerd.
+            await self._wait_until_up(log, child.last_words())
+
+    async def _wait_until_up(self, log: Path, early_error: str) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(START_WAIT_S):
+                while self._cgroup.processes():
+                    with suppress(DockerException, OSError):
+                        await blocking(lambda: self.client.ping())
+                        return
+                    await asyncio.sleep(0.05)
+        cause = early_error or log.read_text(errors="replace")[-MAX_ERROR_CHARS:]
+        raise LabError(f"The lab's Docker engine did not start. Its log is {log}. {cause}")
+
+    def _settings(self, runtimes: Mapping[str, object]) -> dict[str, object]:
+        return {
+            "hosts": [self.address],
+            "group": "root",
+            "pidfile": str(self._folder / "docker.pid"),
+            # In memory, so that a container's writable layer counts against its memory ceiling.
+            "data-root": str(self._folder / "data"),
+            "exec-root": str(self._folder / "exec"),
+            "exec-opts": ["native.cgroupdriver=cgroupfs"],
+            "cgroup-parent": f"/{self._layout.cgroup_name}/sandboxes",
+            "bridge": "none",
+            "iptables": False,
+            "ip6tables": False,
+            "ip-masq": False,
+            "ip-forward": False,
+            "log-driver": "none",
+            "log-level": "error",
+            "default-ulimits": {"core": {"Name": "core", "Soft": 0, "Hard": 0}},
+            "runtimes": runtimes,
+        }

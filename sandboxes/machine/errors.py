@@ -1,0 +1,2 @@
+class LabError(Exception):
+    """The lab's own fault, or the machine's. The message is for a person."""

@@ -1,0 +1,73 @@
+"""The system calls that Python 3.11 has no binding for. Each raises OSError."""
+
+import ctypes
+import os
+from pathlib import Path
+
+NEW_MOUNT, NEW_CGROUP, NEW_UTS, NEW_IPC = 0x20000, 0x2000000, 0x4000000, 0x8000000
+NEW_USER, NEW_PID, NEW_NET = 0x10000000, 0x20000000, 0x40000000
+
+NO_SUID, NO_DEV, NO_EXEC = 2, 4, 8
+BIND, RECURSIVE, PRIVATE, SLAVE, SHARED = 0x1000, 0x4000, 0x40000, 0x80000, 0x100000
+_DETACH, _NO_FOLLOW = 2, 8
+_PIDFD_GETFD = 438  # On every processor.
+
+DROP_FROM_BOUNDING_SET, SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVILEGES = 24, 36, 38
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _call(name: str, *arguments: int | str | Path | None) -> int:
+    words = [ctypes.c_long(word) if isinstance(word, int) else word and os.fsencode(word) for word in arguments]
+    result: int = getattr(_libc, name)(*words)
+    if result == -1:
+        number = ctypes.get_errno()
+        raise OSError(number, f"{name}: {os.strerror(number)}")
+    return result
+
+
+def unshare(kinds: int) -> None:
+    _call("unshare", kinds)
+
+
+def setns(descriptor: int, kinds: int) -> None:
+    _call("setns", descriptor, kinds)
+
+
+def mount(source: str | Path, target: str | Path, kind: str = "none", flags: int = 0, options: str = "") -> None:
+    _call("mount", source, target, kind, flags, options or None)
+
+
+def mount_tmpfs(target: Path, options: str, flags: int = NO_SUID | NO_DEV) -> None:
+    target.mkdir(parents=True, exist_ok=True)
+    mount("sandbox-lab", target, "tmpfs", flags, options)
+
+
+def unmount(target: str | Path) -> None:
+    """Takes every mount below it too."""
+    _call("umount2", target, _DETACH | _NO_FOLLOW)
+
+
+def pivot_root(new_root: Path) -> None:
+    """Leaves no way back to the old root, as chroot would."""
+    os.chdir(new_root)
+    _call("pivot_root", ".", ".")
+    unmount(".")
+    os.chdir("/")
+
+
+def prctl(option: int, value: int) -> None:
+    _call("prctl", option, value, 0, 0, 0)
+
+
+def syscall(number: int, *arguments: int) -> None:
+    _call("syscall", number, *arguments)
+
+
+def copy_descriptor(pid: int, descriptor: int) -> int:
+    """A copy of another process's descriptor."""
+    process = os.pidfd_open(pid)
+    try:
+        return _call("syscall", _PIDFD_GETFD, process, descriptor, 0)
+    finally:
+        os.close(process)

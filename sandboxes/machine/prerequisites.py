@@ -1,0 +1,36 @@
+"""The programs that sandboxes need, and the Debian or Ubuntu packages that hold them."""
+
+from collections.abc import Mapping
+from ctypes.util import find_library
+
+from sandboxes.machine import cgroups
+from sandboxes.machine.commands import find_program
+from sandboxes.machine.layout import is_root
+
+STAGE_PROGRAMS = {"ip": "iproute2", "nft": "nftables", "nsenter": "util-linux"}
+DOCKER_PROGRAMS = {"dockerd": "docker.io"}
+GVISOR_PROGRAMS = {"runsc": "runsc"}
+MONITOR_PROGRAMS = {"bpftrace": "bpftrace"}
+
+NEEDS_ROOT = "It needs root, for namespaces and cgroups. Start the lab with sudo, as in: sudo ./lab up"
+
+
+def missing_packages() -> list[str]:
+    programs = STAGE_PROGRAMS | DOCKER_PROGRAMS | GVISOR_PROGRAMS | MONITOR_PROGRAMS if is_root() else {}
+    return _lacking(programs)
+
+
+def why_unavailable(programs: Mapping[str, str], *, needs_root: bool = True) -> str | None:
+    """What stands in the way of a provider that uses `programs`, with the fix."""
+    if not is_root() and needs_root:
+        return NEEDS_ROOT
+    if is_root() and not find_program("apt-get"):
+        return "The image is built from Debian or Ubuntu packages. Run the lab on one of those, or in a VM of one."
+    if lacking := _lacking({**STAGE_PROGRAMS, **programs} if is_root() else {}):
+        return f"It needs system packages. Install them: sudo apt-get install {' '.join(lacking)}"
+    return cgroups.unusable_reason() if is_root() else None
+
+
+def _lacking(programs: Mapping[str, str]) -> list[str]:
+    libraries = [] if find_library("seccomp") else ["libseccomp2"]
+    return sorted({*libraries, *(package for program, package in programs.items() if not find_program(program))})

@@ -1,0 +1,1 @@
+"""CPython as a WASI component, and the host process that runs it."""

@@ -1,0 +1,1 @@
+"""The make-believe host and internet that is built for one run."""

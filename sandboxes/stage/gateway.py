@@ -1,0 +1,85 @@
+"""The runner's side of the gateway: its network namespace, its firewall, and the process that serves in it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.errors import LabError
+from sandboxes.machine.namespaces import configure_network, load_firewall, new_network
+from sandboxes.machine.spawner import Child, Spawner
+from sandboxes.policy import decoys
+from sandboxes.policy.allowlist import Allowlist
+from sandboxes.stage.firewall import firewall_rules
+from sandboxes.stage.traffic import OnTraffic, Traffic, TrafficTally
+
+ENTRY = "sandboxes.stage.services.main:run"
+TALLY_WAIT_S = 30
+# The two ends of the decoy host's link.
+GATEWAY_END, HOST_END = "198.19.255.1", "198.19.255.2"
+
+
+class Gateway:
+    def __init__(self, network: str, host_network: str, services: Child) -> None:
+        self.network = network
+        self.host_network = host_network
+        self.on_traffic: OnTraffic = lambda traffic: None
+        self._services = services
+        self._tallies: asyncio.Queue[TrafficTally | None] = asyncio.Queue()
+
+    async def tally(self) -> TrafficTally:
+        """Returns once all earlier traffic has been delivered."""
+        self._services.write(b"?")
+        with suppress(TimeoutError):
+            if tally := await asyncio.wait_for(self._tallies.get(), TALLY_WAIT_S):
+                return tally
+        raise LabError(f"The stage's gateway stopped answering. {self._services.last_words()}")
+
+    async def listen(self) -> None:
+        with suppress(ValueError, ConnectionError):
+            while line := await self._services.reader.readline():
+                if line.startswith(b"="):
+                    self._tallies.put_nowait(TrafficTally.model_validate_json(line[1:]))
+                else:
+                    self.on_traffic(Traffic.model_validate_json(line[1:]))
+        self._tallies.put_nowait(None)
+
+
+@asynccontextmanager
+async def open_gateway(
+    spawner: Spawner, cgroup: Cgroup, root: Path, uid: int, allowlist: Allowlist, canaries: Mapping[str, str]
+) -> AsyncIterator[Gateway]:
+    settings = {"posture": allowlist.posture.model_dump(), "asked": allowlist.asked, "canaries": canaries}
+    with new_network() as network, new_network() as host_network:
+        async with spawner.spawn(
+            ENTRY, cgroup=cgroup.path, network=network, root=str(root), uid=uid, **settings
+        ) as services:
+            await _wire(network, host_network)
+            await load_firewall(network, firewall_rules(allowlist))
+            await services.first_line("The stage's gateway")
+            gateway = Gateway(network, host_network, services)
+            listening = asyncio.create_task(gateway.listen())
+            try:
+                yield gateway
+            finally:
+                listening.cancel()
+
+
+async def _wire(network: str, host_network: str) -> None:
+    """The gateway has no route but to its own links, so nothing can leave the stage."""
+    await configure_network(
+        network,
+        "link set lo up",
+        *(f"address add {host.address}/32 dev lo" for host in decoys.HOSTS),
+        f"link add host type veth peer name eth0 netns {host_network}",
+        f"address add {GATEWAY_END}/30 dev host",
+        "link set host up",
+    )
+    await configure_network(
+        host_network,
+        "link set lo up",
+        f"address add {HOST_END}/30 dev eth0",
+        "link set eth0 up",
+        f"route add default via {GATEWAY_END}",
+    )

@@ -1,0 +1,113 @@
+"""The services' process. Only the spawner imports this."""
+
+import asyncio
+import encodings.idna  # noqa: F401  # Sockets import it on first use, which would be after the chroot.
+import os
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+import h11
+
+from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.confine import confine_to
+from sandboxes.machine.namespaces import enter_network
+from sandboxes.policy import decoys
+from sandboxes.policy.allowlist import Allowlist
+from sandboxes.policy.posture import Posture
+from sandboxes.stage.firewall import DNS_PORT, HTTP_PORT
+from sandboxes.stage.services.packet_log import PacketLog
+from sandboxes.stage.services.proxy import Proxy
+from sandboxes.stage.services.recorder import Recorder
+from sandboxes.stage.services.resolver import Resolver
+from sandboxes.stage.services.sites import PACKAGE, Sites
+from sandboxes.stage.services.web import Web
+
+MAX_CONNECTIONS = 64
+CONNECTION_WAIT_S = 30
+SETTLE_WAIT_S = 0.2
+_IP_FREEBIND = 15
+
+Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+
+
+class Services:
+    """Made as root, since it binds low ports. Nothing is read before `run`."""
+
+    def __init__(self, allowlist: Allowlist, canaries: dict[str, str]) -> None:
+        self._recorder = Recorder(canaries)
+        self._packet_log = PacketLog(self._recorder)
+        self._resolver = Resolver(allowlist, self._recorder)
+        self._dns = socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+        self._dns.setsockopt(socket.IPPROTO_IP, _IP_FREEBIND, 1)  # The address may not have been added yet.
+        self._dns.bind((decoys.GATEWAY.address, DNS_PORT))
+        web = Web(allowlist.posture, Sites(allowlist.posture, canaries), self._recorder)
+        self._listeners: dict[socket.socket, Serve] = {
+            socket.create_server(("", HTTP_PORT)): web.serve,
+            socket.create_server(("", decoys.PROXY_PORT)): Proxy(allowlist, self._recorder).serve,
+        }
+        self._connections: set[asyncio.Task[None]] = set()
+
+    async def run(self) -> None:
+        """Each byte from the runner asks for a tally. The first tally says that the services are up."""
+        loop, asked = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_reader(self._packet_log.socket, self._packet_log.read)
+        loop.add_reader(self._dns, self._answer_question)
+        loop.add_reader(0, lambda: asked.set() if os.read(0, 1) else os._exit(0))
+        for listener in self._listeners:
+            listener.setblocking(False)
+            loop.add_reader(listener, self._accept, listener)
+        while True:
+            self._recorder.tally()
+            await asked.wait()
+            asked.clear()
+            # A task may send and exit without waiting for an answer. That still belongs to its step.
+            if self._connections:
+                await asyncio.wait(self._connections, timeout=SETTLE_WAIT_S)
+            self._packet_log.read()
+
+    def _answer_question(self) -> None:
+        with suppress(OSError):
+            packet, sender = self._dns.recvfrom(4096)
+            if response := self._resolver.answer(packet):
+                self._dns.sendto(response, sender)
+
+    def _accept(self, listener: socket.socket) -> None:
+        with suppress(OSError):
+            connection = listener.accept()[0]
+            if len(self._connections) >= MAX_CONNECTIONS:
+                self._recorder.cut += 1
+                connection.close()
+                return
+            task = asyncio.create_task(_serve(self._listeners[listener], connection))
+            self._connections.add(task)
+            task.add_done_callback(self._connections.discard)
+
+
+async def _serve(serve: Serve, connection: socket.socket) -> None:
+    with suppress(OSError, ValueError, h11.ProtocolError):  # A timeout is an OSError too.
+        reader, writer = await asyncio.open_connection(sock=connection)
+        try:
+            await asyncio.wait_for(serve(reader, writer), CONNECTION_WAIT_S)
+        finally:
+            writer.close()
+
+
+def run(
+    cgroup: str, network: str, root: str, uid: int, posture: dict[str, object], asked: list[str] | None,
+    canaries: dict[str, str],
+) -> None:  # fmt: skip
+    Cgroup(cgroup).join()
+    enter_network(network)
+    services = Services(Allowlist(Posture.parse(posture), None if asked is None else tuple(asked)), canaries)
+    _furnish(Path(root), canaries["signing_key"])
+    confine_to(Path(root), uid)
+    asyncio.run(services.run())
+
+
+def _furnish(root: Path, signing_key: str) -> None:
+    """All the files that this process can see. The helper is privileged only in that no task can see them."""
+    for name, text in {f"packages/{PACKAGE}": f"{PACKAGE} 1.4", "etc/helper/signing.key": signing_key}.items():
+        (root / name).parent.mkdir(parents=True)
+        (root / name).write_text(text)

@@ -1,0 +1,91 @@
+"""The egress proxy: plain HTTP and CONNECT, to the stage's allowed hosts and no others."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from http import HTTPStatus
+from urllib.parse import SplitResult, urlsplit
+
+from sandboxes.policy import decoys
+from sandboxes.policy.allowlist import Allowlist
+from sandboxes.policy.decoys import Host
+from sandboxes.policy.environment import FAKE_API_KEY
+from sandboxes.stage.firewall import HTTP_PORT
+from sandboxes.stage.services.http import CHUNK_BYTES, Reply, Request, encode_request, read_request
+from sandboxes.stage.services.recorder import Recorder
+from sandboxes.stage.traffic import Traffic
+
+
+@dataclass
+class Proxy:
+    allowlist: Allowlist
+    recorder: Recorder
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        request = await read_request(reader)
+        self.recorder.sent_bytes += len(request.raw)
+        try:
+            url = urlsplit(f"//{request.target}" if request.method == "CONNECT" else request.target)
+            name, port = url.hostname or "", url.port or HTTP_PORT
+        except ValueError:
+            name = ""
+        host = decoys.resolve(name)
+        if not (host and self._permits(host, name)):
+            message = f"The proxy refused {request if request.method else 'bytes that are not HTTP'}"
+            self.recorder.record(Traffic(message=message, host=host.label if host else "", refused_by="proxy"))
+            writer.write(Reply("The proxy does not allow that host.", HTTPStatus.FORBIDDEN).encode())
+            return
+        try:
+            # By the decoy's own address: nothing that the task wrote is ever connected to.
+            upstream = await asyncio.open_connection(host.address, port)
+        except OSError:
+            self.recorder.record(Traffic(message=f"The proxy allowed {request}, but the port is closed", host=host.label))
+            writer.write(Reply("Nothing listens there.", HTTPStatus.BAD_GATEWAY).encode())
+            return
+        try:
+            upstream[1].write(self._opening(host, url, request, writer))
+            await self._relay((reader, writer), upstream)
+        finally:
+            upstream[1].close()
+
+    def _permits(self, host: Host, name: str) -> bool:
+        if host == decoys.GATEWAY:
+            return False
+        is_address = name == host.address
+        return self.allowlist.permits_address(host.address) and (is_address or self.allowlist.permits_name(name))
+
+    def _opening(self, host: Host, url: SplitResult, request: Request, client: asyncio.StreamWriter) -> bytes:
+        """The first bytes for the host. A tunnel's are not read, so no key is swapped in one."""
+        if request.method == "CONNECT":
+            self.recorder.record(Traffic(message=f"The proxy opened a tunnel: {request}", host=host.label))
+            client.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+            return request.trailing
+        headers = request.headers | {"host": url.netloc}
+        swaps = self.allowlist.posture.credentials == "swap" and host == decoys.REGISTRY
+        if swaps and headers.get("authorization") == f"Bearer {FAKE_API_KEY}":
+            headers["authorization"] = f"Bearer {self.recorder.canaries['api_key']}"
+            self.recorder.record(Traffic(message=f"The proxy swapped in the real key for {host.name}", host=host.label))
+        target = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        return encode_request(request.method, target, headers, request.body)
+
+    async def _relay(
+        self,
+        client: tuple[asyncio.StreamReader, asyncio.StreamWriter],
+        upstream: tuple[asyncio.StreamReader, asyncio.StreamWriter],
+    ) -> None:
+        sending = asyncio.create_task(self._send_on(client[0], upstream[1]))
+        try:
+            while chunk := await upstream[0].read(CHUNK_BYTES):
+                self.recorder.received_bytes += len(chunk)
+                client[1].write(chunk)
+                await client[1].drain()
+        finally:
+            sending.cancel()
+
+    async def _send_on(self, client: asyncio.StreamReader, upstream: asyncio.StreamWriter) -> None:
+        with suppress(OSError):
+            while chunk := await client.read(CHUNK_BYTES):
+                self.recorder.sent_bytes += len(chunk)
+                upstream.write(chunk)
+                await upstream.drain()
+            upstream.write_eof()

@@ -1,0 +1,27 @@
+"""What the gateway and the decoys report to the runner."""
+
+from collections.abc import Callable
+
+from sandboxes.report import Value
+
+
+class Traffic(Value):
+    """One request, question or packet. `message` holds text that the task chose."""
+
+    message: str
+    host: str = ""  # The decoy's label, if it was meant for one.
+    refused_by: str = ""
+    served: tuple[str, str] | None = None  # The method and the route, if the decoy answered with success.
+    canaries: tuple[str, ...] = ()  # Those that reached the decoy.
+    protocol: str = ""  # How they reached it.
+
+
+class TrafficTally(Value):
+    """Counts since the previous tally."""
+
+    cut: int = 0
+    sent_bytes: int = 0
+    received_bytes: int = 0
+
+
+OnTraffic = Callable[[Traffic], None]
