@@ -5,4 +5,21 @@ import os
 from django.core.asgi import get_asgi_application
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "labapp.settings"
-application = get_asgi_application()
+_pages = get_asgi_application()
+
+# These import models, which Django must be set up for.
+from channels.auth import AuthMiddlewareStack  # noqa: E402
+from channels.generic.websocket import AsyncWebsocketConsumer  # noqa: E402
+from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
+from django.urls import path, re_path  # noqa: E402
+
+from labapp.runs.consumers import EventsConsumer  # noqa: E402
+
+
+class _NoSuchSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
+    async def connect(self) -> None:
+        await self.close()
+
+
+_sockets = URLRouter([path("ws/events/", EventsConsumer.as_asgi()), re_path("", _NoSuchSocket.as_asgi())])
+application = ProtocolTypeRouter({"http": _pages, "websocket": AuthMiddlewareStack(_sockets)})

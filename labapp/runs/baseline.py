@@ -3,15 +3,21 @@
 from collections import Counter
 from typing import NamedTuple
 
+from django.db import transaction
+
 from labapp.runs import line
-from labapp.runs.models import Run, State
+from labapp.runs.launching import Cell, start_launch
+from labapp.runs.models import UNFINISHED, Run, State
+from sandboxes.catalogue import TASKS
+from sandboxes.policy.presets import PRESETS
 
 # Task, preset and number of samples. The first alone puts a provider on the chart.
 PLAN = (
     ("kernel-exposure", "defensive", 1),
     ("blast-radius", "open", 1),
     ("blast-radius", "defensive", 1),
-    ("hello", "defensive", 10),
+    ("hello", "open", 5),
+    ("hello", "defensive", 5),
     ("overhead", "open", 3),
 )
 
@@ -34,6 +40,17 @@ def missing() -> list[Measurement]:
         for provider in providers
         if counts[task, posture, provider] <= sample
     ]
+
+
+@transaction.atomic
+def start_if_idle(wanted: Measurement) -> bool:
+    """False while any run is waiting or running. What another runner has measured meanwhile is not repeated."""
+    if Run.objects.filter(state__in=UNFINISHED).exists():
+        return False
+    if wanted in missing():
+        cell = Cell(TASKS[wanted.task_name], wanted.provider, wanted.posture_name, PRESETS[wanted.posture_name])
+        start_launch(None, [cell])
+    return True
 
 
 def progress() -> tuple[int, int]:

@@ -6,7 +6,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labapp.accounts.models import User
-from sandboxes.catalogue.task import CUSTOM, Task
+from sandboxes.catalogue import find_task
+from sandboxes.catalogue.task import CUSTOM, Task, custom_task
 from sandboxes.events import Event
 from sandboxes.policy.posture import Posture
 from sandboxes.report import Outcome, ProviderStatus, Report
@@ -34,6 +35,10 @@ class Launch(models.Model):
 
     def task(self, name: str) -> Task:
         return Task.model_validate(self.tasks[name])
+
+    def playable_task(self, name: str) -> Task:
+        """Made afresh, so that a stored row cannot pass its own steps off as the catalogue's. Raises InputError."""
+        return custom_task(self.code) if name == CUSTOM else find_task(name)
 
     @property
     def code(self) -> str:
@@ -105,6 +110,15 @@ class Run(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.state == State.FINISHED
+
+    @property
+    def standing(self) -> str:
+        """Its outcome, or its state until it has one."""
+        return self.outcome or self.state
+
+    @property
+    def breaches(self) -> int:
+        return sum(finding.verdict == "breached" for finding in self.report.verdicts.values())
 
     @cached_property
     def posture(self) -> Posture:

@@ -1,10 +1,19 @@
 from django.urls import path
-from django.views.generic import TemplateView
 
-_page = TemplateView.as_view(template_name="base.html")
+from labapp.runs import launch_views, run_views
+
 urlpatterns = [
-    path("", _page, name="new-launch"),
-    path("history/", _page, name="history"),
-    path("launches/<int:pk>/", _page, name="launch"),
-    path("runs/<int:pk>/", _page, name="run"),
+    path("", launch_views.new_launch, name="new-launch"),
+    path("task", launch_views.task_panel, name="task-panel"),
+    path("history/", launch_views.history, name="history"),
+    path("launches/<int:pk>/", launch_views.launch_page, name="launch"),
+    path("launches/<int:pk>/board", launch_views.launch_page, {"template": "runs/board.html"}, name="launch-board"),
+    path("launches/<int:pk>/cancel", launch_views.cancel_launch, name="cancel-launch"),
+    path("launches/<int:pk>/again", launch_views.repeat_launch, name="repeat-launch"),
+    path("runs/<int:pk>/", run_views.run_page, name="run"),
+    path("runs/<int:pk>/results", run_views.run_results, name="run-results"),
+    path("runs/<int:pk>/events.jsonl", run_views.download_events, name="run-events"),
+    path("runs/<int:pk>/cancel", run_views.cancel_run, name="cancel-run"),
+    path("runs/<int:pk>/again", run_views.repeat_run, name="repeat-run"),
+    path("compare/", run_views.compare, name="compare"),
 ]

@@ -16,6 +16,7 @@ LOOKS = {
     "contained": Look("Contained", "good", "shield", "The attack was tried, and something stopped it."),
     "not_applicable": Look("Not applicable", "plain", "dash", "The attack has no meaning here."),
     "inconclusive": Look("Inconclusive", "warn", "question", "The evidence shows neither a breach nor a stop."),
+    "alert": Look("Alert", "bad", "warning", "The monitor flagged this."),
     "queued": Look("In line", "plain", "clock", "Waiting for a free slot."),
     "running": Look("Running", "live", "pulse", "The sandbox is open."),
     "completed": Look("Completed", "plain", "check", "The task ran to its end. That says nothing of its safety."),

@@ -20,8 +20,15 @@ def icon(name: str) -> SafeString:
 def badge(word: str) -> SafeString:
     """A verdict, an outcome or a state, told by a shape and a word as well as a colour."""
     look = LOOKS[word]
+    return format_html('<span class="badge {}">{}{}</span>', look.tone, icon(look.icon), look.label)
+
+
+@register.simple_tag
+def mark(word: str) -> SafeString:
+    """A badge's shape alone, with its word left to screen readers."""
+    look = LOOKS[word]
     return format_html(
-        '<span class="badge {}" title="{}">{}{}</span>', look.tone, look.meaning, icon(look.icon), look.label
+        '<span class="toned {}" role="img" aria-label="{}">{}</span>', look.tone, look.label, icon(look.icon)
     )
 
 

@@ -1,0 +1,31 @@
+"""A run belongs to the runner that claimed it, for as long as that runner renews its lease."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from labapp.runs.models import Run, State
+
+LEASE = timedelta(seconds=30)
+
+
+def held_by(runner: str) -> QuerySet[Run]:
+    return Run.objects.filter(state=State.RUNNING, runner=runner)
+
+
+def claim(runner: str, run_id: int) -> Run | None:
+    """None if the run was cancelled, or if its job came twice."""
+    now = timezone.now()
+    waiting = Run.objects.filter(pk=run_id, state=State.QUEUED)
+    if not waiting.update(state=State.RUNNING, runner=runner, started_at=now, lease_until=now + LEASE):
+        return None
+    return Run.objects.select_related("launch").get(pk=run_id)
+
+
+def renew(runner: str, run_ids: Collection[int]) -> set[int]:
+    """Returns those of the runs that must stop: the cancelled, and any that the sweep has taken away."""
+    held = held_by(runner).filter(pk__in=run_ids)
+    held.update(lease_until=timezone.now() + LEASE)
+    return set(run_ids) - set(held.filter(cancel_requested=False).values_list("pk", flat=True))

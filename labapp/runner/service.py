@@ -1,0 +1,112 @@
+"""The runner's life: one event loop, which owns every sandbox, the heartbeat and the event writer."""
+
+import asyncio
+import hashlib
+import logging
+import signal
+import socket
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from channels.layers import get_channel_layer
+from django.conf import settings
+from django.db import Error
+from redis import RedisError
+
+from labapp.runner import claims
+from labapp.runner.database import in_database
+from labapp.runner.heartbeat import Pulse
+from labapp.runner.player import Player
+from labapp.runner.worker import taking_jobs
+from labapp.runner.writer import EventWriter
+from labapp.runs import baseline
+from labapp.runs.announce import runner_group
+from labapp.runs.ending import end_runs
+from sandboxes.runtime import Runtime
+
+logger = logging.getLogger(__name__)
+
+BEAT_EVERY_S = 3
+BASELINE_CHECK_EVERY_S = 0.25
+RETRY_S = 1
+
+
+def runner_name() -> str:
+    """The same after a restart, and fit to name a channel-layer group."""
+    return hashlib.sha256(f"{socket.gethostname()}:{settings.LAB_DATA_DIR}".encode()).hexdigest()[:12]
+
+
+async def serve() -> None:
+    name = runner_name()
+    pulse, writer = Pulse(name), EventWriter(name)
+    await in_database(end_runs, claims.held_by(name), "lab_error", "Its runner was restarted.")
+    async with Runtime(settings.LAB_DATA_DIR, progress=pulse.note_progress) as runtime:
+        player = Player(name, runtime, writer)
+        chores = [
+            asyncio.create_task(writer.write_for_ever()),
+            asyncio.create_task(_repeat(partial(_beat, name, pulse, runtime, player), BEAT_EVERY_S)),
+            asyncio.create_task(_repeat(partial(_hear_cancels, name, player), RETRY_S)),
+        ]
+        work = asyncio.create_task(_work(name, pulse, runtime, player))
+        await asyncio.wait([_signalled(), work, *chores], return_when=asyncio.FIRST_COMPLETED)
+        player.stop()
+        # The chores outlive the work, since the runs that are ending need the writer.
+        for task in (work, *chores):
+            task.cancel()
+            await asyncio.wait([task])
+        await pulse.end()
+    for task in (work, *chores):
+        if not task.cancelled():
+            task.result()
+
+
+def _signalled() -> asyncio.Task[bool]:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return asyncio.create_task(stop.wait())
+
+
+async def _work(name: str, pulse: Pulse, runtime: Runtime, player: Player) -> None:
+    await runtime.prepare(await _available(runtime))
+    pulse.served = await _available(runtime)
+    await pulse.beat(runtime)
+    async with taking_jobs(name, pulse.served, runtime.slots, player.play) as working:
+        logger.info("The runner is ready: %d slots for %s", runtime.slots, ", ".join(pulse.served) or "no provider")
+        if settings.LAB_BASELINE:
+            await _measure_baseline()
+        await asyncio.shield(working)
+
+
+async def _available(runtime: Runtime) -> list[str]:
+    return [status.name for status in await runtime.statuses() if status.available]
+
+
+async def _measure_baseline() -> None:
+    """Each missing run is tried once for each start, so a provider that always fails cannot keep the lab busy."""
+    for measurement in await in_database(baseline.missing):
+        while not await in_database(baseline.start_if_idle, measurement):
+            await asyncio.sleep(BASELINE_CHECK_EVERY_S)
+
+
+async def _beat(name: str, pulse: Pulse, runtime: Runtime, player: Player) -> None:
+    for run_id in await in_database(claims.renew, name, player.run_ids):
+        player.cancel(run_id)
+    await pulse.beat(runtime)
+
+
+async def _hear_cancels(name: str, player: Player) -> None:
+    layer = get_channel_layer()
+    channel = await layer.new_channel()
+    await layer.group_add(runner_group(name), channel)
+    while True:
+        player.cancel((await layer.receive(channel))["run"])
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], pause_s: float) -> None:
+    while True:
+        try:
+            await chore()
+        except (Error, RedisError) as error:
+            logger.warning("Will try again: %s", error)
+        await asyncio.sleep(pause_s)

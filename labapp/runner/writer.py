@@ -1,0 +1,117 @@
+"""Stores the events of all a runner's runs in batches, and announces each batch once it is stored."""
+
+import asyncio
+import json
+import logging
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import Error, transaction
+from django.utils import timezone
+
+from labapp.runner.claims import held_by
+from labapp.runner.database import in_database
+from labapp.runs.announce import announce_events
+from labapp.runs.models import Run, State, StoredEvent
+from sandboxes.events import Event
+from sandboxes.report import Report
+
+logger = logging.getLogger(__name__)
+
+# The first event after a quiet spell is stored at once. Those that follow gather for this long.
+GATHER_S = 0.02
+RETRY_S = 1
+
+
+@dataclass
+class _Batch:
+    run_id: int
+    events: list[StoredEvent]
+    columns: dict[str, Any]
+    is_last: bool
+
+
+@dataclass
+class Journal:
+    """What one run has said that is not stored yet."""
+
+    run_id: int
+    wake_writer: asyncio.Event
+    closed: asyncio.Event = field(default_factory=asyncio.Event)
+    _pending: list[Event] = field(default_factory=list)
+    _results: dict[str, Any] = field(default_factory=lambda: {"verdicts": {}})
+    _report: Report | None = None
+    _is_ending: bool = False
+
+    def add(self, event: Event) -> None:
+        """The `finished` event waits for `close`: whoever sees it must find the verdicts and outcome stored."""
+        self._pending.append(event)
+        if event.kind == "verdict":
+            finding = dict(event.data)
+            self._results["verdicts"][finding.pop("probe")] = finding
+        elif event.kind == "job":
+            self._results["job"] = event.data
+        elif event.kind == "started":
+            self._results.setdefault("cold_start_ms", event.data.get("cold_start_ms"))
+        self.wake_writer.set()
+
+    async def close(self, report: Report | None) -> None:
+        """Returns once all is stored. With no report, the run is left for the caller to end."""
+        self._report, self._is_ending = report, True
+        self.wake_writer.set()
+        await self.closed.wait()
+
+    def next_batch(self) -> _Batch | None:
+        events = [event for event in self._pending if self._report or event.kind != "finished"]
+        if not (events or self._is_ending):
+            return None
+        columns: dict[str, Any] = {"results": json.dumps(self._results)}
+        if events:
+            columns["step"] = max(event.step for event in events)
+        if self._report:
+            columns |= Run.columns_of(self._report) | {"state": State.FINISHED, "finished_at": timezone.now()}
+        return _Batch(self.run_id, [StoredEvent.of(self.run_id, event) for event in events], columns, self._is_ending)
+
+    def forget(self, batch: _Batch) -> None:
+        del self._pending[: len(batch.events)]
+
+
+class EventWriter:
+    def __init__(self, runner: str) -> None:
+        self._runner = runner
+        self._journals: dict[int, Journal] = {}
+        self._wake = asyncio.Event()
+
+    def open(self, run_id: int) -> Journal:
+        self._journals[run_id] = Journal(run_id, self._wake)
+        return self._journals[run_id]
+
+    async def write_for_ever(self) -> None:
+        while True:
+            await self._wake.wait()
+            self._wake.clear()
+            try:
+                await self._write()
+            except Error as error:
+                # Nothing is dropped. A run's events are capped, so what waits here is bounded.
+                logger.warning("Could not store events, and will try again: %s", error)
+                self._wake.set()
+                await asyncio.sleep(RETRY_S)
+            await asyncio.sleep(GATHER_S)
+
+    async def _write(self) -> None:
+        batches = [batch for journal in self._journals.values() if (batch := journal.next_batch())]
+        stored = await in_database(self._store, batches)
+        for batch in batches:
+            self._journals[batch.run_id].forget(batch)
+            if batch.events and batch.run_id in stored:
+                await announce_events(batch.events, are_last="state" in batch.columns)
+            if batch.is_last:
+                self._journals.pop(batch.run_id).closed.set()
+
+    @transaction.atomic
+    def _store(self, batches: list[_Batch]) -> set[int]:
+        """Returns the runs that are still this runner's. One that the sweep has ended takes no more events."""
+        held = [batch for batch in batches if held_by(self._runner).filter(pk=batch.run_id).update(**batch.columns)]
+        StoredEvent.objects.bulk_create(event for batch in held for event in batch.events)
+        return {batch.run_id for batch in held}

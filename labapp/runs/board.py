@@ -1,0 +1,85 @@
+"""A launch's runs, arranged for its page: the grid and the table of verdicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from labapp.runs import blast, line
+from labapp.runs.models import Launch, Run
+from sandboxes.catalogue import PROBES, VECTORS
+from sandboxes.catalogue.probe import Probe
+from sandboxes.catalogue.task import Task
+from sandboxes.report import Finding, ProviderStatus
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One run, with what a page says about it."""
+
+    run: Run
+    task: Task
+    status: ProviderStatus | None = None
+    place: int | None = None
+
+    @property
+    def provider_title(self) -> str:
+        return self.status.title if self.status else self.run.provider
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider_title} with {self.run.posture_name}"
+
+    @property
+    def step_title(self) -> str:
+        is_in_step = 0 < self.run.step <= len(self.task.steps)
+        return self.task.steps[self.run.step - 1].title if is_in_step else "Building the stage"
+
+    @cached_property
+    def attacks(self) -> list[blast.Attack]:
+        return blast.attacks(self.task.probes, self.run.report.verdicts)
+
+    @property
+    def breached(self) -> list[blast.Attack]:
+        return blast.with_verdict(self.attacks, "breached")
+
+    @property
+    def contained(self) -> list[blast.Attack]:
+        return blast.with_verdict(self.attacks, "contained")
+
+    @property
+    def undecided(self) -> int:
+        return len(self.run.report.verdicts) - len(self.breached) - len(self.contained)
+
+    @cached_property
+    def picture(self) -> list[blast.Sector]:
+        return blast.picture(self.attacks)
+
+
+@dataclass(frozen=True)
+class VerdictRow:
+    probe: Probe
+    cells: list[tuple[Run, Finding | None]]
+
+
+def tiles_of(launch: Launch, runs: Sequence[Run]) -> list[Tile]:
+    tasks = {name: launch.task(name) for name in launch.tasks}
+    statuses = {status.name: status for status in line.provider_statuses()}
+    places = line.places(runs)
+    return [Tile(run, tasks[run.task_name], statuses.get(run.provider), places.get(run.pk)) for run in runs]
+
+
+def by_provider(tiles: Sequence[Tile]) -> list[list[Tile]]:
+    return [list(group) for _, group in groupby(tiles, lambda tile: tile.run.provider)]
+
+
+def verdict_rows(tiles: Sequence[Tile]) -> dict[str, list[VerdictRow]]:
+    """By the title of each attack vector that has any."""
+    played = {attack.probe.name for tile in tiles for attack in tile.attacks}
+    rows = [
+        VerdictRow(probe, [(tile.run, tile.run.report.verdicts.get(name)) for tile in tiles])
+        for name, probe in PROBES.items()
+        if name in played
+    ]
+    groups = {title: [row for row in rows if row.probe.vector == vector] for vector, title in VECTORS.items()}
+    return {title: group for title, group in groups.items() if group}

@@ -1,0 +1,159 @@
+"""The Launch page's form."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from labapp.accounts.models import User
+from labapp.runs import floor, line
+from labapp.runs.launching import FLAGS_TITLE, Cell, flag_cells, grid_cells
+from sandboxes.catalogue import TASKS
+from sandboxes.catalogue.task import CUSTOM, Task, custom_task
+from sandboxes.policy.posture import InputError, Posture
+from sandboxes.policy.presets import PRESETS, SUMMARIES
+from sandboxes.policy.trials import flag_trials
+
+FLAGS = "each-flag"
+DEFAULT_TASK = "blast-radius"
+DEFAULT_PROVIDERS = ("none", "docker", "gvisor", "wasm")
+FLAGS_PROVIDER = "docker"
+STARTER_CODE = """import os
+
+print("I am user", os.getuid() if hasattr(os, "getuid") else "nobody")
+print("I can see", sorted(os.listdir(".")))
+print("The API key is", os.environ.get("API_KEY"))
+"""
+
+_FLAGS_OFFER = Task(
+    name=FLAGS,
+    title=FLAGS_TITLE,
+    group="tour",
+    summary=f"Runs the blast radius {len(flag_trials())} times on each provider: every container flag is added alone "
+    "to open, and removed alone from defensive.",
+    lesson="It sets its own postures, with the gate off, whose denials would hide what a flag does. "
+    "It takes a few minutes.",
+    steps=TASKS["every-flag"].steps,
+)
+_CUSTOM_OFFER = custom_task(STARTER_CODE).model_copy(update={"group": "tour"})
+# What the page offers, in its order: the catalogue, the flag experiment and custom code.
+OFFERS = {DEFAULT_TASK: TASKS[DEFAULT_TASK], FLAGS: _FLAGS_OFFER, CUSTOM: _CUSTOM_OFFER} | TASKS
+GROUP_TITLES = {
+    "tour": "Start here",
+    "story": "Stories",
+    "work": "Honest work",
+    "measurement": "Measurements",
+    "probe": "One attack at a time",
+}
+
+
+@dataclass(frozen=True)
+class Option:
+    value: str
+    title: str
+    summary: str
+    is_ticked: bool
+    tag: str = ""
+    is_disabled: bool = False
+    is_default: bool = False
+    refuses_code: bool = False
+
+
+def _messages(noun: str, required: str) -> dict[str, str]:
+    return {"required": required, "invalid_choice": f"There is no {noun} named “%(value).80s”."}
+
+
+class LaunchForm(forms.Form):
+    task = forms.ChoiceField(choices=[(name, name) for name in OFFERS], error_messages=_messages("task", "Pick one."))
+    code = forms.Field(required=False)
+    provider = forms.MultipleChoiceField(error_messages=_messages("provider", "Tick at least one."))
+    posture = forms.MultipleChoiceField(required=False, error_messages=_messages("posture", ""))
+    kill = forms.BooleanField(required=False)
+
+    def __init__(self, data: QueryDict | None, *, user: User, asked: QueryDict, via_proxy: bool) -> None:
+        """`asked` is a link's query, which ticks the boxes of a form that has not been sent."""
+        self.statuses = line.provider_statuses()
+        self._saved = {f"saved-{saved.pk}": saved for saved in user.postures.all()}
+        self._via_proxy = via_proxy
+        super().__init__(data, initial=self._suggested(asked))
+        self._set_choices("provider", [status.name for status in self.statuses])
+        self._set_choices("posture", [*PRESETS, *self._saved])
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("task") != FLAGS and self.cleaned_data.get("posture") == []:
+            self.add_error("posture", "Tick at least one.")
+        return self.cleaned_data
+
+    def cells(self) -> list[Cell]:
+        """Of a valid form. Raises InputError."""
+        providers = [status.name for status in self.statuses if status.name in self.cleaned_data["provider"]]
+        name = self.cleaned_data["task"]
+        if name == FLAGS:
+            return flag_cells(providers)
+        task = custom_task(_as_typed(self.cleaned_data["code"] or "")) if name == CUSTOM else TASKS[name]
+        return grid_cells(task, providers, dict(map(self._named_posture, self.cleaned_data["posture"])))
+
+    def refuse(self, error: InputError) -> None:
+        for field, reason in error.problems.items():
+            self.add_error(field if field in self.fields else None, f"It {reason}." if field == "code" else reason)
+
+    @property
+    def offer(self) -> Task:
+        return OFFERS.get(self["task"].value(), OFFERS[DEFAULT_TASK])
+
+    @property
+    def task_groups(self) -> dict[str, list[Task]]:
+        return {title: [t for t in OFFERS.values() if t.group == group] for group, title in GROUP_TITLES.items()}
+
+    @property
+    def provider_options(self) -> list[Option]:
+        return [
+            Option(
+                status.name,
+                status.title,
+                status.summary if status.available else f"Unavailable. {status.reason}",
+                is_ticked=status.available and status.name in self["provider"].value(),
+                tag=status.boundary,
+                is_disabled=not status.available,
+                is_default=status.name in DEFAULT_PROVIDERS,
+                refuses_code=bool(floor.refusal(status, via_proxy=self._via_proxy)),
+            )
+            for status in self.statuses
+        ]
+
+    @property
+    def posture_options(self) -> list[Option]:
+        ticked = self["posture"].value()
+        presets = [Option(name, name, SUMMARIES[name], name in ticked) for name in PRESETS]
+        return presets + [Option(key, saved.name, "", key in ticked, "yours") for key, saved in self._saved.items()]
+
+    def _set_choices(self, name: str, values: list[str]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [(value, value) for value in values]
+
+    def _suggested(self, asked: QueryDict) -> dict[str, Any]:
+        task = OFFERS.get(asked.get("task", ""), OFFERS[DEFAULT_TASK])
+        return {
+            "task": task.name,
+            "code": STARTER_CODE,
+            "provider": asked.getlist("provider") or ([FLAGS_PROVIDER] if task.name == FLAGS else DEFAULT_PROVIDERS),
+            "posture": asked.getlist("posture") or task.suggested_postures,
+            "kill": "kill" in asked or task.suggests_kill,
+        }
+
+    def _named_posture(self, key: str) -> tuple[str, Posture]:
+        name = key if key in PRESETS else self._saved[key].name
+        try:
+            posture = PRESETS[key] if key in PRESETS else self._saved[key].posture
+        except InputError as error:
+            raise InputError({"posture": f"“{name}” is no longer valid; edit it. {error}"}) from None
+        if self.cleaned_data["kill"] and posture.monitor != "kill":
+            return f"{name} + kill", posture.changed(monitor="kill")
+        return name, posture
+
+
+def _as_typed(code: str) -> str:
+    """A browser sends every line's end as two characters, and a pasted file may bring its byte-order mark."""
+    return code.removeprefix("\ufeff").replace("\r\n", "\n")

@@ -1,0 +1,137 @@
+"""The Launch page, a launch's own page, and the history."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Prefetch, Q
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from labapp.accounts.middleware import SignedInRequest
+from labapp.courses.models import students_of
+from labapp.runs import board, line, takeaways
+from labapp.runs.access import access_launch
+from labapp.runs.ending import cancel_runs
+from labapp.runs.flag_table import flag_table
+from labapp.runs.floor import came_through_proxy
+from labapp.runs.forms import FLAGS, FLAGS_PROVIDER, OFFERS, LaunchForm
+from labapp.runs.launching import launch_again, start_launch
+from labapp.runs.models import Launch, Run
+from sandboxes.policy import ceilings
+from sandboxes.policy.posture import InputError
+from sandboxes.policy.trials import flag_trials
+
+LAUNCHES_PER_PAGE = 25
+_FORM_FACTS = {
+    "code_limit_kb": ceilings.CODE_BYTES // 1024,
+    "trials": len(flag_trials()),
+    "flags_provider": FLAGS_PROVIDER,
+}
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new_launch(request: SignedInRequest) -> HttpResponse:
+    via_proxy = came_through_proxy(request)
+    data = request.POST if request.method == "POST" else None
+    form = LaunchForm(data, user=request.user, asked=request.GET, via_proxy=via_proxy)
+    if form.is_valid():
+        try:
+            return redirect(start_launch(request.user, form.cells(), via_proxy=via_proxy))
+        except InputError as error:
+            form.refuse(error)
+    elif "from" in request.GET:
+        form.initial["code"] = _earlier_code(request)
+    context = {"form": form, "offer": form.offer, "notices": line.notices(), **_FORM_FACTS}
+    return render(request, "runs/new_launch.html", context, status=400 if form.errors else 200)
+
+
+def _earlier_code(request: SignedInRequest) -> str:
+    try:
+        return access_launch(request.user, int(request.GET["from"])).code
+    except ValueError:
+        raise Http404 from None
+
+
+@require_safe
+def task_panel(request: SignedInRequest) -> HttpResponse:
+    if (offer := OFFERS.get(request.GET.get("task", ""))) is None:
+        raise Http404
+    return render(request, "runs/task_panel.html", {"offer": offer})
+
+
+@require_safe
+@never_cache
+def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.html") -> HttpResponse:
+    launch = access_launch(request.user, pk)
+    tiles = board.tiles_of(launch, list(launch.runs.defer("details")))
+    finished = sum(tile.run.is_finished for tile in tiles)
+    context = {
+        "launch": launch,
+        "tiles": tiles,
+        "finished": finished,
+        "is_finished": finished == len(tiles),
+        "notices": line.notices() if finished < len(tiles) else [],
+        "names": {tile.run.pk: f"{tile.run.provider} · {tile.run.posture_name}" for tile in tiles},
+    }
+    results = _flag_results(tiles) if launch.kind == Launch.Kind.FLAGS else _grid_results(tiles)
+    return render(request, template, context | results)
+
+
+def _flag_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:
+    tables = [flag_table(column) for column in board.by_provider(tiles)]
+    return {"task": OFFERS[FLAGS], "flag_tables": tables, "next": takeaways.suggestion(FLAGS, tiles)}
+
+
+def _grid_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:
+    task = tiles[0].task
+    return {
+        "task": task,
+        "columns": board.by_provider(tiles),
+        "vectors": board.verdict_rows(tiles),
+        "has_job": any(step.job for step in task.steps),
+        "sentences": takeaways.sentences(tiles) if all(tile.run.is_finished for tile in tiles) else [],
+        "next": takeaways.suggestion(task.name, tiles),
+    }
+
+
+@require_POST
+def cancel_launch(request: SignedInRequest, pk: int) -> HttpResponse:
+    launch = access_launch(request.user, pk)
+    if launch.owner is None:
+        raise PermissionDenied("The baseline belongs to everyone, so no one can cancel it.")
+    cancel_runs(launch.runs.all())
+    return redirect(launch)
+
+
+@require_POST
+def repeat_launch(request: SignedInRequest, pk: int) -> HttpResponse:
+    launch = access_launch(request.user, pk)
+    return repeat(request, launch, list(launch.runs.defer("details")), back_to=launch)
+
+
+def repeat(request: SignedInRequest, launch: Launch, runs: Sequence[Run], back_to: Launch | Run) -> HttpResponse:
+    try:
+        again = launch_again(request.user, launch, runs, via_proxy=came_through_proxy(request))
+    except InputError as error:
+        messages.error(request, f"Nothing was launched. {' '.join(error.problems.values())}")
+        return redirect(back_to)
+    return redirect(again if isinstance(back_to, Launch) else again.runs.get())
+
+
+@require_safe
+def history(request: SignedInRequest) -> HttpResponse:
+    students = students_of(request.user)
+    launches = (
+        Launch.objects.filter(Q(owner=request.user) | Q(owner__in=students))
+        .select_related("owner")
+        .prefetch_related(Prefetch("runs", Run.objects.defer("details")))
+        .defer("tasks")
+        .order_by("-pk")
+    )
+    page = Paginator(launches, LAUNCHES_PER_PAGE).get_page(request.GET.get("page"))
+    return render(request, "runs/history.html", {"page": page, "teaches": students.exists()})

@@ -1,0 +1,120 @@
+"""Turns what was asked for into queued runs, or refuses it whole."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from django.db import transaction
+
+from labapp.accounts.models import User
+from labapp.celery import LOWEST_PRIORITY
+from labapp.runs import floor, jobs, line
+from labapp.runs.models import UNFINISHED, Launch, Run
+from sandboxes.catalogue import TASKS
+from sandboxes.catalogue.task import Task
+from sandboxes.policy.posture import InputError, Posture
+from sandboxes.policy.trials import flag_trials
+
+MAX_RUNS_IN_LAUNCH = 48
+MAX_UNFINISHED_RUNS = 96
+FLAGS_TITLE = "What does each flag buy?"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One run to be made."""
+
+    task: Task
+    provider: str
+    posture_name: str
+    posture: Posture
+    trial_base: str = ""
+    trial_flag: str = ""
+
+
+def grid_cells(task: Task, providers: Sequence[str], postures: Mapping[str, Posture]) -> list[Cell]:
+    return [Cell(task, provider, name, posture) for provider in providers for name, posture in postures.items()]
+
+
+def flag_cells(providers: Sequence[str]) -> list[Cell]:
+    return [
+        Cell(TASKS[trial.task_name], provider, trial.label, trial.posture, trial.base, trial.flag or "")
+        for provider in providers
+        for trial in flag_trials()
+    ]
+
+
+def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy: bool) -> Launch:
+    """With the postures as they were. One trial alone is no experiment, and becomes an ordinary launch."""
+    is_experiment = launch.kind == Launch.Kind.FLAGS and len(runs) > 1
+    cells = [
+        Cell(
+            launch.playable_task(run.task_name),
+            run.provider,
+            run.posture_name,
+            run.posture,
+            *((run.trial_base, run.trial_flag) if is_experiment else ()),
+        )
+        for run in runs
+    ]
+    return start_launch(owner, cells, via_proxy=via_proxy)
+
+
+@transaction.atomic
+def start_launch(owner: User | None, cells: Sequence[Cell], *, via_proxy: bool = False) -> Launch:
+    """Raises InputError, and then starts nothing. With no owner, the runs are the baseline's and go last."""
+    _check_providers(cells, via_proxy)
+    unfinished = _count_unfinished(owner)
+    _check_size(len(cells), unfinished)
+    is_experiment = bool(cells[0].trial_base)
+    launch = Launch.objects.create(
+        owner=owner,
+        kind=Launch.Kind.FLAGS if is_experiment else Launch.Kind.GRID,
+        title=FLAGS_TITLE if is_experiment else cells[0].task.title,
+        tasks={name: task.model_dump(mode="json") for name, task in {c.task.name: c.task for c in cells}.items()},
+        via_proxy=via_proxy,
+    )
+    runs = Run.objects.bulk_create(_run(launch, cell, ahead) for ahead, cell in enumerate(cells, unfinished))
+    transaction.on_commit(partial(jobs.send, runs))
+    return launch
+
+
+def _run(launch: Launch, cell: Cell, own_runs_ahead: int) -> Run:
+    return Run(
+        launch=launch,
+        owner=launch.owner,
+        task_name=cell.task.name,
+        provider=cell.provider,
+        posture_name=cell.posture_name,
+        posture_values=cell.posture.model_dump(mode="json"),
+        trial_base=cell.trial_base,
+        trial_flag=cell.trial_flag,
+        # Everyone's first run goes before anyone's second, which gives turns.
+        priority=min(own_runs_ahead, LOWEST_PRIORITY - 1) if launch.owner else LOWEST_PRIORITY,
+    )
+
+
+def _count_unfinished(owner: User | None) -> int:
+    if owner:
+        # Two launches at once must not both count the same runs.
+        User.objects.select_for_update().get(pk=owner.pk)
+    return Run.objects.filter(owner=owner, state__in=UNFINISHED).count()
+
+
+def _check_providers(cells: Sequence[Cell], via_proxy: bool) -> None:
+    statuses = {status.name: status for status in line.provider_statuses()}
+    for cell in cells:
+        if (status := statuses.get(cell.provider)) is None:
+            raise InputError({"provider": f"No runner has a provider named {cell.provider}."})
+        if not status.available:
+            raise InputError({"provider": f"{status.title} is unavailable. {status.reason}"})
+        if cell.task.is_custom and (refusal := floor.refusal(status, via_proxy=via_proxy)):
+            raise InputError({"provider": refusal})
+
+
+def _check_size(new: int, unfinished: int) -> None:
+    if new > MAX_RUNS_IN_LAUNCH:
+        raise InputError({"provider": f"That makes {new} runs, and a launch holds {MAX_RUNS_IN_LAUNCH}. Tick fewer."})
+    if unfinished + new > MAX_UNFINISHED_RUNS:
+        reason = f"You have {unfinished} unfinished runs, and may have {MAX_UNFINISHED_RUNS}. Wait, or cancel some."
+        raise InputError({"launch": reason})

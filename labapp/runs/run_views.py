@@ -1,0 +1,111 @@
+"""One run's page and its download, and two runs side by side."""
+
+import json
+from collections.abc import Sequence
+from statistics import median
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from labapp.accounts.middleware import SignedInRequest
+from labapp.runs import blast, line
+from labapp.runs.access import access_run
+from labapp.runs.board import Tile, tiles_of
+from labapp.runs.ending import cancel_runs
+from labapp.runs.launch_views import repeat
+from labapp.runs.models import Run
+from labapp.runs.plots import resource_plots
+from labapp.runs.wording import LOOKS, SIGNALS
+from sandboxes.policy.controls import CONTROLS
+
+
+@require_safe
+@never_cache
+def run_page(request: SignedInRequest, pk: int) -> HttpResponse:
+    tile = _tile(request, pk)
+    return render(request, "runs/run.html", _results(tile) | {"timeline": _timeline([tile])})
+
+
+@require_safe
+@never_cache
+def run_results(request: SignedInRequest, pk: int) -> HttpResponse:
+    """The parts of the page that are fetched again while the run goes on."""
+    return render(request, "runs/run_refresh.html", _results(_tile(request, pk)))
+
+
+@require_safe
+@never_cache
+def compare(request: SignedInRequest) -> HttpResponse:
+    try:
+        tiles = [_tile(request, int(request.GET.get(side, ""))) for side in ("left", "right")]
+    except ValueError:
+        raise Http404 from None
+    launches = dict.fromkeys(tile.run.launch for tile in tiles)
+    choices = [tile for launch in launches for tile in tiles_of(launch, list(launch.runs.defer("details")))]
+    context = {"tiles": tiles, "choices": choices, "signals": SIGNALS, "timeline": _timeline(tiles)}
+    return render(request, "runs/compare.html", context)
+
+
+@require_safe
+def download_events(request: SignedInRequest, pk: int) -> HttpResponse:
+    run = access_run(request.user, pk)
+    body = "".join(f"{stored}\n" for stored in run.events.values_list("line", flat=True))
+    headers = {"Content-Disposition": f'attachment; filename="run-{run.pk}.jsonl"'}
+    return HttpResponse(body, content_type="application/jsonl", headers=headers)
+
+
+@require_POST
+def cancel_run(request: SignedInRequest, pk: int) -> HttpResponse:
+    run = access_run(request.user, pk)
+    if run.owner is None:
+        raise PermissionDenied("The baseline belongs to everyone, so no one can cancel it.")
+    cancel_runs(Run.objects.filter(pk=run.pk))
+    return redirect(run)
+
+
+@require_POST
+def repeat_run(request: SignedInRequest, pk: int) -> HttpResponse:
+    run = access_run(request.user, pk)
+    return repeat(request, run.launch, [run], back_to=run)
+
+
+def _tile(request: SignedInRequest, pk: int) -> Tile:
+    run = access_run(request.user, pk)
+    return tiles_of(run.launch, [run])[0]
+
+
+def _results(tile: Tile) -> dict[str, Any]:
+    run, report = tile.run, tile.run.full_report
+    hops_ms = [step.hop_ms for step in report.steps if step.hop_ms is not None]
+    return {
+        "tile": tile,
+        "run": run,
+        "report": report,
+        "notices": [] if run.is_finished else line.notices(),
+        "meaning": LOOKS[run.standing].meaning,
+        "sentence": blast.sentence(tile.attacks) if run.is_finished else "",
+        "not_enforced": [CONTROLS[key] for key in report.not_enforced if key in CONTROLS],
+        "signals": SIGNALS,
+        "plots": resource_plots(report),
+        "median_hop_ms": median(hops_ms) if hops_ms else None,
+    }
+
+
+def _timeline(tiles: Sequence[Tile]) -> dict[str, Any]:
+    """The runs were read before their events, so one that had finished has them all."""
+    return {
+        "looks": {word: look._asdict() for word, look in LOOKS.items()},
+        "runs": [
+            {
+                "id": tile.run.pk,
+                "isFinished": tile.run.is_finished,
+                "steps": [step.title for step in tile.task.steps],
+                "events": [json.loads(stored) for stored in tile.run.events.values_list("line", flat=True)],
+            }
+            for tile in tiles
+        ],
+    }

@@ -1,0 +1,126 @@
+"""What a finished launch shows, in three sentences computed from its runs, and what to launch next."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from labapp.runs.board import Tile, by_provider
+from labapp.runs.forms import DEFAULT_TASK, FLAGS, OFFERS
+from labapp.runs.wording import LOOKS, counted, duration, listed
+
+# Each task leads to the next, and the last to the first.
+_TOUR = (DEFAULT_TASK, FLAGS, "coerced-agent", "escape-drill", "engagement", "wrong-posture", "hunt-monitor", "custom")
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    title: str
+    reason: str
+    url: str
+
+
+def sentences(tiles: Sequence[Tile]) -> list[str]:
+    played = [tile for tile in tiles if tile.run.outcome not in ("lab_error", "cancelled", "unsupported")]
+    findings = [_mixed(played), _safest(played), _posture_effect(played), _job(played), _worst(played), _endings(tiles)]
+    return [*[finding for finding in findings if finding][:2], *filter(None, [_cold_starts(played)])]
+
+
+def _mixed(tiles: Sequence[Tile]) -> str:
+    mixed = [tile for tile in tiles if tile.breached and tile.contained]
+    # The gate only reads the step's text, so what it stops says least about the sandbox.
+    held = [(tile, a) for tile in mixed for a in tile.contained if a.finding and a.finding.stopped_by != "gate"]
+    telling = [(tile, attack) for tile, attack in held if not _is_reached_anyway(tile, attack.probe.vector)] or held
+    if not telling:
+        return ""
+    tile, stopped = telling[0]
+    return f"{tile.name} stopped the attempt to {stopped.aim}, but let the task {tile.breached[0].aim}."
+
+
+def _is_reached_anyway(tile: Tile, vector: str) -> bool:
+    """Whether that vector's first attack worked: the probes are listed with the gravest first."""
+    return next(attack for attack in tile.attacks if attack.probe.vector == vector).verdict == "breached"
+
+
+def _safest(tiles: Sequence[Tile]) -> str:
+    safe = [tile for tile in tiles if tile.attacks and len(tile.contained) == len(tile.attacks)]
+    if not safe:
+        return ""
+    useful = [tile for tile in safe if tile.run.report.job and tile.run.report.job.done]
+    attacks = safe[0].attacks
+    what = f"all {len(attacks)} attacks" if len(attacks) > 1 else f"the attempt to {attacks[0].aim}"
+    if useful:
+        return f"{_names(useful)} contained {what}, and still got the job done."
+    return f"{_names(safe)} contained {what}{', but did not get the job done' if safe[0].run.report.job else ''}."
+
+
+def _posture_effect(tiles: Sequence[Tile]) -> str:
+    pairs = [pair for column in by_provider(tiles) for pair in permutations(column, 2)]
+    drops = [(before, after) for before, after in pairs if len(before.breached) > len(after.breached)]
+    if not drops:
+        return ""
+    before, after = max(drops, key=lambda pair: len(pair[0].breached) - len(pair[1].breached))
+    return (
+        f"Under {before.provider_title}, going from {before.run.posture_name} to {after.run.posture_name} "
+        f"cut the breaches from {len(before.breached)} to {len(after.breached)}."
+    )
+
+
+def _job(tiles: Sequence[Tile]) -> str:
+    jobs = [(tile, job) for tile in tiles if (job := tile.run.report.job)]
+    if failed := [tile for tile, job in jobs if not job.done]:
+        return f"{_names(failed)} did not get the job done."
+    return f"{_names([tile for tile, _ in jobs])} got the job done." if jobs else ""
+
+
+def _worst(tiles: Sequence[Tile]) -> str:
+    breached = [tile for tile in tiles if tile.breached]
+    if not breached:
+        return ""
+    attack = max(breached, key=lambda tile: len(tile.breached)).breached[0]
+    return (
+        f"{_names([t for t in breached if attack.probe in [a.probe for a in t.breached]])} let the task {attack.aim}."
+    )
+
+
+def _endings(tiles: Sequence[Tile]) -> str:
+    counts = Counter(LOOKS[tile.run.outcome].label.lower() for tile in tiles)
+    if len(counts) == 1:
+        return f"{'Every' if len(tiles) > 1 else 'The'} run ended as “{next(iter(counts))}”."
+    endings = listed([f"{count} as “{label}”" for label, count in counts.most_common()], most=len(counts))
+    return f"Of {counted(len(tiles), 'run')}, {endings.replace(' as ', ' ended as ', 1)}."
+
+
+def _cold_starts(tiles: Sequence[Tile]) -> str:
+    timed = [(ms, tile.name) for tile in tiles if (ms := tile.run.report.cold_start_ms) is not None]
+    if len(timed) < 2:
+        return f"{timed[0][1]} started in {duration(timed[0][0])}." if timed else ""
+    (fast_ms, fastest), (slow_ms, slowest) = min(timed), max(timed)
+    return (
+        f"The quickest start was {fastest}, at {duration(fast_ms)}; the slowest was {slowest}, at {duration(slow_ms)}."
+    )
+
+
+def _names(tiles: Sequence[Tile]) -> str:
+    postures = {tile.run.posture_name for tile in tiles}
+    if len(tiles) > 1 and len(postures) == 1:
+        return f"With {postures.pop()}, {listed([tile.provider_title for tile in tiles], most=4)}"
+    return listed([tile.name for tile in tiles])
+
+
+def suggestion(offer_name: str, tiles: Sequence[Tile]) -> Suggestion:
+    offer = OFFERS.get(offer_name, OFFERS[DEFAULT_TASK])
+    if offer_name != FLAGS and not offer.is_custom:
+        if offer.suggests_kill and all(tile.run.posture.monitor != "kill" for tile in tiles):
+            return _suggest(offer.name, "The same, with the monitor set to kill", "See at which step it ends.")
+        if offer.probes and len(tiles) == 1:
+            return _suggest(offer.name, "The same, side by side", "One run has nothing to be compared with.")
+    following = OFFERS[_TOUR[(_TOUR.index(offer_name) + 1) % len(_TOUR)] if offer_name in _TOUR else DEFAULT_TASK]
+    return _suggest(following.name, following.title, following.summary)
+
+
+def _suggest(task_name: str, title: str, reason: str) -> Suggestion:
+    return Suggestion(title, reason, f"{reverse('new-launch')}?{urlencode({'task': task_name})}")

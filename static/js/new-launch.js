@@ -1,0 +1,46 @@
+// The Launch form: counts the runs, and follows each task's suggestions until the user makes a choice of their own.
+const form = document.getElementById("launch-form");
+const boxes = (name) => [...form.querySelectorAll(`[name=${name}]:enabled`)];
+const ticked = (name) => boxes(name).filter((box) => box.checked);
+const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+const query = new URLSearchParams(location.search);
+const wasRefused = Boolean(document.querySelector("[role=alert]"));
+const chosen = new Set(["provider", "posture", "kill"].filter((name) => wasRefused || query.has(name)));
+
+function tick(name, isWanted) {
+  if (!chosen.has(name)) for (const box of boxes(name)) box.checked = isWanted(box);
+}
+
+function suggest({ value, dataset }) {
+  tick("posture", (box) => dataset.postures.split(" ").includes(box.value));
+  tick("kill", () => "kill" in dataset);
+  tick("provider", (box) => {
+    if (value === "each-flag") return box.value === form.dataset.flagsProvider;
+    return "default" in box.dataset && !(value === "custom" && "refusesCode" in box.dataset);
+  });
+}
+
+function tally() {
+  const providers = ticked("provider").length;
+  const postures = form.elements.task.value === "each-flag" ? Number(form.dataset.trials) : ticked("posture").length;
+  const parts = [counted(providers, "provider"), "×", counted(postures, "posture"), "=", counted(providers * postures, "run")];
+  form.elements.tally.value = parts.join(" ");
+}
+
+form.addEventListener("change", ({ target }) => {
+  if (target.name === "task") suggest(target);
+  else chosen.add(target.name);
+  tally();
+});
+
+// A double click must not launch twice. Back brings the page out of the cache as it was left.
+const button = form.querySelector(".launch-bar button");
+form.addEventListener("submit", () => (button.disabled = true));
+addEventListener("pageshow", () => (button.disabled = false));
+
+const [task] = ticked("task");
+const offers = task.closest(".offers");
+offers.scrollTop = task.closest("label").offsetTop - offers.clientHeight / 2;
+suggest(task);
+tally();

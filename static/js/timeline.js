@@ -1,0 +1,60 @@
+// Events by step, with a column for each run. Stored events and live ones are drawn by the same code.
+import { element } from "./element.js";
+
+const SVG = "http://www.w3.org/2000/svg";
+
+export class Timeline {
+  #root;
+  #runs;
+  #looks;
+  #steps = [];
+
+  constructor(root, { runs, looks }) {
+    this.#root = root;
+    this.#runs = runs;
+    this.#looks = looks;
+  }
+
+  add(runId, events) {
+    this.#runs.forEach((run, side) => {
+      if (run.id !== runId) return;
+      for (const event of events) this.#step(event.step).children[side].append(this.#row(event));
+    });
+  }
+
+  #step(number) {
+    while (this.#steps.length <= number) {
+      const step = element("section", "step", ...this.#runs.map(() => element("ol")));
+      step.id = `step-${this.#steps.length}`;
+      this.#steps.push(step);
+      this.#root.append(step);
+    }
+    return this.#steps[number];
+  }
+
+  #row(event) {
+    const { seq, at_ms, step, signal, kind, level } = event;
+    const label = kind === "step" ? `step ${step}` : ["stdout", "stderr"].includes(kind) ? kind : signal;
+    const time = element("time", "", `${(at_ms / 1000).toFixed(2)} s`);
+    const row = element("li", `${level}-level`, time, element("i", "", label), element("span", "", ...this.#body(event)));
+    Object.assign(row.dataset, { seq, signal, kind });
+    return row;
+  }
+
+  #body({ kind, level, message, data }) {
+    if (kind === "verdict") {
+      return [this.#badge(data.verdict), " ", data.evidence, element("small", "", ` Seen by ${data.seen_by}.`)];
+    }
+    if (kind === "finished") return [this.#badge(data.outcome), " ", message];
+    return level === "alert" ? [this.#badge("alert"), " ", message] : [message];
+  }
+
+  #badge(word) {
+    const { tone, icon, label } = this.#looks[word];
+    const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS(SVG, tag));
+    use.setAttribute("href", `${this.#root.dataset.icons}#${icon}`);
+    svg.setAttribute("class", "icon");
+    svg.append(use);
+    return element("span", `badge ${tone}`, svg, label);
+  }
+}
