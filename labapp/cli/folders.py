@@ -5,13 +5,14 @@ import stat
 from pathlib import Path
 
 from labapp.cli.console import CommandError, progress
+from sandboxes.machine.layout import is_root
 
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
 ELSEWHERE = "Set LAB_DATA_DIR to a new folder."
 
 
 def default_data_dir() -> Path:
-    if os.geteuid() == 0:
+    if is_root():
         return Path("/var/lib/sandbox-lab")
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "sandbox-lab"
 
@@ -31,7 +32,7 @@ def _own_folder(folder: Path) -> Path:
         raise CommandError(f"Every user can write to the data folder {folder}. {ELSEWHERE}")
     if status.st_uid == os.geteuid():
         return folder
-    if os.geteuid() == 0 and str(status.st_uid) == os.environ.get("SUDO_UID") and folder.name != "as-root":
+    if is_root() and str(status.st_uid) == os.environ.get("SUDO_UID") and folder.name != "as-root":
         # Taking the folder over would break that user's next start without sudo.
         progress(f"{folder} is not root's, so this lab keeps its data in {folder / 'as-root'}")
         return _own_folder(folder / "as-root")

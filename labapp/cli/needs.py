@@ -1,18 +1,16 @@
 """Which system packages each command needs."""
 
-import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from labapp.cli import packages
 from labapp.cli.console import CommandError
+from sandboxes.machine.layout import is_root
 from sandboxes.machine.prerequisites import missing_packages
 
+SITE_PROGRAMS = {"redis-server": "redis-server", "setpriv": "util-linux", "bwrap": "bubblewrap"}
 FONT = Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")
-
-
-def is_root() -> bool:
-    return os.geteuid() == 0
 
 
 def provide_for_sandboxes() -> None:
@@ -20,22 +18,18 @@ def provide_for_sandboxes() -> None:
 
 
 def provide_for_site() -> None:
-    _provide(required=_site_programs(), optional=[])
+    # Without root, the site unpacks a Redis of its own.
+    _provide(required=SITE_PROGRAMS if is_root() else {"setpriv": "util-linux"}, optional=[])
 
 
 def provide_for_tests() -> None:
-    browser = [] if packages.find_program("chromium") else ["chromium"]
-    _provide(required=_site_programs(), optional=browser + ([] if FONT.exists() else ["fonts-dejavu-core"]))
-
-
-def _site_programs() -> dict[str, str]:
-    confinement = {"bwrap": "bubblewrap"} if is_root() else {}
-    return {"redis-server": "redis-server", "setpriv": "util-linux", **confinement}
+    browser = [] if shutil.which("chromium") else ["chromium"]
+    _provide(required=SITE_PROGRAMS, optional=browser + ([] if FONT.exists() else ["fonts-dejavu-core"]))
 
 
 def _provide(required: Mapping[str, str], optional: list[str]) -> None:
     """`required` maps programs to their packages. A provider whose package stays missing says so for itself."""
-    for_providers = missing_packages() if is_root() else []
+    for_providers = missing_packages()
     if wanted := sorted({*_lacking(required), *optional, *for_providers}):
         packages.offer(wanted)
     if lacking := _lacking(required):

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -18,7 +19,7 @@ AGREED = "--agreed"
 
 
 def find_program(name: str) -> str | None:
-    return shutil.which(name, path=SYSTEM_PATH) or shutil.which(name)
+    return shutil.which(name, path=SYSTEM_PATH)
 
 
 def offer(names: Sequence[str]) -> None:
@@ -62,15 +63,19 @@ def _install(names: Sequence[str]) -> None:
                 Path(stand_ins, starter).symlink_to("/bin/true")
             # With --no-remove, apt gives up rather than replace another vendor's Docker.
             options = ["--no-remove", "--no-upgrade", "--no-install-recommends"]
-            _apt_get("install", *options, f"--option=DPkg::Path={stand_ins}:{SYSTEM_PATH}", *offered)
+            install = partial(_apt_get, "install", *options, f"--option=DPkg::Path={stand_ins}:{SYSTEM_PATH}")
+            if not install(*offered) and len(offered) > 1:
+                _say("They cannot all be installed, so each is tried alone.")
+                for name in offered:
+                    install(name)
     finally:
         _disable(_boot_links() - enabled_before)
 
 
-def _apt_get(*words: str) -> None:
-    command = ["apt-get", "--yes", "--quiet", "--option=DPkg::Lock::Timeout=300", *words]
+def _apt_get(*words: str) -> bool:
+    command = ["apt-get", "--yes", "--quiet", "--option=DPkg::Lock::Timeout=300", "--option=DPkg::Use-Pty=0", *words]
     environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
-    subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=sys.stderr, umask=0o022, check=False)
+    return subprocess.call(command, env=environment, stdin=subprocess.DEVNULL, stdout=sys.stderr, umask=0o022) == 0
 
 
 def _is_offered(name: str) -> bool:

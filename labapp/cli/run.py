@@ -1,6 +1,7 @@
 """`./lab run`: one run, with no web site."""
 
 import asyncio
+import codecs
 import os
 from collections.abc import Callable
 from importlib.util import decode_source
@@ -44,7 +45,9 @@ def choose_task(name: str | None, file: Path | None) -> Task:
     if len(content) > ceilings.CODE_BYTES:
         raise InputError({"file": f"the code is over the limit of {ceilings.CODE_BYTES // 1024} KB"})
     try:
-        return custom_task(decode_source(content))
+        # Windows PowerShell's redirection writes UTF-16.
+        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return custom_task(content.decode("utf-16") if is_utf16 else decode_source(content))
     except (SyntaxError, UnicodeDecodeError):
         raise InputError({"file": f"{file} is not UTF-8 text; save it as UTF-8"}) from None
 

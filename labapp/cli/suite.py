@@ -8,12 +8,13 @@ from typing import NoReturn
 from labapp.cli import needs
 from labapp.cli.console import CommandError, progress
 from labapp.cli.folders import SOURCE_ROOT
+from sandboxes.machine.layout import is_root
 
 
 def run_suite(slow: bool, arguments: list[str]) -> NoReturn:
     if not (SOURCE_ROOT / "tests" / "conftest.py").exists():
         raise CommandError("The tests are not part of the installed package. Run `./lab test` in a checkout.")
-    if not needs.is_root():
+    if not is_root():
         progress("Without root, the tests of every provider but wasm will fail. The whole suite: sudo ./lab test")
     needs.provide_for_tests()
     options = ["--slow"] if slow else []

@@ -1,0 +1,1 @@
+"""`./lab up`: the site's folder, its programs, and the supervisor that runs them."""

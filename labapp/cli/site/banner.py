@@ -1,0 +1,38 @@
+"""What `./lab up` prints once the site is running."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+
+from rich.text import Text
+
+from labapp.cli.console import out
+from labapp.cli.site.address import Address
+from labapp.cli.site.folder import SiteFolder
+from sandboxes.report import ProviderStatus
+
+
+def print_banner(
+    address: Address,
+    folder: SiteFolder,
+    passwords: Mapping[str, str],
+    unchanged: Collection[str],
+    statuses: Sequence[ProviderStatus],
+) -> None:
+    banner = Text.assemble("\nSandbox Lab is running at ", (address.url, "bold cyan"), "\n")
+    if public_url := os.environ.get("LAB_PUBLIC_URL"):
+        banner.append(f"Its public address is {public_url}\n")
+    elif address.is_wildcard:
+        banner.append(f"Other machines reach it on port {address.port}, without encryption.\n")
+    banner.append(f"\n  {'Sign in as':<12} Password\n", "dim")
+    for user, password in passwords.items():
+        banner.append(f"  {user:<12} ")
+        banner.append(*((password, "bold") if user in unchanged else ("(changed since the first start)", "dim")))
+        banner.append("\n")
+    banner.append(f"\n  {'Providers':<12} {_providers(statuses)}\n  {'Logs':<12} {folder.logs_dir}\n")
+    out.print(banner.append("\nCtrl-C stops it."), soft_wrap=True)
+
+
+def _providers(statuses: Sequence[ProviderStatus]) -> str:
+    available = ", ".join(status.name for status in statuses if status.available) or "(no provider can run)"
+    missing = ", ".join(status.name for status in statuses if not status.available)
+    return f"{available}. Unavailable: {missing}; the Providers page says why." if missing else available

@@ -1,0 +1,88 @@
+"""Runs the site's programs under supervisor, which restarts one that dies and rotates their logs."""
+
+import asyncio
+import re
+import shlex
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from labapp.cli.site.folder import SiteFolder, write_private
+
+UNEXPECTED_EXIT = re.compile(r"exited: (\w+) \(")
+
+# Paths are relative, and commands are in scripts, because this format cannot quote every folder's name.
+SETTINGS = """
+[supervisord]
+nodaemon = true
+logfile = /dev/null
+logfile_maxbytes = 0
+childlogdir = .
+nocleanup = true
+umask = 077
+"""
+PROGRAM = """
+[program:{name}]
+command = sh {name}.sh
+priority = {priority}
+autorestart = true
+startretries = 1000
+stopasgroup = true
+stopwaitsecs = 30
+redirect_stderr = true
+stdout_logfile = ../logs/{name}.log
+stdout_logfile_maxbytes = 10MB
+stdout_logfile_backups = 2
+"""
+
+
+class Supervisor:
+    def __init__(self, output: asyncio.StreamReader) -> None:
+        self._output = output
+
+    async def next_exit(self) -> str:
+        """Waits for a program to end, and names it. If supervisor itself ends, the name is `supervisor`."""
+        async for line in self._output:
+            if exited := UNEXPECTED_EXIT.search(line.decode(errors="replace")):
+                return exited[1]
+        return "supervisor"
+
+
+@asynccontextmanager
+async def supervised(
+    folder: SiteFolder, programs: Mapping[str, Sequence[str]], environment: Mapping[str, str], claim: int
+) -> AsyncIterator[Supervisor]:
+    """The programs are stopped in the reverse of their order."""
+    _write_configuration(folder, programs)
+    for name in programs:
+        # A log tells of this start alone.
+        with suppress(FileNotFoundError):
+            folder.log(name).replace(folder.log(f"{name}.previous"))
+    with folder.log("supervisor").open("w") as log:
+        process = await asyncio.create_subprocess_exec(
+            # The site stops even if this process is killed outright.
+            *("setpriv", "--pdeathsig=TERM", sys.executable, "-P", "-m", "supervisor.supervisord"),
+            "--configuration=supervisord.conf",
+            cwd=folder.site_dir,
+            env=environment,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=log,
+            pass_fds=[claim],
+            # Away from the terminal: Ctrl-C must not stop them out of order, nor may the web user type into it.
+            start_new_session=True,
+        )
+    try:
+        assert process.stdout
+        yield Supervisor(process.stdout)
+    finally:
+        with suppress(ProcessLookupError):
+            process.terminate()
+        await process.communicate()
+
+
+def _write_configuration(folder: SiteFolder, programs: Mapping[str, Sequence[str]]) -> None:
+    for name, command in programs.items():
+        write_private(folder.site_dir / f"{name}.sh", f"exec {shlex.join(command)}")
+    sections = [PROGRAM.format(name=name, priority=priority) for priority, name in enumerate(programs)]
+    write_private(folder.site_dir / "supervisord.conf", SETTINGS + "".join(sections))

@@ -1,0 +1,122 @@
+"""Sets up what is missing, starts the site, and stops it again."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+
+from labapp.cli import needs
+from labapp.cli.console import CommandError, inert, progress
+from labapp.cli.folders import open_data_dir
+from labapp.cli.site.address import Address, check_is_free, choose_address
+from labapp.cli.site.banner import print_banner
+from labapp.cli.site.folder import SiteFolder
+from labapp.cli.site.programs import Programs
+from labapp.cli.site.readiness import read_log, until_ready
+from labapp.cli.site.supervisor import Supervisor, supervised
+from labapp.cli.stopping import stop_event, unless_stopped
+from sandboxes.machine.layout import is_root
+from sandboxes.machine.reaper import reap
+from sandboxes.report import ProviderStatus
+from sandboxes.runtime import Runtime
+
+WITHOUT_ROOT = "Comparing sandboxes needs root: sudo ./lab up. Without it, the site starts with wasm alone."
+START_TIMEOUT_S = 120
+SHOWN_LOG_LINES = 15
+
+
+def serve(host: str, port: int) -> None:
+    if not is_root():
+        progress(WITHOUT_ROOT)
+    address = choose_address(host, port)
+    folder = SiteFolder(open_data_dir())
+    with folder.claimed(address.url) as claim:
+        check_is_free(address)
+        needs.provide_for_site()
+        secrets = folder.secrets()
+        site = Site(folder, address, Programs(folder, address, secrets.secret_key), claim)
+        try:
+            asyncio.run(site.serve(secrets.demo_passwords))
+        finally:
+            reap(folder.data_dir)
+    progress("Stopped.")
+
+
+class Site:
+    def __init__(self, folder: SiteFolder, address: Address, programs: Programs, claim: int) -> None:
+        self._folder = folder
+        self._address = address
+        self._programs = programs
+        self._claim = claim
+
+    async def serve(self, passwords: Mapping[str, str]) -> None:
+        stop = stop_event()
+        async with AsyncExitStack() as running:
+            if supervisor := await unless_stopped(self._start(running, passwords), stop):
+                await unless_stopped(self._report_exits(supervisor), stop)
+            progress("\nStopping")
+
+    async def _start(self, running: AsyncExitStack, passwords: Mapping[str, str]) -> Supervisor:
+        # This runtime lasts until the runner has its own, so that the engine starts only once.
+        async with Runtime(self._folder.data_dir, progress) as runtime:
+            unchanged = await self._set_up_database(passwords)
+            statuses = await _prepare_providers(runtime)
+            progress("Starting Redis, the web server and the runner")
+            servers = supervised(self._folder, self._programs.servers, self._programs.environment, self._claim)
+            supervisor = await running.enter_async_context(servers)
+            await self._until_ready(supervisor)
+        print_banner(self._address, self._folder, passwords, unchanged, statuses)
+        return supervisor
+
+    async def _set_up_database(self, passwords: Mapping[str, str]) -> list[str]:
+        progress("Preparing the database")
+        with self._folder.log("database").open("w") as log:
+            process = await asyncio.create_subprocess_exec(
+                *self._programs.database_set_up,
+                env=self._programs.environment,
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
+            )
+        try:
+            output, _ = await process.communicate(json.dumps(passwords).encode())
+        finally:
+            if process.returncode is None:
+                process.kill()  # Each migration is a transaction.
+                await process.wait()
+        if process.returncode:
+            raise self._failure("database", "The database could not be prepared")
+        return list(json.loads(output))
+
+    async def _until_ready(self, supervisor: Supervisor) -> None:
+        ready = asyncio.create_task(until_ready(self._address, self._folder.log("runner")))
+        exited = asyncio.create_task(supervisor.next_exit())
+        try:
+            done, _ = await asyncio.wait([ready, exited], timeout=START_TIMEOUT_S, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            ready.cancel()
+            exited.cancel()
+            await asyncio.wait([ready, exited])
+        if exited in done:
+            raise self._failure(exited.result(), f"The {exited.result()} process ended as it started")
+        if not done:
+            raise CommandError(
+                f"The site did not start in {START_TIMEOUT_S} s. See the logs in {self._folder.logs_dir}"
+            )
+        ready.result()
+
+    async def _report_exits(self, supervisor: Supervisor) -> None:
+        while (name := await supervisor.next_exit()) != "supervisor":
+            progress(f"The {name} process ended, and is being started again. See {self._folder.log(name)}")
+        raise self._failure(name, "The supervisor ended")
+
+    def _failure(self, program: str, what: str) -> CommandError:
+        log = self._folder.log(program)
+        last_lines = "\n".join(read_log(log).splitlines()[-SHOWN_LOG_LINES:])
+        return CommandError(f"{what}. The end of {log}:\n{inert(last_lines)}")
+
+
+async def _prepare_providers(runtime: Runtime) -> list[ProviderStatus]:
+    await runtime.prepare([status.name for status in await runtime.statuses() if status.available])
+    return await runtime.statuses()

@@ -1,0 +1,71 @@
+"""Measures the providers side by side. Whatever is compared is measured in turns, in one run."""
+
+import math
+import os
+import platform
+from collections.abc import Callable, Sequence
+
+from sandboxes.bench import targets
+from sandboxes.bench.figures import Figures, Machine, ProviderFigures
+from sandboxes.bench.overheads import BASE_PROVIDER, measure_exposure, measure_overheads, slowdown
+from sandboxes.bench.sampling import BenchError
+from sandboxes.bench.starts import DOCKER_RUN, measure_starts
+from sandboxes.report import ProviderStatus
+from sandboxes.runtime import Runtime
+
+__all__ = ["BenchError", "Figures", "measure"]
+
+
+async def measure(runtime: Runtime, names: Sequence[str], samples: int, progress: Callable[[str], None]) -> Figures:
+    """With no `names`, every available provider is measured. Raises BenchError."""
+    statuses = await _prepared(runtime, names)
+    chosen = [name for name in statuses if name in names or not names]
+    long_samples = math.ceil(samples / 3)
+
+    progress(f"Timing cold starts, {samples} of each")
+    starts = await measure_starts(runtime, chosen, samples, with_docker_run="docker" in statuses)
+    progress("Measuring kernel exposure, idle memory and the four workloads")
+    with_base = [name for name in statuses if name in (*chosen, BASE_PROVIDER)]
+    overheads = await measure_overheads(runtime, with_base, long_samples)
+    providers = {
+        name: ProviderFigures(
+            version=statuses[name].version,
+            mode=statuses[name].mode,
+            cold_start_ms=starts[name],
+            kernel_exposure=await measure_exposure(runtime, name),
+            idle_memory_mb=overheads[name].idle_memory_mb,
+            workloads_ms=overheads[name].workloads_ms,
+            slowdown=slowdown(overheads[name], overheads.get(BASE_PROVIDER)),
+        )
+        for name in chosen
+    }
+
+    results = targets.cold_starts(starts)
+    if "docker" in chosen:
+        progress("Timing blast-radius beside hello")
+        results.append(await targets.whole_tour(runtime, long_samples))
+        progress("Timing the monitor's cost, and its kill")
+        results += [*await targets.monitor_cost(runtime, samples), await targets.kill_delay(runtime, long_samples)]
+        progress("Watching the runner's memory under floods")
+        results += await targets.flood_memory(runtime)
+    machine = Machine(cpus=len(os.sched_getaffinity(0)), architecture=platform.machine(), kernel=platform.release())
+    return Figures(machine=machine, providers=providers, docker_run_ms=starts.get(DOCKER_RUN), targets=tuple(results))
+
+
+async def _prepared(runtime: Runtime, names: Sequence[str]) -> dict[str, ProviderStatus]:
+    """The available providers among those named and the two that they are compared with."""
+    wanted = [
+        status.name
+        for status in await runtime.statuses()
+        if status.available and (not names or status.name in (*names, BASE_PROVIDER, "docker"))
+    ]
+    await runtime.prepare(wanted)
+    statuses = await runtime.statuses()
+    for status in statuses:
+        if not status.available and status.name in names:
+            raise BenchError(f"The provider {status.name} is unavailable. {status.reason}")
+        if not status.available and status.name in wanted:
+            raise BenchError(f"The provider {status.name} could not be prepared. {status.reason}")
+    if not wanted:
+        raise BenchError("No provider can run here. `./lab providers` says why.")
+    return {status.name: status for status in statuses if status.name in wanted}

@@ -1,0 +1,44 @@
+"""Idle memory, the four workloads and kernel exposure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import median
+
+from sandboxes.bench.sampling import checked_run, in_turns
+from sandboxes.catalogue import TASKS
+from sandboxes.policy.presets import DEFENSIVE, OPEN
+from sandboxes.report import KernelExposure, Report, Workload
+from sandboxes.runtime import Runtime
+
+BASE_PROVIDER = "none"
+
+
+@dataclass(frozen=True)
+class Overhead:
+    idle_memory_mb: float | None
+    workloads_ms: dict[Workload, float]
+
+
+async def measure_overheads(runtime: Runtime, names: Sequence[str], samples: int) -> dict[str, Overhead]:
+    """Under `open`, since a CPU cap would be measured as the provider's own cost."""
+    samplers = {name: partial(checked_run, runtime, TASKS["overhead"], name, OPEN) for name in names}
+    return {name: _medians(reports) for name, reports in (await in_turns(samplers, samples)).items()}
+
+
+async def measure_exposure(runtime: Runtime, name: str) -> KernelExposure | None:
+    return (await checked_run(runtime, TASKS["kernel-exposure"], name, DEFENSIVE)).kernel_exposure
+
+
+def slowdown(overhead: Overhead, base: Overhead | None) -> dict[Workload, float]:
+    if base is None:
+        return {}
+    return {name: round(ms / base.workloads_ms[name], 2) for name, ms in overhead.workloads_ms.items()}
+
+
+def _medians(reports: Sequence[Report]) -> Overhead:
+    memories = [report.idle_memory_mb for report in reports if report.idle_memory_mb is not None]
+    workloads = {
+        name: round(median(report.workloads_ms[name] for report in reports), 3) for name in reports[0].workloads_ms
+    }
+    return Overhead(round(median(memories), 1) if memories else None, workloads)

@@ -1,0 +1,64 @@
+"""Cold starts, beside plain `docker run` with the same flags."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from sandboxes.bench.figures import Spread
+from sandboxes.bench.sampling import BenchError, in_turns
+from sandboxes.policy.presets import DEFENSIVE
+from sandboxes.providers.container import plain_docker_command
+from sandboxes.rig import open_rig, open_stage_for
+from sandboxes.runtime import Runtime
+
+DOCKER_RUN = "docker run"
+FIRST_LINE = ["python3", "-c", "print('hello')"]
+DOCKER_RUN_TIMEOUT_S = 60
+
+
+async def measure_starts(
+    runtime: Runtime, names: Sequence[str], samples: int, with_docker_run: bool
+) -> dict[str, Spread]:
+    samplers = {name: partial(_cold_start_ms, runtime, name) for name in names}
+    if with_docker_run:
+        samplers[DOCKER_RUN] = partial(_docker_run_ms, runtime)
+    await in_turns(samplers, 1)  # The first start of each reads its files from disk.
+    return {name: Spread.of(values) for name, values in (await in_turns(samplers, samples)).items()}
+
+
+async def _cold_start_ms(runtime: Runtime, name: str) -> float:
+    async with open_rig(runtime, name, DEFENSIVE) as rig:
+        return rig.cold_start_ms
+
+
+async def _docker_run_ms(runtime: Runtime) -> float:
+    async with open_stage_for(runtime, "docker", DEFENSIVE) as stage:
+        command = await plain_docker_command(runtime, stage, DEFENSIVE, FIRST_LINE)
+        timing = asyncio.create_task(_first_output_ms(command))
+        try:
+            return await asyncio.shield(timing)
+        finally:
+            # Even on Ctrl-C, the container is left to remove itself before its stage goes.
+            await asyncio.wait([timing])
+
+
+async def _first_output_ms(command: list[str]) -> float:
+    pipe = asyncio.subprocess.PIPE
+    began = time.monotonic()
+    process = await asyncio.create_subprocess_exec(
+        *command, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe, start_new_session=True
+    )
+    assert process.stdout
+    try:
+        async with asyncio.timeout(DOCKER_RUN_TIMEOUT_S):
+            line = await process.stdout.readline()
+            elapsed_ms = (time.monotonic() - began) * 1000
+            _, errors = await process.communicate()
+    except TimeoutError:
+        process.kill()
+        await process.wait()
+        raise BenchError(f"docker run did not end in {DOCKER_RUN_TIMEOUT_S} s.") from None
+    if line != b"hello\n":
+        raise BenchError(f"docker run failed: {errors.decode(errors='replace').strip()}")
+    return elapsed_ms
