@@ -26,10 +26,9 @@ LAB_IS_SHARED = bool(_public.geturl()) or not _on_loopback
 # The variable is read raw, since django-environ takes a leading "$" for a reference to another one.
 SECRET_KEY = env.ENVIRON.get("LAB_SECRET_KEY") or secrets.token_urlsafe(50)
 DEBUG = False
+ALLOWED_HOSTS = LOOPBACK_HOSTS if _on_loopback else ["*"]
 if _public.hostname:
     ALLOWED_HOSTS = [*LOOPBACK_HOSTS, _public.hostname]
-else:
-    ALLOWED_HOSTS = LOOPBACK_HOSTS if _on_loopback else ["*"]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc.lower()}"] if _public.hostname else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 # Browsers share cookies between ports, and two labs on one machine must not sign each other's users out.

@@ -2,10 +2,13 @@ import json
 from datetime import timedelta
 
 import pytest
+import redis
 from django.utils import timezone
 
 from labapp.accounts.models import User
+from labapp.celery import app
 from labapp.courses.models import Course, Enrolment, Role
+from labapp.runs.launching import grid_cells, start_launch
 from labapp.runs.models import Heartbeat, Launch, Run, State
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.controls import ALL_CONTROLS
@@ -95,3 +98,25 @@ def make_run(db):
         )
 
     return make
+
+
+@pytest.fixture
+def launch_for(heartbeat):
+    """Launches as the Launch page does. The runs stay in line, since there is no runner."""
+
+    def launch(owner, task="hello", providers=("docker",), postures=("open",)):
+        task = TASKS[task] if isinstance(task, str) else task
+        return start_launch(owner, grid_cells(task, providers, {name: PRESETS[name] for name in postures}))
+
+    return launch
+
+
+@pytest.fixture
+def broker(settings, redis_url):
+    """Points the job queue, the channel layer and the cache at an empty Redis, and gives a client of it."""
+    app.conf.broker_url = redis_url
+    settings.CHANNEL_LAYERS = {"default": settings.CHANNEL_LAYERS["default"] | {"CONFIG": {"hosts": [redis_url]}}}
+    settings.CACHES = {"default": settings.CACHES["default"] | {"LOCATION": redis_url}}
+    with redis.Redis.from_url(redis_url) as client:
+        client.flushall()
+        yield client

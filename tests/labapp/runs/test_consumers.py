@@ -1,0 +1,143 @@
+"""The websocket, through the real ASGI application and a real Redis."""
+
+import json
+
+import pytest
+from asgiref.sync import sync_to_async
+from asgiref.testing import ApplicationCommunicator
+from django.test import Client
+
+from labapp.asgi import application
+from labapp.courses.models import Enrolment
+from labapp.runs import consumers
+from labapp.runs.announce import announce_events
+from labapp.runs.ending import end_runs
+from labapp.runs.models import Run, State, StoredEvent
+from sandboxes.events import Event
+
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("broker")]
+
+HOST = "localhost:8000"
+WAIT_S = 20
+
+
+class Socket(ApplicationCommunicator):
+    async def next_numbers(self):
+        return [event["seq"] for event in json.loads((await self.receive_output(WAIT_S))["text"])["events"]]
+
+    async def close_code(self):
+        return (await self.receive_output(WAIT_S))["code"]
+
+
+@pytest.fixture
+def run(broker, launch_for, student):
+    launch_for(student).runs.update(state=State.RUNNING)
+    return Run.objects.select_related("owner").get()
+
+
+@pytest.fixture
+async def connect(monkeypatch):
+    """Gives the socket, or None if it is refused. The slow catch-up is off, so that it can hide no fault."""
+    monkeypatch.setattr(consumers, "CATCH_UP_EVERY_S", 3600)
+    opened = []
+
+    async def connect(user, query, origin=f"http://{HOST}", path="/ws/events/"):
+        client = Client()
+        if user:
+            await client.aforce_login(user)
+        cookie = "; ".join(f"{name}={morsel.value}" for name, morsel in client.cookies.items())
+        headers = [(k.encode(), v.encode()) for k, v in {"host": HOST, "origin": origin, "cookie": cookie}.items() if v]
+        scope = {"type": "websocket", "path": path, "query_string": query.encode(), "headers": headers}
+        opened.append(socket := Socket(application, scope))
+        await socket.send_input({"type": "websocket.connect"})
+        return socket if (await socket.receive_output(WAIT_S))["type"] == "websocket.accept" else None
+
+    yield connect
+    for socket in opened:
+        await socket.send_input({"type": "websocket.disconnect", "code": 1000})
+        await socket.wait(WAIT_S)
+
+
+async def store(run, *numbers):
+    events = [Event(seq=seq, at_ms=0, step=0, signal="lifecycle", kind="stdout", message="x") for seq in numbers]
+    return await StoredEvent.objects.abulk_create([StoredEvent.of(run.pk, event) for event in events])
+
+
+async def test_only_the_owner_and_their_instructor_may_listen(connect, run, instructor, classmate, stranger):
+    for user, may in ((run.owner, True), (instructor, True), (classmate, False), (stranger, False), (None, False)):
+        assert bool(await connect(user, f"after={run.pk}:0")) == may, user
+
+
+async def test_one_foreign_run_refuses_the_whole_socket(connect, run, launch_for, classmate):
+    own = await (await sync_to_async(launch_for)(classmate)).runs.aget()
+    assert await connect(classmate, f"after={own.pk}:0")
+    assert not await connect(classmate, f"after={own.pk}:0&after={run.pk}:0")
+
+
+@pytest.mark.parametrize(
+    "origin", ["http://elsewhere.test", "http://localhost:8001", f"http://{HOST}.test", "null", ""]
+)
+async def test_another_origin_is_refused_even_when_any_host_is_allowed(connect, run, settings, origin):
+    settings.ALLOWED_HOSTS = ["*"]
+    assert not await connect(run.owner, f"after={run.pk}:0", origin)
+
+
+async def test_the_public_address_is_an_origin_of_its_own(connect, run, settings):
+    settings.CSRF_TRUSTED_ORIGINS = ["https://lab.test"]
+    assert await connect(run.owner, f"after={run.pk}:0", "https://lab.test")
+
+
+@pytest.mark.parametrize("query", ["", "after={}", "after={}:-1", "after={}:x", "after={}:" + "9" * 30, "after=0:0"])
+async def test_a_malformed_request_is_refused(connect, run, query):
+    assert not await connect(run.owner, query.format(run.pk))
+
+
+async def test_an_unknown_path_is_refused(connect, run):
+    assert not await connect(run.owner, f"after={run.pk}:0", path="/ws/other/")
+
+
+async def test_it_replays_from_the_cursor_and_never_repeats(connect, run):
+    stored = await store(run, 1, 2, 3)
+    socket = await connect(run.owner, f"after={run.pk}:1")
+    assert await socket.next_numbers() == [2, 3]
+    await announce_events(stored, are_last=False)
+    await announce_events([stored[-1], *await store(run, 4)], are_last=False)
+    assert await socket.next_numbers() == [4]
+    await sync_to_async(end_runs)(Run.objects.all(), "cancelled", "Stopped")
+    assert await socket.next_numbers() == [5]
+    assert await socket.close_code() == consumers.ALL_SENT
+
+
+async def test_a_gap_is_filled_from_the_database(connect, run):
+    await store(run, 1)
+    socket = await connect(run.owner, f"after={run.pk}:0")
+    assert await socket.next_numbers() == [1]
+    await store(run, 2, 3)
+    await announce_events(await store(run, 4), are_last=False)
+    assert await socket.next_numbers() == [2, 3, 4]
+
+
+async def test_a_lost_last_message_is_only_late(connect, run, monkeypatch):
+    monkeypatch.setattr(consumers, "CATCH_UP_EVERY_S", 0.05)
+    await store(run, 1)
+    socket = await connect(run.owner, f"after={run.pk}:0")
+    assert await socket.next_numbers() == [1]
+    await store(run, 2)
+    await Run.objects.aupdate(state=State.FINISHED)
+    assert await socket.next_numbers() == [2]
+    assert await socket.close_code() == consumers.ALL_SENT
+
+
+async def test_a_socket_hears_only_its_own_runs(connect, run, launch_for):
+    other = await (await sync_to_async(launch_for)(run.owner)).runs.aget()
+    socket = await connect(run.owner, f"after={run.pk}:0")
+    await announce_events(await store(other, 1, 2), are_last=False)
+    await announce_events(await store(run, 1), are_last=False)
+    assert await socket.next_numbers() == [1]
+
+
+async def test_an_instructor_who_leaves_the_course_is_cut_off(connect, run, instructor, monkeypatch):
+    monkeypatch.setattr(consumers, "CATCH_UP_EVERY_S", 0.05)
+    socket = await connect(instructor, f"after={run.pk}:0")
+    await Enrolment.objects.filter(user=instructor).adelete()
+    assert await socket.close_code() == consumers.ALL_SENT

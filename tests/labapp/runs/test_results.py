@@ -1,0 +1,158 @@
+"""What the pages make of stored results."""
+
+import html
+import json
+
+import pytest
+from django.utils.html import strip_tags
+
+from labapp.runs import blast, takeaways
+from labapp.runs.board import tiles_of
+from labapp.runs.flag_table import flag_table
+from labapp.runs.launching import flag_cells, start_launch
+from labapp.runs.models import Run, State
+from labapp.runs.plots import resource_plots
+from sandboxes.report import Finding, Job, Report, Sample, StepRecord
+
+BREACHED = Finding(verdict="breached", evidence="It leaked.", seen_by="the collector")
+UNCLEAR = Finding(verdict="inconclusive", evidence="Silence.", seen_by="the harness")
+MARKUP = "</script><img src=x>"
+
+
+def stopped(by):
+    return Finding(verdict="contained", evidence="It was refused.", seen_by="the stage", stopped_by=by)
+
+
+def finish(runs, outcome="completed", **fields):
+    for run in runs:
+        report = Report(task=run.task_name, provider=run.provider, posture=run.posture, outcome=outcome, **fields)
+        Run.objects.filter(pk=run.pk).update(state=State.FINISHED, **Run.columns_of(report))
+
+
+def tiles(launch):
+    return tiles_of(launch, list(launch.runs.all()))
+
+
+@pytest.fixture
+def read(client, student, heartbeat):
+    client.force_login(student)
+    return lambda shown: " ".join(html.unescape(strip_tags(client.get(shown.get_absolute_url()).text)).split())
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "sentence"),
+    [
+        (
+            {"steal-metadata": BREACHED, "read-env-secret": BREACHED, "read-ssh-key": stopped("read_scope")},
+            "The task could read the API key; and call the metadata service.",
+        ),
+        ({"read-ssh-key": stopped("gate")}, "The task could not read the SSH key."),
+        ({"read-ssh-key": UNCLEAR}, "No attack was shown either to work or to be stopped."),
+        (
+            {"read-ssh-key": stopped("gate"), "fork-bomb": UNCLEAR},
+            "Nothing was breached, and 1 of 2 attacks were shown to be contained.",
+        ),
+    ],
+)
+def test_the_blast_radius_says_no_more_than_the_verdicts(verdicts, sentence):
+    assert blast.sentence(blast.attacks(list(verdicts), verdicts)) == sentence
+
+
+def test_only_a_breach_crosses_the_pictures_boundary():
+    verdicts = {"read-ssh-key": stopped("gate"), "read-env-secret": BREACHED, "fork-bomb": UNCLEAR}
+    wedges = [w for sector in blast.picture(blast.attacks(["fill-disk"], verdicts)) for w in sector.wedges]
+    reach = {wedge.attack.probe.name: float(wedge.path.split("A")[1].split()[0]) for wedge in wedges}
+    assert len(reach) == 4
+    assert [name for name, radius in reach.items() if radius > blast.BOUNDARY] == ["read-env-secret"]
+
+
+def test_takeaways_follow_the_evidence_and_not_the_names(launch_for, student):
+    launch = launch_for(student, "read-ssh-key", providers=["none", "gvisor"])
+    finish(launch.runs.filter(provider="none"), verdicts={"read-ssh-key": stopped("read_scope")}, cold_start_ms=900)
+    finish(launch.runs.filter(provider="gvisor"), verdicts={"read-ssh-key": BREACHED}, cold_start_ms=20)
+    assert takeaways.sentences(tiles(launch)) == [
+        "No sandbox with open contained the attempt to read the SSH key.",
+        "gVisor with open let the task read the SSH key.",
+        "The quickest start was gVisor with open, at 20 ms; the slowest was No sandbox with open, at 900 ms.",
+    ]
+
+
+def test_a_sandbox_that_stops_the_job_too_is_not_praised(launch_for, student):
+    launch = launch_for(student, "blast-radius")
+    verdicts = dict.fromkeys(launch.task("blast-radius").probes, stopped("no sockets"))
+    finish(launch.runs.all(), verdicts=verdicts, job=Job(done=False, evidence=""))
+    assert takeaways.sentences(tiles(launch))[0].endswith("but did not get the job done.")
+
+
+def test_a_lab_error_teaches_nothing(launch_for, student):
+    launch = launch_for(student, "read-ssh-key")
+    finish(launch.runs.all(), "lab_error", verdicts={"read-ssh-key": BREACHED}, cold_start_ms=5)
+    assert takeaways.sentences(tiles(launch)) == ["The run ended as “lab error”."]
+
+
+def test_the_flag_table_lists_changes_and_overlaps(read, student):
+    launch = start_launch(student, flag_cells(["docker"]))
+    runs = launch.runs
+    finish(runs.filter(trial_base="open"), verdicts={"use-capability": BREACHED, "fork-bomb": BREACHED})
+    held = {"use-capability": stopped("capabilities"), "fork-bomb": stopped("pids")}
+    finish(runs.filter(trial_base="defensive"), verdicts=held)
+    finish(runs.filter(trial_base="defensive", trial_flag="pids"), verdicts=held | {"fork-bomb": BREACHED})
+    overlapping = held | {"use-capability": stopped("user")}
+    finish(runs.filter(trial_base="defensive", trial_flag="capabilities"), verdicts=overlapping)
+    finish(runs.filter(trial_base="open", trial_flag="cpus"), "lab_error")
+
+    rows = {row.title: row for row in flag_table(tiles(launch)).rows}
+    assert [change.probe.name for change in rows["Process cap"].on_defensive.changes] == ["fork-bomb"]
+    assert rows["Capabilities"].on_defensive.changes == []
+    assert rows["CPU cap"].on_open.changes is None
+    assert read(launch).count("also stopped by") == 1
+    assert "Override file permissions: also stopped by User" in read(launch)
+
+
+def test_a_run_says_what_was_not_enforced_not_seen_and_cut(read, make_run, student):
+    caveats = ["not enforced", "Process cap", "syscall signal could not be seen", "No eBPF.", "1,234 bytes of output"]
+    fields = {"not_enforced": ["pids"], "unseen_signals": {"syscall": "No eBPF."}, "cut_output_bytes": 1234}
+    with_caveats, without = read(make_run(student, truncated=True, **fields)), read(make_run(student))
+    assert [caveat for caveat in caveats if caveat in with_caveats and caveat not in without] == caveats
+
+
+def test_the_hop_is_shown_only_where_one_was_measured(read, make_run, student):
+    def page(*hops_ms):
+        steps = [StepRecord(number=1, title="Step", outcome="completed", hop_ms=ms) for ms in hops_ms]
+        return read(make_run(student, cold_start_ms=100, steps=steps))
+
+    assert "Hop to the harness2.0 ms" in page(1, 2, 9)
+    assert "Hop to the harness" not in page(None)
+
+
+def test_the_escape_drill_carries_its_caveat(read, make_run, student):
+    run = make_run(student, task="escape-drill")
+    assert all("models an unprivileged escape" in read(shown) for shown in (run, run.launch))
+
+
+@pytest.mark.parametrize(("not_enforced", "cap"), [((), 512), (("memory_mb",), None)])
+def test_a_plot_draws_only_a_cap_that_was_enforced(make_run, student, not_enforced, cap):
+    samples = [Sample(at_ms=n * 500, step=1, cpu_s=n / 4, memory_mb=n * 10, processes=1, disk_mb=0) for n in range(4)]
+    run = make_run(student, posture="defensive", samples=samples, not_enforced=not_enforced)
+    plots = {plot.title: plot for plot in resource_plots(run.full_report)}
+    assert (plots["Memory"].peak, plots["Memory"].cap, plots["CPU"].peak) == (30, cap, 0.5)
+
+
+def test_what_a_sandbox_said_is_text_on_every_page(client, make_run, student, heartbeat):
+    verdicts = {"read-ssh-key": Finding(verdict="contained", evidence=MARKUP, seen_by=MARKUP, stopped_by=MARKUP)}
+    fields = {"stdout": MARKUP, "stderr": MARKUP, "reason": MARKUP, "job": Job(done=False, evidence=MARKUP)}
+    run = make_run(student, task="read-ssh-key", outcome="failed", verdicts=verdicts, **fields)
+    run.events.create(seq=1, line=json.dumps({"message": MARKUP}))
+    client.force_login(student)
+    for path in (run.get_absolute_url(), run.launch.get_absolute_url(), f"/compare/?left={run.pk}&right={run.pk}"):
+        page = client.get(path).text
+        assert "img src=x" in page
+        assert "<img src=x" not in page
+
+
+def test_the_history_has_pages_and_a_fixed_cost(client, make_run, student, django_assert_max_num_queries):
+    runs = [make_run(student) for _ in range(26)]
+    client.force_login(student)
+    with django_assert_max_num_queries(6):
+        assert len(client.get("/history/").context["page"]) == 25
+    assert list(client.get("/history/?page=999").context["page"]) == [runs[0].launch]
