@@ -61,12 +61,11 @@ def new_data_dir(lab_data_dir):
     yield make
     for data_dir in made:
         reap(data_dir)
-        shutil.rmtree(data_dir)
     shutil.rmtree(parent)
 
 
 @pytest.fixture(scope="session")
 def site(new_data_dir):
     """A real `./lab up`, with `.url`, `.passwords` and `.data_dir`. It measures no baseline."""
-    with Site(new_data_dir(), environment={"LAB_BASELINE": "off"}) as running:
+    with Site(new_data_dir()) as running:
         yield running

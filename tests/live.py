@@ -40,13 +40,16 @@ def lab(*arguments, data_dir=None, **options):
 
 
 class Site:
-    """A real `./lab up`, as a context manager. `url` and `passwords` are read from what it prints."""
+    """A real `./lab up`, as a context manager. `url` and `passwords` are read from what it prints.
 
-    def __init__(self, data_dir, *arguments, command=(LAB,), environment=None, timeout_s=150, **options):
+    It measures no baseline, unless `environment` sets LAB_BASELINE to "".
+    """
+
+    def __init__(self, data_dir, *arguments, command=(LAB,), port=None, environment=None, timeout_s=150, **options):
         self.data_dir = data_dir
-        self.port = free_port()
+        self.port = port or free_port()
         self._command = [*command, "up", "--port", str(self.port), *arguments]
-        self._environment = os.environ | {"LAB_DATA_DIR": str(data_dir or "")} | (environment or {})
+        self._environment = os.environ | {"LAB_DATA_DIR": str(data_dir), "LAB_BASELINE": "off"} | (environment or {})
         self._timeout_s = timeout_s
         self._options = options
 
@@ -73,6 +76,18 @@ class Site:
     def output(self):
         return Path(self._log.name).read_text()
 
+    @property
+    def redis_port(self):
+        return int(self.redis_setting("port"))
+
+    def redis_setting(self, name):
+        return re.search(rf"^{name} (.*)", (self.data_dir / "site/redis.conf").read_text(), re.MULTILINE)[1]
+
+    @property
+    def runner_pid(self):
+        programs = [pid for child in _children(self.process.pid) for pid in _children(child)]
+        return next(pid for pid in programs if b"\0labapp.runner\0" in Path(f"/proc/{pid}/cmdline").read_bytes())
+
     def stop(self, number=signal.SIGINT):
         """Signals the whole group, as a terminal does, and returns the exit code."""
         if self.process.poll() is None:
@@ -82,3 +97,7 @@ class Site:
     def _has_started(self):
         assert self.process.poll() is None, f"./lab up ended:\n{self.output}"
         return "Ctrl-C" in self.output
+
+
+def _children(pid):
+    return [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()]

@@ -45,9 +45,10 @@ def as_web_user(folder: SiteFolder, command: Sequence[str]) -> list[str]:
 
 def _view(folder: SiteFolder) -> list[str]:
     words = ["--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--chdir", "/"]
-    for path in (*SYSTEM_PATHS, sys.base_prefix, sys.prefix):
+    for path in SYSTEM_PATHS:
         words += _bound("--ro-bind-try", path)
-    words += ["--tmpfs", str(folder.data_dir)]
+    # The data folder may be under one of those, and Python may be under the data folder.
+    words += ["--tmpfs", str(folder.data_dir), *_bound("--ro-bind", sys.base_prefix), *_bound("--ro-bind", sys.prefix)]
     words += [*_bound("--ro-bind", folder.source_dir), *_bound("--ro-bind", folder.redis_config)]
     # As a mount point, the database cannot be swapped for a link that the runner would follow.
     return [*words, *_bound("--bind", folder.web_dir), *_bound("--bind", folder.database)]

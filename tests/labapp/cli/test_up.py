@@ -1,0 +1,108 @@
+"""A running `./lab up`: its logins, its users and its secrets."""
+
+import json
+import os
+import re
+import stat
+from pathlib import Path
+
+import pytest
+import redis
+
+from sandboxes.machine.uids import WEB_UID
+from tests.labapp.cli.kernel_lists import watching
+from tests.labapp.cli.visitor import Visitor, stored
+from tests.live import Site, free_port, lab, wait_for
+
+
+@pytest.mark.parametrize("user", ["instructor", "student"])
+def test_the_printed_logins_work(site, user):
+    assert Visitor(site, user).is_signed_in
+    assert not Visitor(site, user, password=user).is_signed_in
+
+
+def test_redis_needs_its_password(site):
+    with redis.Redis("127.0.0.1", site.redis_port) as stranger, pytest.raises(redis.AuthenticationError):
+        stranger.ping()
+    with redis.Redis("127.0.0.1", site.redis_port, password=site.redis_setting("requirepass")) as client:
+        assert client.ping()
+
+
+def test_every_part_of_the_data_folder_is_closed(site):
+    parts = {path.name: (path.stat().st_uid, stat.S_IMODE(path.stat().st_mode)) for path in site.data_dir.iterdir()}
+
+    assert parts == {"machine": (0, 0o700), "site": (0, 0o700), "logs": (0, 0o700), "web": (WEB_UID, 0o700)}
+
+
+def test_a_second_site_on_one_folder_names_the_first(site):
+    result = lab("up", "--port", free_port(), data_dir=site.data_dir)
+
+    assert result.returncode == 1
+    assert f"already up, at {site.url}" in result.stderr
+    assert Visitor(site).outcomes("hello", ["docker"]) == ["completed"]
+
+
+def test_only_the_runner_is_root_and_no_secret_is_on_a_command_line(new_data_dir):
+    data_dir = new_data_dir()
+    with watching(data_dir) as lists, Site(data_dir, environment={"CLOUD_TOKEN": "the operator's"}) as site:
+        runner = Path(f"/proc/{lists.pid_of('-m labapp.runner')}")
+        assert "Uid:\t0\t" in (runner / "status").read_text()
+        assert "CLOUD_TOKEN" in (runner / "environ").read_text()
+        assert (runner / f"root{data_dir}/site/secrets.json").exists()
+
+        for words in ("-m uvicorn", "django sweep", "redis-server"):
+            process = Path(f"/proc/{lists.pid_of(words)}")
+            status = dict(re.findall(r"(\w+):\t(.*)", (process / "status").read_text()))
+            assert status["Uid"].split() == [str(WEB_UID)] * 4
+            assert (status["NoNewPrivs"], int(status["CapEff"], 16), int(status["CapBnd"], 16)) == ("1", 0, 0)
+            assert b"CLOUD_TOKEN" not in (process / "environ").read_bytes()
+            assert not (process / f"root{data_dir}/site/secrets.json").exists()
+            assert not (process / f"root{data_dir}/machine").exists()
+
+        secret_key = json.loads((data_dir / "site/secrets.json").read_text())["secret_key"]
+        for secret in (secret_key, site.redis_setting("requirepass"), *site.passwords.values()):
+            assert secret not in " ".join(lists.processes().values())
+
+
+def test_a_second_start_builds_nothing_and_keeps_everything(new_data_dir, site):
+    with Site(new_data_dir()) as first:
+        student = Visitor(first)
+        launch = student.launch("hello", ["wasm"])
+        student.finished(launch)
+        new = "a much longer password"
+        fields = {"oldpassword": first.passwords["instructor"], "password1": new, "password2": new}
+        Visitor(first, "instructor").post("/accounts/password/change/", **fields)
+
+    with Site(first.data_dir, port=first.port) as second:
+        assert not re.search("Building|Installing", second.output)
+        assert second.passwords == {"student": first.passwords["student"]}
+        assert "(changed since the first start)" in second.output
+        assert Visitor(second, "instructor", new).is_signed_in
+        assert student.is_signed_in
+        assert student.get(f"/launches/{launch}/").ok
+    assert first.passwords["student"] != site.passwords["student"]
+
+
+def test_the_first_start_measures_a_baseline_for_the_chart(new_data_dir, site):
+    measured = "select distinct provider from runs_run where owner_id is null and outcome = 'completed'"
+
+    with Site(new_data_dir(), environment={"LAB_BASELINE": ""}) as first:
+        wait_for(lambda: len(stored(first, measured)) == 4, "a baseline run on every provider")
+        assert first.stop() == 0
+    assert not stored(site, measured)
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [("web/lab.sqlite3", "The database could not be prepared"), ("site/secrets.json", "secrets.json is damaged")],
+)
+def test_a_damaged_file_is_named_and_kept(new_data_dir, path, message):
+    data_dir, content = new_data_dir(), os.urandom(4096)
+    (data_dir / path).parent.mkdir()
+    (data_dir / path).write_bytes(content)
+
+    result = lab("up", "--port", free_port(), data_dir=data_dir)
+
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert (data_dir / path).read_bytes() == content
