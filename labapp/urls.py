@@ -11,7 +11,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 urlpatterns = [
     path("healthz", healthz),
     path("accounts/", include("labapp.accounts.urls")),
-    path("", include("labapp.postures.urls")),
+    path("postures/", include("labapp.postures.urls")),
     path("", include("labapp.runs.tradeoff_urls")),
     path("", include("labapp.runs.urls")),
 ]

@@ -92,7 +92,7 @@ class LaunchForm(forms.Form):
         if name == FLAGS:
             return flag_cells(providers)
         task = custom_task(_as_typed(self.cleaned_data["code"] or "")) if name == CUSTOM else TASKS[name]
-        return grid_cells(task, providers, dict(map(self._named_posture, self.cleaned_data["posture"])))
+        return grid_cells(task, providers, self._postures())
 
     def refuse(self, error: InputError) -> None:
         for field, reason in error.problems.items():
@@ -142,6 +142,14 @@ class LaunchForm(forms.Form):
             "posture": asked.getlist("posture") or task.suggested_postures,
             "kill": "kill" in asked or task.suggests_kill,
         }
+
+    def _postures(self) -> dict[str, Posture]:
+        postures: dict[str, Posture] = {}
+        for key in dict.fromkeys(self.cleaned_data["posture"]):
+            name, posture = self._named_posture(key)
+            # A saved posture may be called what the kill toggle calls another.
+            postures[f"{name} ({len(postures) + 1})" if name in postures else name] = posture
+        return postures
 
     def _named_posture(self, key: str) -> tuple[str, Posture]:
         name = key if key in PRESETS else self._saved[key].name

@@ -1,0 +1,83 @@
+"""The site while its own processes die. It is a lab of its own, and only its own descendants are signalled."""
+
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import steps
+from tests.live import Site, wait_for
+
+
+@pytest.fixture(scope="module")
+def site(new_data_dir):
+    with Site(new_data_dir(), environment={"LAB_BASELINE": "off"}) as running:
+        yield running
+
+
+def descendants(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            for child in map(int, (thread / "children").read_text().split()):
+                yield child
+                yield from descendants(child)
+
+
+def program(site, word):
+    """The pid of the site's own program with `word` in its command, and not of what confines it."""
+
+    def matches(pid):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            command = Path(f"/proc/{pid}/cmdline").read_text()
+            return word in command and not command.startswith("bwrap")
+
+    return wait_for(lambda: next(filter(matches, descendants(site.process.pid)), None), word)
+
+
+def watch_a_ticker(page):
+    steps.launch(page, code=steps.TICKER)
+    steps.open_run(page)
+    steps.until_more_output(page)
+
+
+def assert_a_new_launch_completes(page):
+    steps.launch(page, "hello")
+    expect(page.locator(".tile")).to_contain_text("Completed")
+
+
+@pytest.mark.parametrize("victim", ["uvicorn", "redis-server"])
+def test_a_run_outlives_the_web_server_and_redis(page, site, victim):
+    watch_a_ticker(page)
+    os.kill(program(site, victim), signal.SIGKILL)
+    for _ in range(3):
+        steps.until_more_output(page)
+    other = page.context.new_page()
+    other.goto(page.url)
+    steps.cancel(other)
+    steps.assert_each_event_is_shown_once(page)
+    assert_a_new_launch_completes(page)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "stopped"])
+def test_a_run_whose_runner_ends_is_a_lab_error_with_its_events_kept(page, site, number):
+    watch_a_ticker(page)
+    os.kill(program(site, "labapp.runner"), number)
+    expect(page.locator(".standing")).to_contain_text("Lab error")
+    steps.assert_each_event_is_shown_once(page)
+    expect(page.locator('#events [data-kind="finished"]')).to_contain_text("Lab error")
+    assert_a_new_launch_completes(page)
+
+
+def test_a_run_waits_in_line_while_no_runner_answers(page, site):
+    runner = program(site, "labapp.runner")
+    os.kill(runner, signal.SIGSTOP)
+    try:
+        steps.launch(page, "hello")
+        expect(page.get_by_text("No runner is alive")).to_be_visible()
+        expect(page.locator(".tile")).to_contain_text("1st in line")
+    finally:
+        os.kill(runner, signal.SIGCONT)
+    expect(page.locator(".tile")).to_contain_text("Completed")
