@@ -13,11 +13,17 @@ INTERRUPTED = 130
 
 def stop_event() -> asyncio.Event:
     """Set by Ctrl-C, SIGTERM or the terminal closing. A second signal cannot cut the clean-up short."""
-    event = asyncio.Event()
+    event, loop = asyncio.Event(), asyncio.get_running_loop()
+
+    # Not the loop's own kind of handler, which would give way to KeyboardInterrupt as soon as the loop closed.
+    def ask_to_stop(*_: object) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(event.set)
+
     for number in STOP_SIGNALS:
         # nohup asks for a hang-up to be ignored.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            asyncio.get_running_loop().add_signal_handler(number, event.set)
+            signal.signal(number, ask_to_stop)
     return event
 
 

@@ -10,6 +10,8 @@ from contextlib import asynccontextmanager, suppress
 from labapp.cli.site.folder import SiteFolder, write_private
 
 UNEXPECTED_EXIT = re.compile(r"exited: (\w+) \(")
+# So that the site stops even if this process, or supervisor, is killed outright.
+ENDING_WITH_PARENT = ("setpriv", "--pdeathsig=TERM")
 
 # Paths are relative, and commands are in scripts, because this format cannot quote every folder's name.
 SETTINGS = """
@@ -60,8 +62,7 @@ async def supervised(
             folder.log(name).replace(folder.log(f"{name}.previous"))
     with folder.log("supervisor").open("w") as log:
         process = await asyncio.create_subprocess_exec(
-            # The site stops even if this process is killed outright.
-            *("setpriv", "--pdeathsig=TERM", sys.executable, "-P", "-m", "supervisor.supervisord"),
+            *(*ENDING_WITH_PARENT, sys.executable, "-P", "-m", "supervisor.supervisord"),
             "--configuration=supervisord.conf",
             cwd=folder.site_dir,
             env=environment,
@@ -83,6 +84,6 @@ async def supervised(
 
 def _write_configuration(folder: SiteFolder, programs: Mapping[str, Sequence[str]]) -> None:
     for name, command in programs.items():
-        write_private(folder.site_dir / f"{name}.sh", f"exec {shlex.join(command)}")
+        write_private(folder.site_dir / f"{name}.sh", f"exec {shlex.join([*ENDING_WITH_PARENT, *command])}")
     sections = [PROGRAM.format(name=name, priority=priority) for priority, name in enumerate(programs)]
     write_private(folder.site_dir / "supervisord.conf", SETTINGS + "".join(sections))

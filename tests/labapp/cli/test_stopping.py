@@ -106,7 +106,7 @@ def test_a_dead_supervisor_is_reported_and_leaves_nothing(data_dir, lists):
 
         assert site.process.wait(60) == 1
         assert "The supervisor ended" in site.output
-        assert lists.left() == {}
+        wait_for(lambda: not lists.left(), "the lab to clear itself")
 
 
 def test_killed_programs_are_started_again(data_dir, lists):
