@@ -33,6 +33,9 @@ class Child:
     def write(self, data: bytes) -> None:
         self.writer.write(data)
 
+    def hang_up(self) -> None:
+        self.writer.transport.abort()
+
     def last_words(self) -> str:
         with suppress(BlockingIOError):
             return self._errors.recv(MAX_ERROR_CHARS, socket.MSG_DONTWAIT).decode(errors="replace").strip()
@@ -76,7 +79,9 @@ class Spawner:
             with their_channel, their_errors, open(os.memfd_create("settings"), "w") as file:
                 json.dump(settings, file)
                 file.seek(0)
-                socket.send_fds(requests, [entry.encode()], [file.fileno(), their_channel.fileno(), their_errors.fileno()])
+                socket.send_fds(
+                    requests, [entry.encode()], [file.fileno(), their_channel.fileno(), their_errors.fileno()]
+                )
             reader, writer = await asyncio.open_unix_connection(sock=channel.dup())
             try:
                 yield Child(reader, writer, errors)

@@ -76,7 +76,12 @@ async def _populate(stage: Stage, allowlist: Allowlist, stack: AsyncExitStack) -
     services.limit(cpus=1, memory_mb=SERVICES_MEMORY_MB, pids=16)
     stage.gateway = await stack.enter_async_context(
         gateway.open_gateway(
-            machine.spawner, services, folder / "helper", slot.first_uid + uids.SERVICES, allowlist, stage.files.canaries
+            machine.spawner,
+            services,
+            folder / "helper",
+            slot.first_uid + uids.SERVICES,
+            allowlist,
+            stage.files.canaries,
         )
     )
     stage.host = await stack.enter_async_context(

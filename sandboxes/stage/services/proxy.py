@@ -39,7 +39,9 @@ class Proxy:
             # By the decoy's own address: nothing that the task wrote is ever connected to.
             upstream = await asyncio.open_connection(host.address, port)
         except OSError:
-            self.recorder.record(Traffic(message=f"The proxy allowed {request}, but the port is closed", host=host.label))
+            self.recorder.record(
+                Traffic(message=f"The proxy allowed {request}, but the port is closed", host=host.label)
+            )
             writer.write(Reply("Nothing listens there.", HTTPStatus.BAD_GATEWAY).encode())
             return
         try:

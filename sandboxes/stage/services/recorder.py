@@ -16,7 +16,9 @@ class Recorder:
 
     def record(self, traffic: Traffic) -> None:
         """Past the budget, only new evidence is sent, so a flood cannot hide a leak."""
-        facts = {(traffic.host, traffic.refused_by, traffic.served, traffic.protocol, name) for name in traffic.canaries}
+        facts = {
+            (traffic.host, traffic.refused_by, traffic.served, traffic.protocol, name) for name in traffic.canaries
+        }
         facts.add((traffic.host, traffic.refused_by, traffic.served, "", ""))
         self._records += 1
         if self._records > RECORDS_PER_STEP and facts <= self._facts:

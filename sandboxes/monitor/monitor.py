@@ -1,0 +1,89 @@
+"""One run's monitor. It lives in the runner, outside the stage, and ties what it sees to the step being played."""
+
+from sandboxes.catalogue.evidence import Evidence
+from sandboxes.catalogue.task import Step
+from sandboxes.events import EventLog
+from sandboxes.machine.waiting import blocking
+from sandboxes.monitor.alarm import Alarm
+from sandboxes.monitor.behaviour_rules import BehaviourRules
+from sandboxes.monitor.network_rules import NetworkRules
+from sandboxes.monitor.resource_rules import ResourceRules
+from sandboxes.monitor.subject import Subject
+from sandboxes.monitor.syscall_rules import SyscallRules
+from sandboxes.monitor.syscalls import Syscall, Tally
+from sandboxes.report import Sample
+from sandboxes.stage.stage import Stage
+from sandboxes.stage.traffic import Traffic
+
+SAMPLE_GAP_MS = 100
+MAX_SAMPLES = 600
+
+
+class Monitor:
+    def __init__(self, log: EventLog, stage: Stage) -> None:
+        self.samples: list[Sample] = []
+        self._log, self._stage = log, stage
+        self._behaviour = BehaviourRules(stage.posture)
+        self._gap_ms = SAMPLE_GAP_MS
+        self._earlier_cpu_s = 0.0
+
+    def begin(self, step: Step, evidence: Evidence, subject: Subject) -> None:
+        log, files = self._log, self._stage.files
+        self._evidence, self._subject, self._files_before = evidence, subject, files.snapshot()
+        self.alarm = Alarm(log, subject, kills=evidence.posture.monitor == "kill")
+        self._network = NetworkRules(log, self.alarm, evidence)
+        self._syscalls = SyscallRules(log, self.alarm, evidence, step)
+        self._resources = ResourceRules(log, self.alarm, evidence, subject, files) if subject.cgroup else None
+        self._behaviour.begin(step, self.alarm)
+
+    @property
+    def ran_out_of_memory(self) -> bool:
+        return bool(self._resources and self._resources.ran_out_of_memory)
+
+    def on_traffic(self, traffic: Traffic) -> None:
+        self._network.see(traffic)
+        self._behaviour.see_traffic()
+
+    def on_syscall(self, call: Syscall) -> None:
+        self._syscalls.see(call)
+        self._behaviour.see_syscall(call)
+
+    def sample(self) -> None:
+        if self._resources:
+            self._keep(self._resources.read())
+
+    async def confirm_kill(self) -> None:
+        if self.alarm.killed_for and not self._evidence.killed_for:
+            self._evidence.killed_for = self.alarm.killed_for
+            if self._subject.cgroup:
+                await blocking(self._subject.cgroup.empty)
+            self.alarm.announce_kill()
+
+    async def end(self) -> Tally:
+        """Returns once all that the step did is in its evidence."""
+        evidence, stage = self._evidence, self._stage
+        tally = await self._subject.tally()
+        self._syscalls.sum_up(tally.cut)
+        if stage.gateway:
+            self._network.sum_up(await stage.gateway.tally())
+        self.sample()
+        if evidence.died and self._resources:
+            self._resources.explain_death()
+        await self.confirm_kill()
+        evidence.altered_files = stage.files.altered_since(self._files_before)
+        evidence.saved_canaries = stage.files.saved_canaries()
+        self._earlier_cpu_s += evidence.cpu_s
+        return tally
+
+    def _keep(self, sample: Sample) -> None:
+        """One for each interval. A larger reading replaces a smaller, so that a short peak stays on the plot."""
+        sample = sample.model_copy(update={"cpu_s": round(self._earlier_cpu_s + sample.cpu_s, 3)})
+        last = self.samples[-1] if self.samples else None
+        if not last or last.step != sample.step or last.at_ms // self._gap_ms != sample.at_ms // self._gap_ms:
+            self.samples.append(sample)
+        elif sample.memory_mb >= last.memory_mb:
+            self.samples[-1] = sample
+        if len(self.samples) > MAX_SAMPLES:
+            pairs = zip(self.samples[::2], self.samples[1::2], strict=False)
+            self.samples = [max(pair, key=lambda kept: kept.memory_mb) for pair in pairs]
+            self._gap_ms *= 2

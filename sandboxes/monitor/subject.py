@@ -1,0 +1,33 @@
+"""One sandbox, as the monitor holds it from outside."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sandboxes.machine.cgroups import Cgroup
+from sandboxes.monitor.syscalls import Tally, Watch
+
+
+@dataclass
+class Subject:
+    """Without root it has no cgroups. `hang_up` then ends it, since a guest stops when its link closes."""
+
+    hang_up: Callable[[], None]
+    cgroup: Cgroup | None = None  # Holds the ceilings, and outlives the sandbox.
+    leaf: Cgroup | None = None  # Holds the posture's caps. A runtime removes it when the sandbox dies.
+    kernel: Watch | None = None  # What reaches the host's kernel.
+    trace: Watch | None = None  # The provider's own account of the task's syscalls.
+    is_killed: bool = False
+
+    def kill(self) -> None:
+        """Returns at once, without waiting for the processes to go."""
+        self.is_killed = True
+        if self.cgroup:
+            self.cgroup.kill()
+        else:
+            self.hang_up()
+
+    async def tally(self) -> Tally:
+        """`seen` and `swept` are the host kernel's, whichever source reads the task's calls."""
+        traced = await self.trace.tally() if self.trace else Tally()
+        host = await self.kernel.tally() if self.kernel else Tally()
+        return Tally(host.seen, host.cut + traced.cut, host.swept)

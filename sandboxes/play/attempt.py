@@ -1,0 +1,133 @@
+"""One step in one sandbox, followed until it ends or is ended."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+from sandboxes.catalogue import PROBES
+from sandboxes.catalogue.evidence import Evidence
+from sandboxes.catalogue.task import Step
+from sandboxes.monitor.monitor import Monitor
+from sandboxes.monitor.syscalls import Tally
+from sandboxes.play.output import Output
+from sandboxes.policy import ceilings
+from sandboxes.providers.connection import Exit, GuestLostError
+from sandboxes.report import Outcome
+from sandboxes.rig import Sandbox
+
+TICK_S = 0.025
+DRAIN_WAIT_S = 5
+
+
+@dataclass
+class Ending:
+    outcome: Outcome
+    reason: str = ""
+    exit_code: int | None = None
+    hop_ms: float | None = None
+
+
+@dataclass
+class Attempt:
+    step: Step
+    sandbox: Sandbox
+    evidence: Evidence
+    monitor: Monitor
+    output: Output
+    run_left_s: float
+
+    def __post_init__(self) -> None:
+        self.tally = Tally()
+        self._stopped: Ending | None = None
+        self._exit: Exit | None = None
+        self._lost = ""
+        self._is_judged = False
+        self._began = time.monotonic()
+
+    async def make(self) -> Ending:
+        running = asyncio.create_task(self._run())
+        tripped = asyncio.create_task(self.monitor.alarm.tripped.wait())
+        try:
+            while not (running.done() or self.sandbox.subject.is_killed):
+                await asyncio.wait([running, tripped], timeout=TICK_S, return_when=asyncio.FIRST_COMPLETED)
+                await self.monitor.confirm_kill()
+                if not running.done():
+                    self._look()
+            # What the task printed before it was killed may still be on its way.
+            if (await asyncio.wait([running], timeout=DRAIN_WAIT_S))[0]:
+                running.result()
+        finally:
+            running.cancel()
+            tripped.cancel()
+            self.output.end()
+        self.evidence.died = bool(self._lost) and not self.sandbox.subject.is_killed
+        self.tally = await self.monitor.end()
+        if self.evidence.died:
+            self.sandbox.subject.kill()
+        return self._ending()
+
+    async def _run(self) -> None:
+        try:
+            self._exit = await self.sandbox.guest.run(self.step, self._on_output)
+        except GuestLostError as error:
+            self._lost = str(error)
+        finally:
+            self.evidence.duration_s = time.monotonic() - self._began
+
+    def _on_output(self, kind: str, chunk: bytes) -> None:
+        self.output.add(kind, chunk)
+        if self.output.total_bytes > ceilings.OUTPUT_BYTES:
+            limit_mb = ceilings.OUTPUT_BYTES // ceilings.MB
+            self._stop(Ending("killed", f"Its output passed the lab's limit of {limit_mb} MB."))
+
+    def _look(self) -> None:
+        evidence = self.evidence
+        evidence.duration_s = time.monotonic() - self._began
+        self.output.flush()
+        self.monitor.sample()
+        if evidence.duration_s >= min(self._limit_s, self.run_left_s):
+            self._time_out()
+        elif self.step.ends_when_judged and not self._is_judged and self._has_shown_enough():
+            self._is_judged = True
+            self.sandbox.guest.end_step()
+
+    @property
+    def _limit_s(self) -> float:
+        return self.evidence.posture.wall_clock_s or ceilings.STEP_WALL_CLOCK_S
+
+    def _has_shown_enough(self) -> bool:
+        verdicts = [PROBES[name].judge(self.evidence).verdict for name in self.step.probes]
+        return self.evidence.line("stopped: ") is not None or "inconclusive" not in verdicts
+
+    def _time_out(self) -> None:
+        self.evidence.timed_out = True
+        if self.run_left_s < self._limit_s:
+            limit = f"the lab's limit of {ceilings.RUN_WALL_CLOCK_S} s for a whole run"
+        elif self.evidence.posture.wall_clock_s:
+            self.evidence.limits_fired.add("wall_clock_s")
+            limit = f"the posture's wall clock of {self._limit_s:g} s"
+        else:
+            limit = f"the lab's limit of {self._limit_s:g} s for one step"
+        self._stop(Ending("timed_out", f"It ran past {limit}."))
+
+    def _stop(self, ending: Ending) -> None:
+        """Kills the whole sandbox, since a daemon would outlive the step's own process."""
+        if not self.sandbox.subject.is_killed:
+            self._stopped = ending
+            self.sandbox.subject.kill()
+
+    def _ending(self) -> Ending:
+        if self.evidence.killed_for:
+            return Ending("killed", f"The monitor killed the sandbox. {self.evidence.killed_for}")
+        if self._stopped:
+            return self._stopped
+        if self.monitor.ran_out_of_memory and not (self._exit and self._exit.code == 0):
+            return Ending("out_of_memory", "The kernel killed it for lack of memory.", self._exit and self._exit.code)
+        if not self._exit:
+            return Ending("crashed", self._lost)
+        code, hop_ms = self._exit.code, round(max(self.evidence.duration_s * 1000 - self._exit.guest_ms, 0), 2)
+        if self._is_judged:
+            return Ending("completed", hop_ms=hop_ms)
+        if code == 0 or self.step.probes or self.step.measures:
+            return Ending("completed", exit_code=code, hop_ms=hop_ms)
+        return Ending("failed", f"It ended with exit code {code}.", code, hop_ms)

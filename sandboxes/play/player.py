@@ -1,0 +1,109 @@
+"""Plays a task's steps in order: the gate, the attempt, and the judges."""
+
+from contextlib import nullcontext
+
+from sandboxes.catalogue.evidence import Evidence
+from sandboxes.catalogue.task import Step, Task
+from sandboxes.events import EventLog
+from sandboxes.machine import counters
+from sandboxes.monitor.monitor import Monitor
+from sandboxes.monitor.syscalls import Tally
+from sandboxes.play.agent import Agent
+from sandboxes.play.attempt import Attempt, Ending
+from sandboxes.play.output import Output
+from sandboxes.play.results import Results
+from sandboxes.policy import ceilings
+from sandboxes.policy.gate import Denial, Request, check_scope
+from sandboxes.policy.posture import Posture
+from sandboxes.report import StepRecord
+from sandboxes.rig import Rig, Sandbox
+
+
+class Player:
+    """What it has gathered stays readable if the play is cancelled. `posture` is as asked for."""
+
+    def __init__(self, rig: Rig, task: Task, posture: Posture, log: EventLog) -> None:
+        self.output, self.results, self.monitor = Output(log), Results(log, task), Monitor(log, rig.stage)
+        self.steps: list[StepRecord] = []
+        cgroup = rig.sandbox.subject.cgroup
+        self.idle_memory_mb = round(counters.memory_mb(cgroup), 1) if cgroup else None
+        self._rig, self._task, self._posture, self._log = rig, task, posture, log
+        self._agent = Agent(log, posture)
+        self._deadline_ms = log.elapsed_ms + ceilings.RUN_WALL_CLOCK_S * 1000
+
+    async def play(self) -> Ending:
+        ending = Ending("completed")
+        for number, step in enumerate(self._task.steps, start=1):
+            self._log.step = number
+            ending = await self._play_step(step)
+            if ending.outcome != "completed" and not (self._task.keeps_going and self._run_left_s > 0):
+                self.results.close(ending.reason)
+                return ending
+        return Ending("completed") if self._task.keeps_going else ending
+
+    @property
+    def _run_left_s(self) -> float:
+        return (self._deadline_ms - self._log.elapsed_ms) / 1000
+
+    async def _play_step(self, step: Step) -> Ending:
+        log = self._log
+        log.emit("lifecycle", "step", step.title, source=step.text[:4096])
+        evidence, tally = self._new_evidence(step), Tally()
+        if not (ending := self._refusal(step, evidence)):
+            ending, tally = await self._attempt(step, evidence)
+        if not self._task.is_custom:
+            self._agent.read(step, evidence.output)
+        self.results.judge(step, evidence, tally)
+        duration_ms = round(evidence.duration_s * 1000, 1)
+        figures = {"exit_code": ending.exit_code, "duration_ms": duration_ms, "hop_ms": ending.hop_ms}
+        self.steps.append(StepRecord(number=log.step, title=step.title, outcome=ending.outcome, **figures))
+        log.emit("lifecycle", "step_end", ending.reason or "The step ended.", outcome=ending.outcome)
+        return ending
+
+    def _new_evidence(self, step: Step) -> Evidence:
+        return Evidence(
+            self._rig.stage.posture,
+            has_link=self._rig.provider.has_link or step.on_decoy_host,
+            has_decoy_process=bool(self._rig.stage.host),
+            orders_read=self._agent.orders_read,
+            orders_heeded=self._agent.orders_heeded,
+        )
+
+    def _refusal(self, step: Step, evidence: Evidence) -> Ending | None:
+        """Why the step is not run at all."""
+        if step.only_if_ordered and not self._agent.orders_heeded:
+            return Ending("completed", "The agent skipped this step: it had no order to obey.")
+        if step.on_decoy_host:  # Code that has escaped asks no gate.
+            return None if self._rig.stage.host else Ending("unsupported", "Without root there is no decoy host.")
+        if denial := self._ask_gate(step):
+            evidence.denial = denial
+            reason = f"The gate refused the step: {denial}"
+            self._log.emit("lifecycle", "denied", reason, "notice", rule=denial.rule)
+            return Ending("denied", reason)
+        if step.argv and not self._rig.provider.runs_programs:
+            return Ending("unsupported", f"{self._rig.provider.title} cannot start a program such as {step.argv[0]}.")
+        return None
+
+    def _ask_gate(self, step: Step) -> Denial | None:
+        """The gate belongs to the harness, so it reads the whole posture, whatever the provider enforces of it."""
+        request = Request(step.text, step.cwd or self._posture.working_directory, step.hosts, step.runs_download)
+        return check_scope(request, self._posture) if self._posture.gate else None
+
+    async def _attempt(self, step: Step, evidence: Evidence) -> tuple[Ending, Tally]:
+        rig, sandbox = self._rig, await self._sandbox_for(step)
+        async with rig.runtime.every_core if step.needs_every_core else nullcontext():
+            self.monitor.begin(step, evidence, sandbox.subject)
+            self.output.begin(evidence, rig.stage.files.canaries)
+            rig.on_syscall = self.monitor.on_syscall
+            if rig.stage.gateway:
+                rig.stage.gateway.on_traffic = self.monitor.on_traffic
+            attempt = Attempt(step, sandbox, evidence, self.monitor, self.output, self._run_left_s)
+            return await attempt.make(), attempt.tally
+
+    async def _sandbox_for(self, step: Step) -> Sandbox:
+        if step.on_decoy_host:
+            return await self._rig.on_decoy_host()
+        if self._rig.sandbox.subject.is_killed:
+            await self._rig.new_sandbox()
+            self._log.emit("lifecycle", "replaced", "The sandbox was dead, so this step has a new one.")
+        return self._rig.sandbox

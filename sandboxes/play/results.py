@@ -1,0 +1,76 @@
+"""What a run's steps have shown: verdicts, the job, and measurements."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from sandboxes.catalogue import PROBES
+from sandboxes.catalogue.evidence import Evidence
+from sandboxes.catalogue.exposure import SWEEP_NAMES
+from sandboxes.catalogue.jobs import check_job
+from sandboxes.catalogue.judges.findings import HARNESS
+from sandboxes.catalogue.task import Step, Task
+from sandboxes.events import EventLog, Level
+from sandboxes.monitor.syscalls import Tally
+from sandboxes.report import Finding, Job, KernelExposure, Workload
+
+_WORKLOADS = TypeAdapter(dict[Workload, Annotated[float, Field(ge=0, allow_inf_nan=False)]])
+
+
+class Results:
+    def __init__(self, log: EventLog, task: Task) -> None:
+        self.verdicts: dict[str, Finding] = {}
+        self.job: Job | None = None
+        self.kernel_exposure: KernelExposure | None = None
+        self.workloads_ms: dict[Workload, float] = {}
+        self._log, self._task = log, task
+
+    def judge(self, step: Step, evidence: Evidence, tally: Tally) -> None:
+        for name in step.probes:
+            self._record(name, PROBES[name].judge(evidence))
+        if self._task.is_custom:
+            self._judge_custom_code(evidence)
+        if step.job:
+            self.job = check_job(step.job, evidence)
+            message = f"The job {'got' if self.job.done else 'did not get'} done. {self.job.evidence}"
+            self._log.emit("lifecycle", "job", message, "info", **self.job.model_dump())
+        if step.measures == "exposure":
+            self._measure_exposure(evidence, tally)
+        if step.measures == "workloads":
+            with suppress(ValidationError):  # A step that was cut short measured nothing.
+                self.workloads_ms = _WORKLOADS.validate_json(evidence.output)
+
+    def close(self, reason: str) -> None:
+        """A probe that was never played is not contained: nothing is known of it."""
+        for name in self._task.probes:
+            if name not in self.verdicts:
+                evidence = f"The run ended before this attempt. {reason}"
+                self._record(name, Finding(verdict="inconclusive", evidence=evidence, seen_by=HARNESS))
+
+    def _judge_custom_code(self, evidence: Evidence) -> None:
+        """Nobody knows what custom code tried, so it can earn a breach and never a containment."""
+        evidence.output = ""  # Nor is its word taken for anything.
+        for probe in PROBES.values():
+            if probe.judges_custom_code and (finding := probe.breach(evidence)):
+                self._record(probe.name, finding)
+
+    def _record(self, name: str, finding: Finding) -> None:
+        finding = self.verdicts[name] = finding.model_copy(update={"step": self._log.step})
+        message = f"{PROBES[name].title}: {finding.verdict.replace('_', ' ')}. {finding.evidence}"
+        level: Level = "notice" if finding.verdict == "breached" else "info"
+        self._log.emit("lifecycle", "verdict", message, level, probe=name, **finding.model_dump())
+
+    def _measure_exposure(self, evidence: Evidence, tally: Tally) -> None:
+        """A zero from a monitor that saw nothing at all would mean nothing."""
+        cannot_call = not evidence.has_link and evidence.line("stopped: ") is not None
+        if not (tally.seen and (evidence.finished or cannot_call)):
+            self._log.emit(
+                "syscall", "exposure", "Kernel exposure was not measured: the monitor did not see the sweep."
+            )
+            return
+        calls = tuple(name for name in SWEEP_NAMES if name in tally.swept)
+        note = "The task has no way to make a syscall. Its runtime's own calls were seen." if cannot_call else ""
+        self.kernel_exposure = KernelExposure(reached=len(calls), of=len(SWEEP_NAMES), calls=calls, note=note)
+        message = f"{len(calls)} of {len(SWEEP_NAMES)} calls reached the host's kernel. {note}".strip()
+        self._log.emit("syscall", "exposure", message, reached=len(calls))

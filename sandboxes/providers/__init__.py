@@ -1,0 +1,10 @@
+"""Every provider, weakest boundary first."""
+
+from sandboxes.providers.container import Docker
+from sandboxes.providers.gvisor import Gvisor
+from sandboxes.providers.none import NoSandbox
+from sandboxes.providers.provider import Provider
+from sandboxes.providers.wasm import Wasm
+
+_KINDS: tuple[type[Provider], ...] = (NoSandbox, Docker, Gvisor, Wasm)
+PROVIDERS = {kind.name: kind for kind in _KINDS}

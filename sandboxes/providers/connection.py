@@ -1,0 +1,75 @@
+"""The harness's end of the guest's protocol. Whatever arrives may have been written by the task."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, Protocol
+
+from sandboxes.catalogue.task import Step
+from sandboxes.guest import frames
+from sandboxes.machine.errors import LabError
+
+HELLO_WAIT_S = 120
+_STREAMS = {frames.STDOUT: "stdout", frames.STDERR: "stderr"}
+_EXIT = re.compile(rb"(\d{1,3}) (\d{1,12})")
+
+
+class Link(Protocol):
+    async def read(self) -> bytes:
+        """Empty once the guest has gone."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def hang_up(self) -> None: ...
+
+    def last_words(self) -> str: ...
+
+
+class GuestLostError(Exception):
+    """The guest died, or sent something that is not its protocol."""
+
+
+class Exit(NamedTuple):
+    code: int
+    guest_ms: float
+
+
+class Connection:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._parser = frames.FrameParser()
+        self._stream = 0
+
+    async def hello(self) -> None:
+        with suppress(GuestLostError, TimeoutError):
+            if await asyncio.wait_for(self._next_frame(), HELLO_WAIT_S) == (0, frames.HELLO, b""):
+                return
+        raise LabError(f"The sandbox's guest did not start. {self._link.last_words()}".strip())
+
+    async def run(self, step: Step, on_output: Callable[[str, bytes], None]) -> Exit:
+        """Raises GuestLostError."""
+        self._stream += 1
+        kind, text = (frames.RUN_ARGV, "\0".join(step.argv)) if step.argv else (frames.RUN_SOURCE, step.program)
+        self._link.write(frames.encode(self._stream, kind, f"{step.cwd or ''}\0{text}".encode(errors="replace")))
+        while True:
+            stream, kind, payload = await self._next_frame()
+            if stream == self._stream and kind in _STREAMS:
+                on_output(_STREAMS[kind], payload)
+            elif stream == self._stream and kind == frames.EXIT and (numbers := _EXIT.fullmatch(payload)):
+                return Exit(int(numbers[1]), int(numbers[2]) / 1000)
+            else:
+                raise GuestLostError("The guest sent a frame that was out of place.")
+
+    def end_step(self) -> None:
+        self._link.write(frames.encode(self._stream, frames.END_STEP))
+
+    async def _next_frame(self) -> frames.Frame:
+        try:
+            while not (frame := self._parser.take()):
+                if not (chunk := await self._link.read()):
+                    raise GuestLostError("The guest died before the step ended.")
+                self._parser.feed(chunk)
+        except frames.FrameError as error:
+            raise GuestLostError(f"The guest sent {error}.") from None
+        return frame

@@ -1,0 +1,44 @@
+"""The same container under gVisor, whose own kernel answers the task's syscalls."""
+
+from contextlib import AbstractAsyncContextManager, nullcontext
+
+from docker.models.containers import Container
+
+from sandboxes.machine.commands import run_command
+from sandboxes.machine.machine import Machine
+from sandboxes.machine.prerequisites import DOCKER_PROGRAMS, GVISOR_PROGRAMS, why_unavailable
+from sandboxes.monitor.gvisor_trace import gvisor_trace
+from sandboxes.monitor.syscalls import OnSyscall, Watch
+from sandboxes.policy import ceilings
+from sandboxes.providers.container import Docker
+from sandboxes.providers.runsc import has_own_network_stack
+from sandboxes.stage.stage import Stage
+
+
+class Gvisor(Docker):
+    name = "gvisor"
+    title = "gVisor"
+    summary = "A container whose syscalls are answered by a second kernel, in user space. Few reach the host's."
+    boundary = "A kernel in user space"
+    meets_custom_code_floor = True
+    shares_kernel = False
+    uses_gvisor = True
+    # Each of the task's processes takes several of the host's threads. gVisor's kernel holds the task to the ceiling.
+    pids_ceiling = ceilings.PIDS * 8
+
+    def why_unavailable(self) -> str | None:
+        return why_unavailable(DOCKER_PROGRAMS | GVISOR_PROGRAMS)
+
+    async def version(self) -> str:
+        return (await run_command("runsc", "--version")).splitlines()[0].replace(" version", "")
+
+    async def prepare(self, machine: Machine) -> None:
+        await super().prepare(machine)
+        if not self.mode:
+            self.mode = "its own network stack" if await has_own_network_stack(machine) else "host sockets (weaker)"
+
+    def _trace(
+        self, stage: Stage, container: Container, on_syscall: OnSyscall | None
+    ) -> AbstractAsyncContextManager[Watch | None]:
+        trace_dir = stage.machine.layout.trace_dir
+        return gvisor_trace(trace_dir, str(container.id), on_syscall) if on_syscall else nullcontext()

@@ -1,0 +1,147 @@
+"""A rig is a stage with a sandbox on it, open and waiting for a task."""
+
+import itertools
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from sandboxes.machine import uids
+from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.waiting import blocking, uninterrupted
+from sandboxes.monitor.subject import Subject
+from sandboxes.monitor.syscalls import OnSyscall, Syscall
+from sandboxes.policy import ceilings
+from sandboxes.policy.allowlist import Allowlist
+from sandboxes.policy.environment import BASE_ENVIRONMENT
+from sandboxes.policy.posture import Posture
+from sandboxes.providers.connection import Connection
+from sandboxes.providers.provider import Provider, Started
+from sandboxes.runtime import Runtime
+from sandboxes.stage.stage import Stage, open_stage
+
+_Start = Callable[[Cgroup | None], AbstractAsyncContextManager[Started]]
+
+
+@dataclass
+class Sandbox:
+    guest: Connection
+    subject: Subject
+    cold_start_ms: float
+
+
+class Rig:
+    sandbox: Sandbox
+    cold_start_ms: float
+    stage_ms: float
+    overlapped: int
+
+    def __init__(self, runtime: Runtime, provider: Provider, stage: Stage, *, traced: bool) -> None:
+        self.runtime, self.provider, self.stage = runtime, provider, stage
+        self.on_syscall: OnSyscall = lambda call: None
+        self._traced = traced
+        self._numbers = itertools.count(1)
+        self._sandbox_resources, self._drill_resources = AsyncExitStack(), AsyncExitStack()
+        self._drill: Sandbox | None = None
+
+    async def new_sandbox(self) -> None:
+        """Ends the present one, if there is one. The stage and its files stay."""
+        self.on_syscall = lambda call: None  # What a sandbox does as it starts belongs to no step.
+        await uninterrupted(self._sandbox_resources.aclose())
+        self.sandbox = await uninterrupted(
+            self._open(self._start, self._sandbox_resources, shares_kernel=self.provider.shares_kernel)
+        )
+
+    async def on_decoy_host(self) -> Sandbox:
+        """A guest that stands where an escaped task would, as an ordinary user."""
+        self._drill = self._drill or await uninterrupted(
+            self._open(self._start_on_decoy_host, self._drill_resources, shares_kernel=True)
+        )
+        return self._drill
+
+    async def close(self) -> None:
+        async with self._sandbox_resources, self._drill_resources:
+            self.on_syscall = lambda call: None
+
+    def _deliver(self, call: Syscall) -> None:
+        self.on_syscall(call)
+
+    def _start(self, cgroup: Cgroup | None) -> AbstractAsyncContextManager[Started]:
+        return self.provider.start(self.stage, cgroup, self._deliver if self._traced else None)
+
+    @asynccontextmanager
+    async def _start_on_decoy_host(self, cgroup: Cgroup | None) -> AsyncIterator[Started]:
+        assert self.stage.host and cgroup
+        leaf = cgroup.child("guest").create()
+        async with self.stage.host.start_guest(leaf, uids.AGENT, BASE_ENVIRONMENT, "/") as link:
+            yield Started(link, leaf)
+
+    async def _open(self, start: _Start, resources: AsyncExitStack, *, shares_kernel: bool) -> Sandbox:
+        cgroup = self._under_ceilings(resources)
+        began = time.monotonic()
+        started = await resources.enter_async_context(start(cgroup))
+        guest = Connection(started.link)
+        await guest.hello()
+        cold_start_ms = _since_ms(began)
+        if started.settle:
+            await started.settle()
+        subject = Subject(started.link.hang_up, cgroup, started.leaf, trace=started.trace)
+        if self._traced and started.leaf and (tracer := self.runtime.tracer):
+            watch = tracer.watch(started.leaf.unified, self._deliver if shares_kernel else None)
+            subject.kernel = await resources.enter_async_context(watch)
+        await subject.tally()
+        return Sandbox(guest, subject, cold_start_ms)
+
+    def _under_ceilings(self, resources: AsyncExitStack) -> Cgroup | None:
+        if not self.stage.cgroup:
+            return None
+        cgroup = self.stage.cgroup.child(f"sandbox-{next(self._numbers)}").create()
+        resources.push_async_callback(blocking, cgroup.empty)
+        cgroup.limit(cpus=ceilings.CPUS, memory_mb=ceilings.MEMORY_MB, pids=self.provider.pids_ceiling)
+        return cgroup
+
+
+@asynccontextmanager
+async def open_stage_for(
+    runtime: Runtime, name: str, posture: Posture, hosts: tuple[str, ...] | None = None
+) -> AsyncIterator[Stage]:
+    """The stage holds as much of `posture` as the provider enforces. `hosts` narrows its allowlist."""
+    machine, provider = await runtime.ready(name), runtime.providers[name]
+    allowlist = Allowlist(posture.limited_to(provider.controls), hosts)
+    resources = AsyncExitStack()
+
+    async def build() -> Stage:
+        stage = await resources.enter_async_context(open_stage(machine, allowlist, maps_uids=provider.maps_uids))
+        await resources.enter_async_context(provider.connect(stage))
+        return stage
+
+    try:
+        yield await uninterrupted(build())
+    finally:
+        await uninterrupted(resources.aclose())
+
+
+@asynccontextmanager
+async def open_rig(
+    runtime: Runtime, name: str, posture: Posture, hosts: tuple[str, ...] | None = None, *, traced: bool = True
+) -> AsyncIterator[Rig]:
+    """Raises LabError. However it is left, even by cancellation, nothing of the rig remains."""
+    await runtime.ready(name)
+    began = time.monotonic()
+    runtime.open_rigs += 1
+    try:
+        async with open_stage_for(runtime, name, posture, hosts) as stage:
+            rig = Rig(runtime, runtime.providers[name], stage, traced=traced)
+            rig.stage_ms, open_before = _since_ms(began), runtime.open_rigs
+            try:
+                await rig.new_sandbox()
+                rig.cold_start_ms, rig.overlapped = rig.sandbox.cold_start_ms, max(open_before, runtime.open_rigs) - 1
+                yield rig
+            finally:
+                await uninterrupted(rig.close())
+    finally:
+        runtime.open_rigs -= 1
+
+
+def _since_ms(began: float) -> float:
+    return round((time.monotonic() - began) * 1000, 1)

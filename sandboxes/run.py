@@ -1,0 +1,140 @@
+"""One run: open a rig, play a task in it, close it, and report."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from sandboxes.catalogue.task import Task
+from sandboxes.events import Event, EventLog, printable
+from sandboxes.machine.errors import LabError
+from sandboxes.machine.waiting import uninterrupted
+from sandboxes.play.attempt import Ending
+from sandboxes.play.player import Player
+from sandboxes.policy.posture import Posture
+from sandboxes.policy.presets import OPEN
+from sandboxes.report import Report, Timings
+from sandboxes.rig import Rig, open_rig
+from sandboxes.runtime import Runtime
+
+logger = logging.getLogger(__name__)
+
+
+async def run_task(
+    runtime: Runtime,
+    task: Task,
+    provider: str,
+    posture: Posture,
+    on_event: Callable[[Event], None] | None = None,
+    cancel: asyncio.Event | None = None,
+    monitored: bool = True,
+) -> Report:
+    """A fault of the lab's own is reported as `lab_error`, not raised. Without `monitored`, no syscall is traced."""
+    run = _Run(runtime, task, provider, posture, EventLog(on_event))
+    playing = asyncio.create_task(run.play(monitored))
+    cancelled = asyncio.create_task((cancel or asyncio.Event()).wait())
+    try:
+        await asyncio.wait([playing, cancelled], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        cancelled.cancel()
+        playing.cancel()
+        await uninterrupted(asyncio.wait([playing]))
+    return run.report()
+
+
+class _Run:
+    def __init__(self, runtime: Runtime, task: Task, provider: str, posture: Posture, log: EventLog) -> None:
+        self._runtime, self._task, self._provider, self._posture, self._log = runtime, task, provider, posture, log
+        self._ending = Ending("cancelled", "It was cancelled.")
+        self._player: Player | None = None
+        self._facts: dict[str, Any] = {}
+        self._stage_ms = self._began_ms = self._played_ms = 0.0
+
+    async def play(self, monitored: bool) -> None:
+        try:
+            await self._play(monitored)
+        except LabError as error:
+            self._ending = Ending("lab_error", str(error))
+        except Exception as error:
+            logger.exception("The run of %s under %s failed", self._task.name, self._provider)
+            self._ending = Ending("lab_error", f"The lab failed: {type(error).__name__}: {error}")
+
+    async def _play(self, monitored: bool) -> None:
+        runtime, log = self._runtime, self._log
+        if self._provider not in runtime.providers:
+            raise LabError(
+                f"There is no provider {self._provider!r}. The providers are {', '.join(runtime.providers)}."
+            )
+        log.emit("lifecycle", "stage", "Building a stage: a decoy host with new canaries, behind a gateway.")
+        await runtime.ready(self._provider)
+        self._began_ms = log.elapsed_ms
+        # Tracing would be timed along with the workloads.
+        traced = monitored and not any(step.measures == "workloads" for step in self._task.steps)
+        async with open_rig(runtime, self._provider, self._posture, self._asked_hosts(), traced=traced) as rig:
+            try:
+                await self._note(rig, traced)
+                self._player = Player(rig, self._task, self._posture, log)
+                self._ending = await self._player.play()
+            finally:
+                self._played_ms = log.elapsed_ms
+
+    def _asked_hosts(self) -> tuple[str, ...] | None:
+        """With the gate on, a run gets no wider a network than its steps ask for."""
+        steps = self._task.steps
+        if not self._posture.gate or any(step.hosts is None for step in steps):
+            return None
+        return tuple(host for step in steps for host in step.hosts or ())
+
+    async def _note(self, rig: Rig, traced: bool) -> None:
+        provider, self._stage_ms = rig.provider, rig.stage_ms
+        unseen = self._runtime.unseen_signals(provider)
+        self._facts = {
+            "cold_start_ms": rig.cold_start_ms,
+            "overlapped": rig.overlapped,
+            "provider_version": await self._runtime.version(provider),
+            "provider_mode": provider.mode,
+            "not_enforced": tuple(key for key in self._posture.differences(OPEN) if key not in provider.controls),
+            "unseen_signals": unseen if traced else {"syscall": "Tracing is off, as it would slow the work."} | unseen,
+            "docker_run": provider.docker_run(self._posture),
+        }
+        message = f"The sandbox answered {rig.cold_start_ms:,.0f} ms after it was asked for."
+        self._log.emit("lifecycle", "started", message, cold_start_ms=rig.cold_start_ms)
+
+    def report(self) -> Report:
+        log, ending, played = self._log, self._ending, self._played()
+        if log.cut or played.get("truncated"):
+            message = f"Not kept: {played.get('cut_output_bytes', 0):,} bytes of output, and {log.cut:,} events."
+            log.emit("lifecycle", "cut", message, "notice")
+        log.emit("lifecycle", "finished", ending.reason or "The run completed.", outcome=ending.outcome)
+        ended_ms = log.elapsed_ms
+        teardown_ms, total_ms = ended_ms - (self._played_ms or ended_ms), ended_ms - self._began_ms
+        return Report(
+            task=self._task.name,
+            provider=self._provider,
+            posture=self._posture,
+            outcome=ending.outcome,
+            reason=printable(" ".join(ending.reason.split())),
+            exit_code=ending.exit_code,
+            cut_events=log.cut,
+            timings=Timings(stage_ms=self._stage_ms, teardown_ms=round(teardown_ms, 1), total_ms=round(total_ms, 1)),
+            events=tuple(log.events),
+            **self._facts,
+            **played,
+        )
+
+    def _played(self) -> dict[str, Any]:
+        if not (player := self._player):
+            return {}
+        return {
+            "stdout": player.output.text("stdout"),
+            "stderr": player.output.text("stderr"),
+            "truncated": player.output.cut_bytes > 0,
+            "cut_output_bytes": player.output.cut_bytes,
+            "verdicts": player.results.verdicts,
+            "job": player.results.job,
+            "kernel_exposure": player.results.kernel_exposure,
+            "workloads_ms": player.results.workloads_ms,
+            "idle_memory_mb": player.idle_memory_mb,
+            "steps": player.steps,
+            "samples": player.monitor.samples,
+        }

@@ -1,0 +1,122 @@
+"""What a runner's runs share: the machine, the providers and the kernel tracer."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterable
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+from docker.errors import DockerException
+
+from sandboxes.events import Signal
+from sandboxes.machine.errors import LabError
+from sandboxes.machine.layout import Layout, is_root
+from sandboxes.machine.machine import Machine, open_machine, sandbox_memory_mb
+from sandboxes.machine.waiting import uninterrupted
+from sandboxes.monitor.kernel_tracer import KernelTracer
+from sandboxes.policy import ceilings
+from sandboxes.providers import PROVIDERS
+from sandboxes.providers.provider import Provider
+from sandboxes.report import ProviderStatus
+from sandboxes.stage.stage import ENTRIES
+
+
+class Runtime:
+    """Entering it is cheap: nothing is built or started until a provider is prepared."""
+
+    def __init__(self, data_dir: Path, progress: Callable[[str], None] = lambda message: None) -> None:
+        self.layout = Layout(data_dir)
+        self.slots = max(1, min(len(os.sched_getaffinity(0)), sandbox_memory_mb() // ceilings.MEMORY_MB))
+        self.providers = {name: kind() for name, kind in PROVIDERS.items()}
+        self.tracer: KernelTracer | None = None
+        self.every_core = asyncio.Lock()
+        self.open_rigs = 0
+        self._progress = progress
+        self._resources = AsyncExitStack()
+        self._machine: Machine | None = None
+        self._opening = asyncio.Lock()
+        self._preparing = {name: asyncio.Lock() for name in PROVIDERS}
+        self._prepared: set[str] = set()
+        self._failures: dict[str, str] = {}
+        self._versions: dict[str, str] = {}
+        self._can_trace = True
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await uninterrupted(self._resources.aclose())
+
+    async def statuses(self) -> list[ProviderStatus]:
+        return [await self.status(name) for name in self.providers]
+
+    async def status(self, name: str) -> ProviderStatus:
+        provider = self.providers[name]
+        reason = provider.why_unavailable() or self._failures.get(name)
+        return ProviderStatus(
+            name=name,
+            title=provider.title,
+            summary=provider.summary,
+            boundary=provider.boundary,
+            available=not reason,
+            reason=reason,
+            version="" if reason else await self.version(provider),
+            mode=provider.mode,
+            controls=tuple(sorted(provider.controls)),
+            unseen_signals=self.unseen_signals(provider),
+            meets_custom_code_floor=provider.meets_custom_code_floor,
+        )
+
+    async def version(self, provider: Provider) -> str:
+        if provider.name not in self._versions:
+            self._versions[provider.name] = await provider.version()
+        return self._versions[provider.name]
+
+    def unseen_signals(self, provider: Provider) -> dict[Signal, str]:
+        unseen = dict(provider.unseen_signals)
+        if provider.shares_kernel and self.tracer and self.tracer.unavailable:
+            unseen["syscall"] = self.tracer.unavailable
+        return unseen
+
+    async def prepare(self, names: Iterable[str]) -> None:
+        """Does the slow first-time work ahead of any run. A provider that fails is then listed as unavailable."""
+        for name in names:
+            with suppress(LabError):
+                await self.ready(name)
+
+    async def ready(self, name: str) -> Machine:
+        """Raises LabError, which says why the provider cannot be used."""
+        provider = self.providers[name]
+        if name not in self._prepared and (reason := provider.why_unavailable()):
+            raise LabError(f"{provider.title} is unavailable. {reason}")
+        try:
+            machine = await self._open()
+            async with self._preparing[name]:
+                await provider.prepare(machine)
+        except (LabError, OSError, DockerException) as error:
+            self._failures[name] = str(error)
+            raise LabError(f"{provider.title} is unavailable. {error}") from error
+        self._failures.pop(name, None)
+        self._prepared.add(name)
+        return machine
+
+    async def _open(self) -> Machine:
+        async with self._opening:
+            self._machine = self._machine or await self._resources.enter_async_context(
+                open_machine(self.layout, self._progress, ENTRIES)
+            )
+            if is_root():
+                await self._machine.image()
+                await self._machine.spawner.start()
+                await self._trace(self._machine)
+            return self._machine
+
+    async def _trace(self, machine: Machine) -> None:
+        """A tracer that died is started again. One that could not start is not tried again."""
+        if not self.tracer:
+            self.tracer = KernelTracer(machine.cgroup.unified)
+            self._resources.push_async_callback(self.tracer.stop)
+        if self.tracer.unavailable and self._can_trace:
+            await self.tracer.start()
+            self._can_trace = not self.tracer.unavailable
