@@ -87,6 +87,14 @@ class EventWriter:
         return self._journals[run_id]
 
     async def write_for_ever(self) -> None:
+        try:
+            await self._keep_writing()
+        finally:
+            # A run that waited for a writer that has died would keep the runner from being restarted.
+            for journal in self._journals.values():
+                journal.closed.set()
+
+    async def _keep_writing(self) -> None:
         while True:
             await self._wake.wait()
             self._wake.clear()

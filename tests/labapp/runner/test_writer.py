@@ -115,3 +115,10 @@ async def test_nothing_is_lost_while_the_database_refuses(run, journal, caplog):
         await in_database(rename, "away", "runs_storedevent")
     await journal.close(REPORT)
     assert await run.events.acount() == 1
+
+
+async def test_no_run_waits_for_a_writer_that_has_died(run):
+    events = writer.EventWriter("one")
+    writing = asyncio.create_task(events.write_for_ever())
+    await asyncio.wait_for(events.open(run.pk).close("not a report"), 20)
+    assert isinstance(writing.exception(), AttributeError)

@@ -1,0 +1,86 @@
+"""The runner trusts no row that the web process wrote. These play real runs."""
+
+import asyncio
+import shutil
+
+import pytest
+
+from labapp.runner import player as player_module
+from labapp.runner.player import Player
+from labapp.runner.writer import EventWriter
+from labapp.runs.models import Launch, Run, State
+from sandboxes.catalogue.task import custom_task
+from sandboxes.policy.ceilings import MB
+from sandboxes.runtime import Runtime
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(scope="module")
+async def runtime(lab_data_dir):
+    async with Runtime(lab_data_dir) as runtime:
+        await runtime.prepare(["none"])
+        yield runtime
+
+
+@pytest.fixture
+async def player(runtime):
+    writer = EventWriter("one")
+    writing = asyncio.create_task(writer.write_for_ever())
+    yield Player("one", runtime, writer)
+    writing.cancel()
+
+
+@pytest.fixture
+def run(broker, launch_for, student):
+    return launch_for(student, custom_task("print('typed')"), providers=["none"]).runs.get()
+
+
+async def played(player, run):
+    await player.play(run.pk)
+    return await Run.objects.aget()
+
+
+async def test_a_job_that_comes_twice_is_played_once(player, run):
+    await asyncio.gather(player.play(run.pk), player.play(run.pk))
+    run = await played(player, run)
+    assert (run.outcome, run.full_report.stdout) == ("completed", "typed\n")
+    assert await run.events.filter(line__contains='"kind": "finished"').acount() == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"provider": "nothing"}, "provider"),
+        ({"task_name": "nothing"}, "task"),
+        ({"posture_values": {"read_scope": ["/etc"]}}, "read_scope"),
+        ({"posture_values": {"memory_mb": 10**6}}, "memory_mb"),
+    ],
+)
+async def test_a_bad_row_is_refused(player, run, change, named):
+    await Run.objects.aupdate(**change)
+    run = await played(player, run)
+    assert run.outcome == "lab_error"
+    assert f"The runner refused it. {named}" in run.results
+
+
+async def test_the_floor_is_checked_again(player, run):
+    await Launch.objects.aupdate(via_proxy=True)
+    assert "cannot take custom code" in (await played(player, run)).report.reason
+
+
+async def test_stored_steps_cannot_pass_for_the_catalogues(player, run):
+    await Launch.objects.aupdate(tasks={"hello": custom_task("print('typed')").model_dump(mode="json")})
+    await Run.objects.aupdate(task_name="hello")
+    run = await played(player, run)
+    assert run.outcome == "completed"
+    assert "typed" not in run.full_report.stdout
+
+
+async def test_a_run_stays_in_line_until_there_is_disk_for_it(player, run, monkeypatch, lab_data_dir):
+    monkeypatch.setattr(player_module, "MIN_FREE_DISK_MB", shutil.disk_usage(lab_data_dir).total // MB)
+    playing = asyncio.create_task(played(player, run))
+    await asyncio.wait([playing], timeout=0.5)
+    assert (await Run.objects.aget()).state == State.QUEUED
+    monkeypatch.setattr(player_module, "MIN_FREE_DISK_MB", 0)
+    assert (await playing).outcome == "completed"
