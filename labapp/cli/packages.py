@@ -1,4 +1,4 @@
-"""Installs system packages without starting or enabling their services.
+"""Installs system packages without starting or enabling their services, or unpacks one without installing it.
 
 Standard library only: `./lab` runs this file before there is a virtual environment, and sudo runs it for other users.
 """
@@ -16,6 +16,7 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Package scripts start services only through these.
 SERVICE_STARTERS = ("invoke-rc.d", "deb-systemd-invoke")
 AGREED = "--agreed"
+UNPACK = "--unpack"
 
 
 def find_program(name: str) -> str | None:
@@ -36,6 +37,25 @@ def offer(names: Sequence[str]) -> None:
         _install(names)
     else:
         subprocess.run(["sudo", sys.executable, "-I", "-B", __file__, AGREED, *names], check=False)
+
+
+def unpack(name: str, target: Path) -> bool:
+    """Makes `target`, whole or not at all, from a package and what it lacks here. It needs no root."""
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        for folder in ("lists", "archives"):
+            Path(scratch, folder, "partial").mkdir(parents=True)
+        settings = (f"Dir::State::Lists={scratch}/lists", f"Dir::Cache={scratch}", "Debug::NoLocking=true")
+        apt_get = partial(_apt_get, "--quiet", "--option=APT::Sandbox::User=root", *(f"--option={s}" for s in settings))
+        try:
+            apt_get("update")  # One unreachable source need not stop the download.
+            if not apt_get("install", "--download-only", "--reinstall", "--no-install-recommends", name):
+                return False
+            for archive in Path(scratch).glob("archives/*.deb"):
+                subprocess.run(["dpkg-deb", "--extract", archive, f"{scratch}/files"], check=True)
+            Path(scratch, "files").rename(target)
+        except (OSError, subprocess.CalledProcessError):
+            return False
+    return True
 
 
 def _say(message: str, end: str = "\n") -> None:
@@ -98,5 +118,7 @@ def _disable(links: set[Path]) -> None:
 if __name__ == "__main__":
     if sys.argv[1] == AGREED:
         _install(sys.argv[2:])
+    elif sys.argv[1] == UNPACK:
+        sys.exit(not unpack(sys.argv[2], Path(sys.argv[3])))
     else:
         offer(sys.argv[1:])

@@ -2,10 +2,6 @@
 
 import os
 import secrets
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
 
 from labapp.cli import packages
 from labapp.cli.console import CommandError, progress
@@ -34,26 +30,7 @@ def redis_command(folder: SiteFolder) -> list[str]:
     unpacked = folder.site_dir / PACKAGE
     if not unpacked.exists():
         progress(f"The system package {PACKAGE} is missing. Unpacking a copy in {unpacked}; nothing is installed.")
-        _unpack(unpacked)
+        if not packages.unpack(PACKAGE, unpacked):
+            raise CommandError(f"Cannot fetch {PACKAGE}. Install it, or start with: sudo ./lab up")
     libraries = ":".join(map(str, unpacked.glob("usr/lib/*-linux-*")))
     return ["env", f"LD_LIBRARY_PATH={libraries}", str(unpacked / "usr/bin" / PACKAGE), str(folder.redis_config)]
-
-
-def _unpack(target: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "lists/partial").mkdir(parents=True)
-        Path(scratch, "archives/partial").mkdir(parents=True)
-        options = [f"Dir::State::Lists={scratch}/lists", f"Dir::Cache={scratch}", "Debug::NoLocking=true"]
-        apt_get = ["apt-get", "--yes", "-qq", *(f"--option={option}" for option in options)]
-        try:
-            _run([*apt_get, "update"], check=False)  # One unreachable source need not stop the download.
-            _run([*apt_get, "install", "--download-only", "--no-install-recommends", PACKAGE])
-            for archive in Path(scratch).glob("archives/*.deb"):
-                _run(["dpkg-deb", "--extract", str(archive), f"{scratch}/files"])
-            Path(shutil.move(f"{scratch}/files", target.with_name(Path(scratch).name))).rename(target)
-        except (OSError, subprocess.CalledProcessError):
-            raise CommandError(f"Cannot fetch {PACKAGE}. Install it, or start with: sudo ./lab up") from None
-
-
-def _run(command: list[str], check: bool = True) -> None:
-    subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=check)
