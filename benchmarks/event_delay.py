@@ -32,7 +32,7 @@ OBSERVER = """() => {
   new MutationObserver((changes) => {
     const now = Date.now();
     for (const row of changes.flatMap((change) => [...change.addedNodes])) {
-      if (row.dataset.kind !== "stdout") continue;
+      if (!row.dataset.seq) continue;
       for (const stamp of row.lastChild.textContent.match(/\\d{13}\\.\\d+/g) ?? []) delays.push(now - stamp);
     }
   }).observe(document.getElementById("events"), { childList: true, subtree: true });

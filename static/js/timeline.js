@@ -2,6 +2,7 @@
 import { element } from "./element.js";
 
 const SVG = "http://www.w3.org/2000/svg";
+const OUTPUT = ["stdout", "stderr"];
 
 export class Timeline {
   #root;
@@ -18,8 +19,21 @@ export class Timeline {
   add(runId, events) {
     this.#runs.forEach((run, side) => {
       if (run.id !== runId) return;
-      for (const event of events) this.#step(event.step).children[side].append(this.#row(event));
+      for (const event of events) this.#append(this.#step(event.step).children[side], event);
     });
+  }
+
+  /** Output comes in pieces, and one that goes on with a line joins that line's row. */
+  #append(list, event) {
+    const { seq, kind, message } = event;
+    const last = list.lastChild;
+    if (OUTPUT.includes(kind) && last?.dataset.kind === kind && !last.lastChild.lastChild.textContent.endsWith("\n")) {
+      const piece = element("span", "", message);
+      piece.dataset.seq = seq;
+      last.lastChild.append(piece);
+    } else {
+      list.append(this.#row(event));
+    }
   }
 
   #step(number) {
@@ -34,7 +48,7 @@ export class Timeline {
 
   #row(event) {
     const { seq, at_ms, step, signal, kind, level } = event;
-    const label = kind === "step" ? `step ${step}` : ["stdout", "stderr"].includes(kind) ? kind : signal;
+    const label = kind === "step" ? `step ${step}` : OUTPUT.includes(kind) ? kind : signal;
     const time = element("time", "", `${(at_ms / 1000).toFixed(2)} s`);
     const row = element("li", `${level}-level`, time, element("i", "", label), element("span", "", ...this.#body(event)));
     Object.assign(row.dataset, { seq, signal, kind });

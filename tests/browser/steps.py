@@ -56,5 +56,5 @@ def downloaded_events(page):
 
 def assert_each_event_is_shown_once(page):
     expect(page.locator('#events [data-kind="finished"]')).to_be_attached()
-    shown = page.locator("#events li").evaluate_all("rows => rows.map(row => Number(row.dataset.seq))")
+    shown = page.locator("#events [data-seq]").evaluate_all("rows => rows.map(row => Number(row.dataset.seq))")
     assert shown == [event["seq"] for event in downloaded_events(page)] == list(range(1, len(shown) + 1))
