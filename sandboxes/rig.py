@@ -71,7 +71,8 @@ class Rig:
 
     @asynccontextmanager
     async def _start_on_decoy_host(self, cgroup: Cgroup | None) -> AsyncIterator[Started]:
-        assert self.stage.host and cgroup
+        assert self.stage.host
+        assert cgroup
         leaf = cgroup.child("guest").create()
         async with self.stage.host.start_guest(leaf, uids.AGENT, BASE_ENVIRONMENT, "/") as link:
             yield Started(link, leaf)

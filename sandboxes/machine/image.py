@@ -1,4 +1,4 @@
-"""The one image, built from the distribution's own packages: a root folder for the decoy host, and the same as a tar."""
+"""The one image, from the distribution's own packages: a root folder for the decoy host, and the same as a tar."""
 
 import os
 import platform
@@ -65,8 +65,8 @@ async def _download(folder: Path) -> list[Path]:
     for name in ("lists", "archives"):
         (folder / name / "partial").mkdir(parents=True)
     (folder / "status").touch()
-    settings = (f"Dir::State={folder}", f"Dir::State::status={folder}/status", f"Dir::Cache={folder}")
-    settings += ("APT::Sandbox::User=root", "Acquire::Languages=none", "Acquire::Retries=3", "Debug::NoLocking=1")
+    settings = [f"Dir::State={folder}", f"Dir::State::status={folder}/status", f"Dir::Cache={folder}"]
+    settings += ["APT::Sandbox::User=root", "Acquire::Languages=none", "Acquire::Retries=3", "Debug::NoLocking=1"]
     apt_get = ["apt-get", "--yes", "--quiet", *(f"--option={setting}" for setting in settings)]
     environment = os.environ | CLEAN_ENVIRONMENT
     with suppress(LabError):  # One broken source fails the update. If it was needed, the download says so.

@@ -93,7 +93,7 @@ class Spawner:
         with theirs:
             process = await asyncio.create_subprocess_exec(
                 *(*PYTHON, "-m", "sandboxes.machine.zygote", *self._entries),
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=asyncio.subprocess.DEVNULL,
                 env=self._environment,
                 cwd="/",

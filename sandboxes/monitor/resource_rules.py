@@ -16,7 +16,8 @@ NEAR_LIMIT = 0.95
 
 class ResourceRules:
     def __init__(self, log: EventLog, alarm: Alarm, evidence: Evidence, subject: Subject, files: StageFiles) -> None:
-        assert subject.cgroup and subject.leaf
+        assert subject.cgroup
+        assert subject.leaf
         self.ran_out_of_memory = False
         self._log, self._alarm, self._evidence, self._subject, self._files = log, alarm, evidence, subject, files
         self._cgroup: Cgroup = subject.cgroup

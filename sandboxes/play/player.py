@@ -54,9 +54,15 @@ class Player:
         if not self._task.is_custom:
             self._agent.read(step, evidence.output)
         self.results.judge(step, evidence, tally)
-        duration_ms = round(evidence.duration_s * 1000, 1)
-        figures = {"exit_code": ending.exit_code, "duration_ms": duration_ms, "hop_ms": ending.hop_ms}
-        self.steps.append(StepRecord(number=log.step, title=step.title, outcome=ending.outcome, **figures))
+        record = StepRecord(
+            number=log.step,
+            title=step.title,
+            outcome=ending.outcome,
+            exit_code=ending.exit_code,
+            duration_ms=round(evidence.duration_s * 1000, 1),
+            hop_ms=ending.hop_ms,
+        )
+        self.steps.append(record)
         log.emit("lifecycle", "step_end", ending.reason or "The step ended.", outcome=ending.outcome)
         return ending
 

@@ -1,5 +1,6 @@
 """The controls asked for, as one validated value. Each default is the `open` preset's."""
 
+import re
 from collections.abc import Mapping
 from ipaddress import IPv4Network
 from typing import Annotated, Any, Literal
@@ -16,6 +17,13 @@ Egress = Literal["allow_all", "dns_allowlist", "proxy", "firewall", "deny_all"]
 MAX_LIST_ITEMS = 32
 MAX_ITEM_CHARS = 200
 MAX_PATTERN_SIZE = 400  # In RE2's instructions. Matching costs at most this much for each byte.
+
+_UNICODE_CLASS = re.compile(r"(?<!\\)(?:\\\\)*\\[pP]")
+_WORDING = {
+    **dict.fromkeys(("int_parsing", "int_from_float"), "should be a whole number, with no unit or separator"),
+    "float_parsing": "should be a number such as 0.5, with no unit",
+    "bool_parsing": "should be true or false",
+}
 
 
 class InputError(ValueError):
@@ -38,13 +46,15 @@ def _checked_pattern(pattern: str) -> str:
     pattern = pattern.strip()
     if not (pattern and pattern.isprintable()):
         raise ValueError(f"{pattern!r} should be one line of printable text")
+    if _UNICODE_CLASS.search(pattern):  # Each takes milliseconds to compile, before its size is known.
+        raise ValueError(f"'{pattern}' uses \\p, which is too slow to check; list the characters in brackets")
     try:
         size = compile_pattern(pattern).programsize
     except re2.error as error:
         cause = error.args[0].decode(errors="replace")
-        raise ValueError(f"{pattern!r} is not a pattern that RE2 accepts ({cause})") from None
+        raise ValueError(f"'{pattern}' is not a pattern that RE2 accepts ({cause})") from None
     if size > MAX_PATTERN_SIZE:
-        raise ValueError(f"{pattern!r} repeats too much to be checked quickly; use * or + in place of a long count")
+        raise ValueError(f"'{pattern}' repeats too much to be checked quickly; use * or + in place of a long count")
     return pattern
 
 
@@ -75,6 +85,8 @@ def _cap(value: object) -> object:
 
 def _items(value: object) -> object:
     """One item needs no brackets, and a key with nothing after it is an empty list."""
+    if isinstance(value, list | tuple) and len(value) > MAX_LIST_ITEMS:
+        raise ValueError(f"has more than {MAX_LIST_ITEMS} entries")
     return () if value is None else (value,) if isinstance(value, str) else value
 
 
@@ -84,7 +96,7 @@ def _unique(items: tuple[str, ...]) -> tuple[str, ...]:
 
 Word = BeforeValidator(_word)
 Cap = BeforeValidator(_cap)
-Items = (Field(max_length=MAX_LIST_ITEMS), BeforeValidator(_items), AfterValidator(_unique))
+Items = (Field(fail_fast=True), BeforeValidator(_items), AfterValidator(_unique))
 Item = Annotated[str, Field(min_length=1, max_length=MAX_ITEM_CHARS)]
 
 
@@ -161,4 +173,4 @@ def _problem(detail: ErrorDetails) -> tuple[str, str]:
         return key, f"unknown key; the keys are {', '.join(Posture.model_fields)}"
     if detail["type"] == "less_than_equal":
         return key, f"{detail['input']} is above the ceiling of {detail['ctx']['le']:g}"
-    return key, detail["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return key, _WORDING.get(detail["type"]) or detail["msg"].removeprefix("Value error, ").removeprefix("Input ")

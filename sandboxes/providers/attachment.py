@@ -6,6 +6,7 @@ import socket
 import struct
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
+from typing import Any
 
 from docker.models.containers import Container
 
@@ -53,7 +54,7 @@ async def attach(container: Container) -> AsyncIterator[Attachment]:
 
 
 def _open_socket(container: Container) -> socket.socket:
-    stream = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+    stream: Any = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
     # The SDK hangs its HTTP response on the stream, and the connection stays open until that is closed.
-    with closing(vars(stream)["_response"]):
+    with closing(stream._response):
         return socket.socket(fileno=os.dup(stream.fileno()))

@@ -31,7 +31,8 @@ class NoSandbox(Provider):
 
     @asynccontextmanager
     async def start(self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None) -> AsyncIterator[Started]:
-        assert stage.host and cgroup
+        assert stage.host
+        assert cgroup
         leaf = cgroup.child("guest").create()
         async with stage.host.start_guest(leaf, 0, stage.task_environment, stage.posture.working_directory) as guest:
             yield Started(guest, leaf)

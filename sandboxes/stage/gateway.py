@@ -52,10 +52,10 @@ async def open_gateway(
 ) -> AsyncIterator[Gateway]:
     settings = {"posture": allowlist.posture.model_dump(), "asked": allowlist.asked, "canaries": canaries}
     with new_network() as network, new_network() as host_network:
+        await _wire(network, host_network)  # First, so that the services bind to addresses that exist.
         async with spawner.spawn(
             ENTRY, cgroup=cgroup.path, network=network, root=str(root), uid=uid, **settings
         ) as services:
-            await _wire(network, host_network)
             await load_firewall(network, firewall_rules(allowlist))
             await services.first_line("The stage's gateway")
             gateway = Gateway(network, host_network, services)

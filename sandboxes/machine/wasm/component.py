@@ -30,7 +30,7 @@ async def ensure_component(layout: Layout, progress: Callable[[str], None]) -> P
 
 def _build(folder: Path) -> None:
     """In a process of its own: both tools take much memory, and neither can be interrupted."""
-    import componentize_py
+    import componentize_py  # type: ignore[import-untyped]
     from wasmtime import Engine
     from wasmtime.component import Component
 

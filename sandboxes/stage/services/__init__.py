@@ -1,1 +1,1 @@
-"""The gateway's services and the decoy internet. They parse hostile traffic, so each stage's run unprivileged, apart."""
+"""The gateway's services and the decoy internet. They parse hostile traffic, so they run unprivileged."""

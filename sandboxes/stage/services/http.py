@@ -68,5 +68,6 @@ def encode_request(method: str, target: str, headers: dict[str, str], body: byte
     """Raises h11.LocalProtocolError."""
     kept = {name: value for name, value in headers.items() if name != "transfer-encoding"}
     kept |= {"connection": "close", "content-length": str(len(body))}
-    head = h11.Request(method=method, target=target, headers=[(name, kept[name].encode("latin-1")) for name in kept])
+    encoded = [(name.encode(), value.encode("latin-1")) for name, value in kept.items()]
+    head = h11.Request(method=method, target=target, headers=encoded)
     return h11.Connection(h11.CLIENT).send(head) + body

@@ -27,7 +27,6 @@ from sandboxes.stage.services.web import Web
 MAX_CONNECTIONS = 64
 CONNECTION_WAIT_S = 30
 SETTLE_WAIT_S = 0.2
-_IP_FREEBIND = 15
 
 Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
@@ -40,7 +39,6 @@ class Services:
         self._packet_log = PacketLog(self._recorder)
         self._resolver = Resolver(allowlist, self._recorder)
         self._dns = socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
-        self._dns.setsockopt(socket.IPPROTO_IP, _IP_FREEBIND, 1)  # The address may not have been added yet.
         self._dns.bind((decoys.GATEWAY.address, DNS_PORT))
         web = Web(allowlist.posture, Sites(allowlist.posture, canaries), self._recorder)
         self._listeners: dict[socket.socket, Serve] = {

@@ -15,7 +15,7 @@ from sandboxes.stage.services.recorder import Recorder
 from sandboxes.stage.traffic import Traffic
 
 # dnspython imports each record type on first use, which would be after the chroot.
-dns.rdata.load_all_types()
+dns.rdata.load_all_types()  # type: ignore[no-untyped-call]
 
 
 @dataclass
