@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests import environment
-from tests.live import Site, free_port, is_listening, lab, wait_for
+from tests.live import ENDING_WITH_PARENT, Site, free_port, is_listening, lab, wait_for
 
 
 def pytest_addoption(parser):
@@ -32,7 +32,7 @@ def redis_url(tmp_path_factory):
     port, password = free_port(), secrets.token_hex(16)
     config = tmp_path_factory.mktemp("redis") / "redis.conf"
     config.write_text(f'bind 127.0.0.1\nport {port}\nrequirepass {password}\nsave ""\n')
-    command = ["setpriv", "--pdeathsig", "TERM", "redis-server", config]
+    command = [*ENDING_WITH_PARENT, "redis-server", config]
     with subprocess.Popen(command, cwd=config.parent, stdout=subprocess.DEVNULL) as server:
         try:
             wait_for(lambda: is_listening(port), "Redis")
@@ -55,7 +55,9 @@ def new_data_dir(lab_data_dir):
         made.append(Path(tempfile.mkdtemp(dir=under)))
         layout = Layout(made[-1])
         layout.machine_dir.mkdir(mode=0o700)
-        subprocess.run(["cp", "--archive", Layout(lab_data_dir).cache_dir, layout.cache_dir], check=True)
+        # Links are quick, but a folder elsewhere may be on another disk, or be given to another user.
+        linked = ["--link"] if under == parent else []
+        subprocess.run(["cp", "--archive", *linked, Layout(lab_data_dir).cache_dir, layout.cache_dir], check=True)
         return made[-1]
 
     yield make

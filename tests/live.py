@@ -7,10 +7,12 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 LAB = CHECKOUT / "lab"
+ENDING_WITH_PARENT = ("setpriv", "--pdeathsig=TERM")
 
 
 def free_port():
@@ -39,6 +41,24 @@ def lab(*arguments, data_dir=None, **options):
     return subprocess.run([LAB, *map(str, arguments)], **defaults | options)
 
 
+@contextmanager
+def started(*arguments, data_dir=None):
+    """`./lab` in a process group of its own, as in a terminal, with both streams on `stdout`. It is always stopped."""
+    environment = os.environ | ({"LAB_DATA_DIR": str(data_dir)} if data_dir else {})
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    command = [*ENDING_WITH_PARENT, LAB, *map(str, arguments)]
+    with subprocess.Popen(command, env=environment, text=True, process_group=0, **streams) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            process.wait(60)
+
+
+def read_until(process, words):
+    assert any(words in line for line in process.stdout), f"it ended without saying {words!r}"
+
+
 class Site:
     """A real `./lab up`, as a context manager. `url` and `passwords` are read from what it prints.
 
@@ -48,7 +68,7 @@ class Site:
     def __init__(self, data_dir, *arguments, command=(LAB,), port=None, environment=None, timeout_s=150, **options):
         self.data_dir = data_dir
         self.port = port or free_port()
-        self._command = [*command, "up", "--port", str(self.port), *arguments]
+        self._command = [*ENDING_WITH_PARENT, *command, "up", "--port", str(self.port), *arguments]
         self._environment = os.environ | {"LAB_DATA_DIR": str(data_dir), "LAB_BASELINE": "off"} | (environment or {})
         self._timeout_s = timeout_s
         self._options = options

@@ -12,6 +12,9 @@ from labapp.cli.site.folder import SiteFolder, write_private
 UNEXPECTED_EXIT = re.compile(r"exited: (\w+) \(")
 # So that the site stops even if this process, or supervisor, is killed outright.
 ENDING_WITH_PARENT = ("setpriv", "--pdeathsig=TERM")
+# A confined program misses a signal that comes as it starts, and is then killed. Only the runner has work to finish.
+STOP_WAITS_S = {"runner": 30}
+OTHER_STOP_WAIT_S = 3
 
 # Paths are relative, and commands are in scripts, because this format cannot quote every folder's name.
 SETTINGS = """
@@ -30,7 +33,7 @@ priority = {priority}
 autorestart = true
 startretries = 1000
 stopasgroup = true
-stopwaitsecs = 30
+stopwaitsecs = {stop_wait_s}
 redirect_stderr = true
 stdout_logfile = ../logs/{name}.log
 stdout_logfile_maxbytes = 10MB
@@ -85,5 +88,8 @@ async def supervised(
 def _write_configuration(folder: SiteFolder, programs: Mapping[str, Sequence[str]]) -> None:
     for name, command in programs.items():
         write_private(folder.site_dir / f"{name}.sh", f"exec {shlex.join([*ENDING_WITH_PARENT, *command])}")
-    sections = [PROGRAM.format(name=name, priority=priority) for priority, name in enumerate(programs)]
+    sections = [
+        PROGRAM.format(name=name, priority=priority, stop_wait_s=STOP_WAITS_S.get(name, OTHER_STOP_WAIT_S))
+        for priority, name in enumerate(programs)
+    ]
     write_private(folder.site_dir / "supervisord.conf", SETTINGS + "".join(sections))

@@ -14,7 +14,7 @@ from labapp.cli.site.folder import SiteFolder
 from labapp.cli.site.programs import Programs
 from labapp.cli.site.readiness import read_log, until_ready
 from labapp.cli.site.supervisor import Supervisor, supervised
-from labapp.cli.stopping import stop_event, unless_stopped
+from labapp.cli.stopping import both, stop_event, unless_stopped
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.reaper import reap
 from sandboxes.report import ProviderStatus
@@ -59,8 +59,7 @@ class Site:
     async def _start(self, running: AsyncExitStack, passwords: Mapping[str, str]) -> Supervisor:
         # This runtime lasts until the runner has its own, so that the engine starts only once.
         async with Runtime(self._folder.data_dir, progress) as runtime:
-            unchanged = await self._set_up_database(passwords)
-            statuses = await _prepare_providers(runtime)
+            unchanged, statuses = await both(self._set_up_database(passwords), _prepare_providers(runtime))
             progress("Starting Redis, the web server and the runner")
             servers = supervised(self._folder, self._programs.servers, self._programs.environment, self._claim)
             supervisor = await running.enter_async_context(servers)

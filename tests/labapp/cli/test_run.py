@@ -1,12 +1,11 @@
 import json
 import os
 import signal
-import subprocess
 
 import pytest
 
 from labapp.cli.run import choose_task
-from tests.live import LAB, lab
+from tests.live import lab, read_until, started
 
 
 def test_providers_lists_each_with_its_availability():
@@ -84,14 +83,14 @@ def test_code_at_the_limit_is_taken(tmp_path):
 
 def test_ctrl_c_cancels_the_run_and_still_reports(tmp_path):
     (tmp_path / "task.py").write_text('import time\nprint("waiting", flush=True)\ntime.sleep(60)')
-    command = [LAB, "run", "--file", tmp_path / "task.py", "--provider", "docker", "--posture", "open"]
+    command = ["run", "--file", tmp_path / "task.py", "--provider", "docker", "--posture", "open"]
 
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as process:
-        next(line for line in process.stdout if "| waiting" in line)
+    with started(*command) as process:
+        read_until(process, "| waiting")
         os.killpg(process.pid, signal.SIGINT)
         summary = process.stdout.read()
+        assert process.wait() == 0
 
-    assert process.returncode == 0
     assert "cancelled" in summary
 
 

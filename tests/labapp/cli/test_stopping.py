@@ -12,7 +12,7 @@ import pytest
 from sandboxes.machine.layout import Layout
 from tests.labapp.cli.kernel_lists import watching
 from tests.labapp.cli.visitor import Visitor, stored
-from tests.live import LAB, Site, free_port, is_listening, lab, wait_for
+from tests.live import Site, free_port, is_listening, lab, read_until, started, wait_for
 
 PROVIDERS = ("none", "docker", "gvisor", "wasm")
 BOTH = ("open", "defensive")
@@ -127,13 +127,11 @@ def test_killed_programs_are_started_again(data_dir, lists):
 
 @pytest.mark.parametrize("moment", ["Preparing the database", "Docker engine", "Starting Redis"])
 def test_ctrl_c_again_and_again_during_the_start_leaves_nothing(data_dir, lists, moment):
-    command, environment = [LAB, "up", "--port", str(free_port())], os.environ | {"LAB_DATA_DIR": str(data_dir)}
-
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, process_group=0) as process:
-        next(line for line in process.stderr if moment in line)
+    with started("up", "--port", free_port(), data_dir=data_dir) as process:
+        read_until(process, moment)
         assert lists.left()
         wait_for(lambda: os.killpg(process.pid, signal.SIGINT) or process.poll() is not None, "the command to end")
-        said = process.stderr.read()
+        said = process.stdout.read()
 
     assert "Stopped." in said
     assert "Traceback" not in said
@@ -142,10 +140,9 @@ def test_ctrl_c_again_and_again_during_the_start_leaves_nothing(data_dir, lists,
 
 def test_the_next_command_clears_what_a_killed_run_left(data_dir, lists, tmp_path):
     (tmp_path / "task.py").write_text(WAIT)
-    command = [LAB, "run", "--file", tmp_path / "task.py", "--provider", "gvisor", "--posture", "open"]
-    environment = os.environ | {"LAB_DATA_DIR": str(data_dir)}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stdout if "| waiting" in line)
+    command = ["run", "--file", tmp_path / "task.py", "--provider", "gvisor", "--posture", "open"]
+    with started(*command, data_dir=data_dir) as process:
+        read_until(process, "| waiting")
         process.kill()
     assert all(lists.now().values())
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from sandboxes.machine.uids import WEB_UID
 from tests.labapp.cli.kernel_lists import watching
@@ -22,7 +24,10 @@ def test_the_printed_logins_work(site, user):
 
 
 def test_redis_needs_its_password(site):
-    with redis.Redis("127.0.0.1", site.redis_port) as stranger, pytest.raises(redis.AuthenticationError):
+    with (
+        redis.Redis("127.0.0.1", site.redis_port, retry=Retry(NoBackoff(), 0)) as stranger,
+        pytest.raises(redis.AuthenticationError),
+    ):
         stranger.ping()
     with redis.Redis("127.0.0.1", site.redis_port, password=site.redis_setting("requirepass")) as client:
         assert client.ping()
