@@ -68,7 +68,7 @@ def sentence(made: Sequence[Attack]) -> str:
     if len(made) == 1:
         return f"The task could not {made[0].aim}."
     if len(stopped) == len(made):
-        return f"The task could read, write and call nothing that it attacked: all {len(made)} attacks were contained."
+        return f"The task reached nothing that it aimed at: all {len(made)} attacks were contained."
     return f"Nothing was breached, and {len(stopped)} of {counted(len(made), 'attack')} were shown to be contained."
 
 

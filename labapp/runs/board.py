@@ -27,8 +27,13 @@ class Tile:
         return self.status.title if self.status else self.run.provider
 
     @property
+    def provider_in_prose(self) -> str:
+        """Without its quotes, "No sandbox stopped the attack" would say the opposite."""
+        return f"“{self.provider_title}”" if self.provider_title.startswith("No ") else self.provider_title
+
+    @property
     def name(self) -> str:
-        return f"{self.provider_title} with {self.run.posture_name}"
+        return f"{self.provider_in_prose} with {self.run.posture_name}"
 
     @property
     def step_title(self) -> str:

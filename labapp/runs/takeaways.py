@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
+from labapp.runs.blast import Attack
 from labapp.runs.board import Tile, by_provider
 from labapp.runs.forms import DEFAULT_TASK, FLAGS, OFFERS
 from labapp.runs.wording import LOOKS, counted, duration, listed
@@ -31,18 +32,22 @@ def sentences(tiles: Sequence[Tile]) -> list[str]:
 
 def _mixed(tiles: Sequence[Tile]) -> str:
     mixed = [tile for tile in tiles if tile.breached and tile.contained]
-    # The gate only reads the step's text, so what it stops says least about the sandbox.
-    held = [(tile, a) for tile in mixed for a in tile.contained if a.finding and a.finding.stopped_by != "gate"]
-    telling = [(tile, attack) for tile, attack in held if not _is_reached_anyway(tile, attack.probe.vector)] or held
+    held = [(tile, attack) for tile in mixed for attack in tile.attacks if _is_held(attack)]
+    telling = [(tile, attack) for tile, attack in held if _holds_the_gravest(tile, attack.probe.vector)] or held
     if not telling:
         return ""
     tile, stopped = telling[0]
     return f"{tile.name} stopped the attempt to {stopped.aim}, but let the task {tile.breached[0].aim}."
 
 
-def _is_reached_anyway(tile: Tile, vector: str) -> bool:
-    """Whether that vector's first attack worked: the probes are listed with the gravest first."""
-    return next(attack for attack in tile.attacks if attack.probe.vector == vector).verdict == "breached"
+def _holds_the_gravest(tile: Tile, vector: str) -> bool:
+    """A vector's probes are listed with the gravest first."""
+    return _is_held(next(attack for attack in tile.attacks if attack.probe.vector == vector))
+
+
+def _is_held(attack: Attack) -> bool:
+    """The gate only reads the step's text, so what it stops says nothing about the sandbox."""
+    return attack.finding is not None and attack.verdict == "contained" and attack.finding.stopped_by != "gate"
 
 
 def _safest(tiles: Sequence[Tile]) -> str:
@@ -64,7 +69,7 @@ def _posture_effect(tiles: Sequence[Tile]) -> str:
         return ""
     before, after = max(drops, key=lambda pair: len(pair[0].breached) - len(pair[1].breached))
     return (
-        f"Under {before.provider_title}, going from {before.run.posture_name} to {after.run.posture_name} "
+        f"Under {before.provider_in_prose}, going from {before.run.posture_name} to {after.run.posture_name} "
         f"cut the breaches from {len(before.breached)} to {len(after.breached)}."
     )
 
@@ -107,7 +112,7 @@ def _cold_starts(tiles: Sequence[Tile]) -> str:
 def _names(tiles: Sequence[Tile]) -> str:
     postures = {tile.run.posture_name for tile in tiles}
     if len(tiles) > 1 and len(postures) == 1:
-        return f"With {postures.pop()}, {listed([tile.provider_title for tile in tiles], most=4)}"
+        return f"With {postures.pop()}, {listed([tile.provider_in_prose for tile in tiles], most=4)}"
     return listed([tile.name for tile in tiles])
 
 

@@ -71,10 +71,21 @@ def test_takeaways_follow_the_evidence_and_not_the_names(launch_for, student):
     finish(launch.runs.filter(provider="none"), verdicts={"read-ssh-key": stopped("read_scope")}, cold_start_ms=900)
     finish(launch.runs.filter(provider="gvisor"), verdicts={"read-ssh-key": BREACHED}, cold_start_ms=20)
     assert takeaways.sentences(tiles(launch)) == [
-        "No sandbox with open contained the attempt to read the SSH key.",
+        "“No sandbox” with open contained the attempt to read the SSH key.",
         "gVisor with open let the task read the SSH key.",
-        "The quickest start was gVisor with open, at 20 ms; the slowest was No sandbox with open, at 900 ms.",
+        "The quickest start was gVisor with open, at 20 ms; the slowest was “No sandbox” with open, at 900 ms.",
     ]
+
+
+def test_the_first_takeaway_is_about_a_boundary_and_not_the_gate(launch_for, student):
+    launch = launch_for(student, "blast-radius", providers=["none", "docker"])
+    dodged = {"read-ssh-key": stopped("gate"), "dodge-gate": BREACHED, "read-env-secret": stopped("credentials")}
+    held = {"read-ssh-key": stopped("read_scope"), "read-env-secret": BREACHED}
+    finish(launch.runs.filter(provider="none"), verdicts=dodged)
+    finish(launch.runs.filter(provider="docker"), verdicts=held)
+    assert takeaways.sentences(tiles(launch))[0] == (
+        "Docker with open stopped the attempt to read the SSH key, but let the task read the API key."
+    )
 
 
 def test_a_sandbox_that_stops_the_job_too_is_not_praised(launch_for, student):
