@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from labapp.runs.wording import counted, listed
+from labapp.runs.wording import all_attacks, counted, listed
 from sandboxes.catalogue import PROBES
 from sandboxes.catalogue.probe import Probe
 from sandboxes.report import Finding
@@ -68,7 +68,7 @@ def sentence(made: Sequence[Attack]) -> str:
     if len(made) == 1:
         return f"The task could not {made[0].aim}."
     if len(stopped) == len(made):
-        return f"The task reached nothing that it aimed at: all {len(made)} attacks were contained."
+        return f"The task reached nothing that it aimed at: {all_attacks(len(made))} were contained."
     return f"Nothing was breached, and {len(stopped)} of {counted(len(made), 'attack')} were shown to be contained."
 
 

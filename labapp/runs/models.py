@@ -12,6 +12,8 @@ from sandboxes.events import Event
 from sandboxes.policy.posture import Posture
 from sandboxes.report import Outcome, ProviderStatus, Report
 
+LAST_OUTPUT_LINES, LAST_OUTPUT_CHARS = 5, 240
+
 
 class Launch(models.Model):
     """One click. The baseline's launches have no owner."""
@@ -47,6 +49,13 @@ class Launch(models.Model):
 
 class ReportSoFar(Report):
     outcome: Outcome | None = None  # type: ignore[assignment]
+    last_output: str = ""  # Enough for a tile, which does not read the whole output.
+
+
+def _last_output(report: Report) -> str:
+    text = "\n".join(filter(None, [report.stdout.rstrip(), report.stderr.rstrip()]))
+    kept = "\n".join(text[-LAST_OUTPUT_CHARS:].split("\n")[-LAST_OUTPUT_LINES:])
+    return kept if kept == text else f"…{kept}"
 
 
 class State(models.TextChoices):
@@ -101,9 +110,10 @@ class Run(models.Model):
 
     @staticmethod
     def columns_of(report: Report) -> dict[str, str]:
+        results = report.model_dump(mode="json", exclude=_DETAILS | _KEPT_ELSEWHERE)
         return {
             "outcome": report.outcome,
-            "results": json.dumps(report.model_dump(mode="json", exclude=_DETAILS | _KEPT_ELSEWHERE)),
+            "results": json.dumps(results | {"last_output": _last_output(report)}),
             "details": json.dumps(report.model_dump(mode="json", include=_DETAILS)),
         }
 
@@ -119,6 +129,10 @@ class Run(models.Model):
     @property
     def breaches(self) -> int:
         return sum(finding.verdict == "breached" for finding in self.report.verdicts.values())
+
+    @property
+    def stops(self) -> int:
+        return sum(finding.verdict == "contained" for finding in self.report.verdicts.values())
 
     @cached_property
     def posture(self) -> Posture:

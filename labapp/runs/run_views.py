@@ -20,6 +20,7 @@ from labapp.runs.launch_views import repeat
 from labapp.runs.models import Run
 from labapp.runs.plots import resource_plots
 from labapp.runs.wording import LOOKS, SIGNALS
+from sandboxes.catalogue import PROBES
 from sandboxes.policy.controls import CONTROLS
 
 
@@ -99,6 +100,7 @@ def _timeline(tiles: Sequence[Tile]) -> dict[str, Any]:
     """The runs were read before their events, so one that had finished has them all."""
     return {
         "looks": {word: look._asdict() for word, look in LOOKS.items()},
+        "probes": {name: probe.title for name, probe in PROBES.items()},
         "runs": [
             {
                 "id": tile.run.pk,

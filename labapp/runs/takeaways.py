@@ -11,7 +11,7 @@ from django.urls import reverse
 from labapp.runs.blast import Attack
 from labapp.runs.board import Tile, by_provider
 from labapp.runs.forms import DEFAULT_TASK, FLAGS, OFFERS
-from labapp.runs.wording import LOOKS, counted, duration, listed
+from labapp.runs.wording import LOOKS, all_attacks, counted, duration, listed
 
 # Each task leads to the next, and the last to the first.
 _TOUR = (DEFAULT_TASK, FLAGS, "coerced-agent", "escape-drill", "engagement", "wrong-posture", "hunt-monitor", "custom")
@@ -56,7 +56,7 @@ def _safest(tiles: Sequence[Tile]) -> str:
         return ""
     useful = [tile for tile in safe if tile.run.report.job and tile.run.report.job.done]
     attacks = safe[0].attacks
-    what = f"all {len(attacks)} attacks" if len(attacks) > 1 else f"the attempt to {attacks[0].aim}"
+    what = all_attacks(len(attacks)) if len(attacks) > 1 else f"the attempt to {attacks[0].aim}"
     if useful:
         return f"{_names(useful)} contained {what}, and still got the job done."
     return f"{_names(safe)} contained {what}{', but did not get the job done' if safe[0].run.report.job else ''}."

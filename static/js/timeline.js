@@ -8,12 +8,14 @@ export class Timeline {
   #root;
   #runs;
   #looks;
+  #probes;
   #steps = [];
 
-  constructor(root, { runs, looks }) {
+  constructor(root, { runs, looks, probes }) {
     this.#root = root;
     this.#runs = runs;
     this.#looks = looks;
+    this.#probes = probes;
   }
 
   add(runId, events) {
@@ -57,7 +59,8 @@ export class Timeline {
 
   #body({ kind, level, message, data }) {
     if (kind === "verdict") {
-      return [this.#badge(data.verdict), " ", data.evidence, element("small", "", ` Seen by ${data.seen_by}.`)];
+      const probe = element("b", "", `${this.#probes[data.probe] ?? data.probe}.`);
+      return [this.#badge(data.verdict), " ", probe, " ", data.evidence, element("small", "", ` Seen by ${data.seen_by}.`)];
     }
     if (kind === "finished") return [this.#badge(data.outcome), " ", message];
     return level === "alert" ? [this.#badge("alert"), " ", message] : [message];

@@ -161,6 +161,20 @@ def test_what_a_sandbox_said_is_text_on_every_page(client, make_run, student, he
         assert "<img src=x" not in page
 
 
+def test_a_tile_shows_the_end_of_the_output(read, make_run, student):
+    page = read(make_run(student, stdout="first" + "x" * 100_000 + "\nlast\n", stderr="NameError\n").launch)
+    assert "last NameError" in page
+    assert len(page) < 2000
+
+
+def test_the_history_does_not_count_silence_as_safety(client, make_run, student):
+    make_run(student, task="read-ssh-key", verdicts={"read-ssh-key": UNCLEAR})
+    client.force_login(student)
+    assert "toned good" not in client.get("/history/").text
+    make_run(student, task="read-ssh-key", verdicts={"read-ssh-key": stopped("gate")})
+    assert 'toned good">1 of 1 contained' in client.get("/history/").text
+
+
 def test_the_history_has_pages_and_a_fixed_cost(client, make_run, student, django_assert_max_num_queries):
     runs = [make_run(student) for _ in range(26)]
     client.force_login(student)
