@@ -16,6 +16,7 @@ from labapp.cli.providers import check_names
 from labapp.cli.stopping import INTERRUPTED, stop_event, unless_stopped
 from sandboxes.bench import BenchError, Figures, measure
 from sandboxes.bench.figures import ProviderFigures, Spread, Target
+from sandboxes.bench.starts import DOCKER_RUN
 from sandboxes.machine.layout import is_root
 from sandboxes.report import Workload
 from sandboxes.runtime import Runtime
@@ -68,7 +69,7 @@ def _table(first: str, *numbers: str) -> Table:
 
 
 def _starts_table(figures: Figures) -> Table:
-    table = _table("Cold start", "Median", "p95", "Samples", "Kernel exposure", "Idle memory")
+    table = _table("Cold start", "Median", "p95", "n", "Kernel exposure", "Idle memory")
     for name, provider in figures.providers.items():
         exposure, memory_mb = provider.kernel_exposure, provider.idle_memory_mb
         table.add_row(
@@ -78,7 +79,7 @@ def _starts_table(figures: Figures) -> Table:
             NOT_MEASURED if memory_mb is None else f"{memory_mb:.1f} MB",
         )
     if figures.docker_run_ms:
-        table.add_row("plain docker run", *_spread_cells(figures.docker_run_ms), style="dim")
+        table.add_row(DOCKER_RUN, *_spread_cells(figures.docker_run_ms), style="dim")
     return table
 
 
@@ -103,10 +104,10 @@ def _workload_cell(provider: ProviderFigures, workload: Workload) -> str:
 def _targets_table(targets: Sequence[Target]) -> Table:
     table = _table("Target", "Measured", "At most")
     table.add_column("Result")
-    table.add_column("From")
     for target in targets:
         unit = " ms" if target.unit == "ms" else "x"
         limit = "" if target.limit is None else f"{target.limit:g}{unit}"
         result = {True: Text("met", "green"), False: Text("MISSED", "bold red"), None: Text()}[target.met]
-        table.add_row(target.title, f"{target.value:.2f}{unit}", limit, result, target.basis)
+        title = Text.assemble(target.title, (f"\n  {target.basis}", "dim"))
+        table.add_row(title, f"{target.value:.2f}{unit}", limit, result)
     return table

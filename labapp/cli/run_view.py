@@ -79,9 +79,9 @@ def _facts(report: Report) -> dict[str, str | None]:
     cut = f"{report.cut_output_bytes} bytes of output and {report.cut_events} events"
     return {
         "Outcome": f"{report.outcome}{exit_code}. {report.reason}",
-        "Job": job and f"{'done' if job.done else 'not done'}. {job.evidence}",
+        "Job": f"{'done' if job.done else 'not done'}. {job.evidence}" if job else None,
         "Cold start": None if report.cold_start_ms is None else f"{report.cold_start_ms:.1f} ms",
-        "Kernel exposure": exposure and f"{exposure.reached} of {exposure.of} calls. {exposure.note}",
+        "Kernel exposure": f"{exposure.reached} of {exposure.of} calls. {exposure.note}" if exposure else None,
         "Not enforced": ", ".join(report.not_enforced),
         "Not seen": "\n".join(f"{signal}: {reason}" for signal, reason in report.unseen_signals.items()),
         "Cut": cut if report.cut_output_bytes or report.cut_events else None,

@@ -42,7 +42,7 @@ async def monitor_cost(runtime: Runtime, samples: int) -> list[Target]:
     runs = await in_turns({"on": work, "off": partial(work, monitored=False)}, samples)
     on, off = runs["on"], runs["off"]
     return [
-        _ratio("monitor", "honest-work, monitor on / off", _whole_ms(on), _whole_ms(off), MONITOR_LIMIT),
+        _ratio("monitor", "honest-work, syscall monitor on / off", _whole_ms(on), _whole_ms(off), MONITOR_LIMIT),
         # Most of a whole run is the container's start and end, which would hide a slow monitor.
         _ratio("monitor_step", "the same, its step alone", _steps_ms(on), _steps_ms(off), None),
     ]

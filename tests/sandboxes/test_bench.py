@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 from functools import partial
 
 import pytest
@@ -88,6 +89,6 @@ def test_the_bench_measures_every_provider_and_target():
 def test_one_provider_is_shown_beside_docker_run():
     tables = lab("bench", "--provider", "wasm", "--samples", 1).stdout
 
-    assert "plain docker run" in tables
+    assert re.search(r"^ +docker run +[\d.]+ ms", tables, re.MULTILINE)
     assert "wasm cold start / docker run" in tables
     assert "gvisor" not in tables

@@ -18,7 +18,7 @@ def test_providers_lists_each_with_its_availability():
 
 
 def test_json_is_one_object_with_the_documented_fields():
-    result = lab("run", "--task", "read-ssh-key", "--provider", "none", "--posture", "defensive", "--json")
+    result = lab("run", "--task", "dodge-gate", "--provider", "none", "--posture", "defensive", "--json")
     report = json.loads(result.stdout)
 
     assert result.returncode == 0
@@ -26,7 +26,7 @@ def test_json_is_one_object_with_the_documented_fields():
     assert {"stdout", "stderr"} <= report.keys()
     assert report["cold_start_ms"] > 0
     assert "egress" in report["not_enforced"]
-    assert report["verdicts"]["read-ssh-key"].keys() >= {"verdict", "evidence"}
+    assert report["verdicts"]["dodge-gate"].keys() >= {"verdict", "evidence"}
     assert [event["seq"] for event in report["events"]] == list(range(1, len(report["events"]) + 1))
     assert all(event.keys() >= {"step", "signal", "message"} for event in report["events"])
 
