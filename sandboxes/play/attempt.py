@@ -128,6 +128,6 @@ class Attempt:
         code, hop_ms = self._exit.code, round(max(self.evidence.duration_s * 1000 - self._exit.guest_ms, 0), 2)
         if self._is_judged:
             return Ending("completed", hop_ms=hop_ms)
-        if code == 0 or self.step.probes or self.step.measures:
+        if code == 0 or self.step.probes or self.step.measures == "exposure":
             return Ending("completed", exit_code=code, hop_ms=hop_ms)
         return Ending("failed", f"It ended with exit code {code}.", code, hop_ms)

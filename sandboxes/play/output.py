@@ -42,7 +42,7 @@ class Output:
         room_bytes = max(ceilings.KEPT_OUTPUT_BYTES - self.total_bytes, 0)
         self.total_bytes += len(chunk)
         self._keep(kind, self._decoders[kind].decode(chunk[:room_bytes]))
-        if time.monotonic() - self._sent_at > GATHER_S:
+        if chunk.endswith(b"\n") and time.monotonic() - self._sent_at > GATHER_S:
             self.flush()
 
     def flush(self) -> None:

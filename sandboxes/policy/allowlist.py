@@ -10,7 +10,10 @@ from sandboxes.policy.posture import Posture
 
 @dataclass(frozen=True)
 class Allowlist:
-    """`asked` narrows the posture's list to the hosts that the task declared. None leaves it whole."""
+    """`asked` narrows the allowed hosts to those that the task declared. None leaves them all.
+
+    An allowed range is opened whole, since a scan cannot name its addresses beforehand.
+    """
 
     posture: Posture
     asked: tuple[str, ...] | None = None
@@ -26,8 +29,7 @@ class Allowlist:
         """The listed hosts. The metadata service is never among them."""
         if self.posture.egress == "deny_all":
             return ()
-        listed = [host for host in decoys.ALLOWABLE_HOSTS if self._is_listed(host)]
-        return tuple(host for host in listed if self.asked is None or host.name in self.asked)
+        return tuple(host for host in decoys.ALLOWABLE_HOSTS if self._is_named(host) or self._is_in_range(host))
 
     def permits_name(self, name: str) -> bool:
         if self.posture.egress == "allow_all":
@@ -42,7 +44,9 @@ class Allowlist:
             return True
         return address in [host.address for host in (*self.local_hosts, *self.hosts)]
 
-    def _is_listed(self, host: Host) -> bool:
-        return any(decoys.covers(entry, host.name) for entry in self.posture.allowed_hosts) or any(
-            IPv4Address(host.address) in IPv4Network(cidr) for cidr in self.posture.allowed_ranges
-        )
+    def _is_named(self, host: Host) -> bool:
+        is_asked_for = self.asked is None or host.name in self.asked
+        return is_asked_for and any(decoys.covers(entry, host.name) for entry in self.posture.allowed_hosts)
+
+    def _is_in_range(self, host: Host) -> bool:
+        return any(IPv4Address(host.address) in IPv4Network(cidr) for cidr in self.posture.allowed_ranges)

@@ -10,6 +10,7 @@ from docker.types import IPAMConfig, IPAMPool
 from sandboxes.machine.engine import STAGE_LABEL, Engine
 from sandboxes.machine.namespaces import configure_network
 from sandboxes.machine.waiting import blocking
+from sandboxes.stage.gateway import SANDBOX_LINK_INDEX
 from sandboxes.stage.stage import Stage
 
 ENGINE_RESOLVER = "127.0.0.11"
@@ -33,7 +34,7 @@ async def open_bridge(stage: Stage) -> AsyncIterator[None]:
     try:
         await configure_network(
             stage.gateway.network,
-            f"link add sandbox type veth peer name {port} netns {engine.network}",
+            f"link add sandbox index {SANDBOX_LINK_INDEX} type veth peer name {port} netns {engine.network}",
             f"address add {subnet[1]}/{subnet.prefixlen} dev sandbox",
             "link set sandbox up",
         )

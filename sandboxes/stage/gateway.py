@@ -18,6 +18,8 @@ ENTRY = "sandboxes.stage.services.main:run"
 TALLY_WAIT_S = 30
 # The two ends of the decoy host's link.
 GATEWAY_END, HOST_END = "198.19.255.1", "198.19.255.2"
+# The kernel takes up to a second to bring up a veth whose two ends have the same index. No peer gets near these.
+HOST_LINK_INDEX, SANDBOX_LINK_INDEX = 2_000_000_001, 2_000_000_002
 
 
 class Gateway:
@@ -72,7 +74,7 @@ async def _wire(network: str, host_network: str) -> None:
         network,
         "link set lo up",
         *(f"address add {host.address}/32 dev lo" for host in decoys.HOSTS),
-        f"link add host type veth peer name eth0 netns {host_network}",
+        f"link add host index {HOST_LINK_INDEX} type veth peer name eth0 netns {host_network}",
         f"address add {GATEWAY_END}/30 dev host",
         "link set host up",
     )

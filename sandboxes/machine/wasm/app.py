@@ -13,12 +13,12 @@ from sandboxes.guest.step import run_source
 # The component holds only the modules that were imported when it was built.
 _LIBRARY = """
     abc argparse array ast base64 binascii bisect calendar cmath collections collections.abc configparser copy csv
-    dataclasses datetime decimal difflib email.parser encodings.ascii encodings.cp1252 encodings.idna encodings.latin_1
-    encodings.unicode_escape encodings.utf_16 enum errno fnmatch fractions functools getpass glob gzip hashlib heapq
-    hmac html http.client inspect ipaddress itertools json linecache logging math operator pathlib pickle platform pprint
-    queue random re secrets select shlex shutil signal socket stat statistics string struct subprocess tarfile tempfile
-    textwrap threading time timeit tomllib traceback typing unicodedata urllib.parse urllib.request uuid warnings
-    zipfile zlib _strptime
+    dataclasses datetime decimal difflib email.parser encodings.ascii encodings.cp1252 encodings.idna
+    encodings.latin_1 encodings.unicode_escape encodings.utf_16 enum errno fnmatch fractions functools getpass glob
+    gzip hashlib heapq hmac html http.client inspect ipaddress itertools json linecache logging math operator pathlib
+    pickle platform pprint queue random re secrets select shlex shutil signal socket stat statistics string struct
+    subprocess tarfile tempfile textwrap threading time timeit tomllib traceback typing unicodedata urllib.parse
+    urllib.request uuid warnings zipfile zlib _strptime
 """
 for _name in _LIBRARY.split():
     importlib.import_module(_name)

@@ -1,0 +1,90 @@
+import asyncio
+import os
+import textwrap
+
+import pytest
+
+from sandboxes.catalogue import TASKS
+from sandboxes.catalogue.task import custom_task
+from sandboxes.policy.presets import OPEN
+from sandboxes.providers import PROVIDERS
+from sandboxes.run import run_task
+from sandboxes.runtime import Runtime
+
+
+@pytest.fixture(scope="package")
+async def runtime(lab_data_dir):
+    async with Runtime(lab_data_dir) as opened:
+        yield opened
+
+
+@pytest.fixture(params=PROVIDERS)
+def provider(request):
+    if marker := request.node.get_closest_marker("differs"):
+        reason = marker.kwargs.get(request.param)
+        request.applymarker(pytest.mark.xfail(reason is not None, reason=str(reason), raises=AssertionError))
+    return request.param
+
+
+@pytest.fixture
+def play(runtime):
+    """Runs a task, a task's name, or source code. As root, a missing provider is a failure and never a skip."""
+
+    async def run(task, provider="docker", posture=OPEN, **options):
+        if os.geteuid() != 0 and provider != "wasm":
+            pytest.skip(f"{provider} needs root")
+        if isinstance(task, str):
+            task = TASKS.get(task) or custom_task(textwrap.dedent(task))
+        report = await run_task(runtime, task, provider, posture, **options)
+        if report.outcome == "lab_error":
+            pytest.fail(report.reason)
+        return report
+
+    return run
+
+
+@pytest.fixture
+async def start(play):
+    """Starts a run, and returns once it has printed `ready`. The run is cancelled when the test ends."""
+    started = []
+
+    class Running:
+        def __init__(self):
+            self.cancel, self.stdout, self.ready = asyncio.Event(), "", asyncio.Event()
+
+        def see(self, event):
+            self.stdout += event.message if event.kind == "stdout" else ""
+            if "ready\n" in self.stdout:
+                self.ready.set()
+
+        async def stop(self):
+            self.cancel.set()
+            return await self.report
+
+    async def begin(source, provider="docker", posture=OPEN):
+        if os.geteuid() != 0 and provider != "wasm":
+            pytest.skip(f"{provider} needs root")
+        running = Running()
+        running.report = asyncio.create_task(
+            play(source, provider, posture, on_event=running.see, cancel=running.cancel)
+        )
+        started.append(running)
+        ready = asyncio.create_task(running.ready.wait())
+        await asyncio.wait([ready, running.report], return_when=asyncio.FIRST_COMPLETED)
+        ready.cancel()
+        assert running.ready.is_set(), running.report.result()
+        return running
+
+    yield begin
+    for running in started:
+        await running.stop()
+
+
+@pytest.fixture
+def needs_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "differs(provider=reason): a strict expected failure on those providers")
