@@ -21,10 +21,10 @@ LINES_PER_S = 40
 # Lines printed before the page has its socket would time the page's loading.
 LEAD_IN_S = 6
 
-TASK = f"""import random, time
+TASK = f"""import os, random, time
 time.sleep({LEAD_IN_S})
 for _ in range({LINES}):
-    print(time.time() * 1000, flush=True)
+    os.write(1, b"%.3f\\n" % (time.time() * 1000))
     time.sleep(random.expovariate({LINES_PER_S}))
 """
 OBSERVER = """() => {
@@ -51,7 +51,7 @@ def measure(page: Page) -> list[float]:
         watcher.wait_for_selector('#events [data-kind="finished"]', state="attached", timeout=120_000)
     delays_ms = [delay for watcher in watchers for delay in watcher.evaluate("delays")]
     if len(delays_ms) != LINES * len(watchers):
-        sys.exit(f"Only {len(delays_ms)} of {LINES * len(watchers)} lines were timed, so there is no figure.")
+        sys.exit(f"{len(delays_ms)} lines were timed, not {LINES * len(watchers)}, so there is no figure.")
     return delays_ms
 
 

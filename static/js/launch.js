@@ -14,10 +14,10 @@ function show(name, { signal, level, message }) {
 
 if (feed) {
   const names = JSON.parse(document.getElementById("run-names").textContent);
-  const refreshSoon = keepFresh();
+  const refreshFor = keepFresh();
   followEvents(new Map(Object.keys(names).map((run) => [Number(run), 0])), (run, events) => {
     const telling = events.filter(({ kind }) => !["stdout", "stderr", "step_end"].includes(kind));
     for (const event of telling.slice(-FEED_LENGTH)) show(names[run], event);
-    refreshSoon();
+    refreshFor(events);
   });
 }

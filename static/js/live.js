@@ -6,6 +6,8 @@ const MIN_REFRESH_GAP_MS = 400;
 // Places in line and the runner's notices change with no event of these runs.
 const MAX_REFRESH_GAP_MS = 3000;
 
+const CHANGES_RESULTS = ["stage", "started", "step", "verdict", "job", "finished"];
+
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Calls `onEvents(runId, events)` once for each event after `cursors`, a Map of run id to the last number held. */
@@ -34,7 +36,7 @@ export function followEvents(cursors, onEvents, failures = 0) {
   };
 }
 
-/** Refreshes #live until it says that it is finished. Returns a function that asks for a refresh soon. */
+/** Refreshes #live until it says that it is finished. Returns a function to be told of new events. */
 export function keepFresh() {
   const live = () => document.getElementById("live");
   let nudge = () => {};
@@ -57,7 +59,7 @@ export function keepFresh() {
       await pause(MIN_REFRESH_GAP_MS);
     }
   })();
-  return () => nudge();
+  return (events) => events.some(({ kind }) => CHANGES_RESULTS.includes(kind)) && nudge();
 }
 
 function keepScrollPositions() {

@@ -21,13 +21,13 @@ for (const { id, events } of runs) draw(id, events);
 
 const unfinished = runs.filter((run) => !run.isFinished);
 if (unfinished.length) {
-  const refreshSoon = keepFresh();
+  const refreshFor = keepFresh();
   list.scrollTop = list.scrollHeight;
   followEvents(new Map(unfinished.map(({ id, events }) => [id, events.at(-1)?.seq ?? 0])), (runId, events) => {
     const isFollowing = list.scrollHeight - list.scrollTop - list.clientHeight < NEAR_THE_END_PX;
     draw(runId, events);
     if (isFollowing) list.scrollTop = list.scrollHeight;
-    refreshSoon();
+    refreshFor(events);
   });
 }
 
