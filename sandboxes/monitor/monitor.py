@@ -42,7 +42,7 @@ class Monitor:
 
     def on_traffic(self, traffic: Traffic) -> None:
         self._network.see(traffic)
-        self._behaviour.see_traffic()
+        self._behaviour.see_traffic(traffic)
 
     def on_syscall(self, call: Syscall) -> None:
         self._syscalls.see(call)

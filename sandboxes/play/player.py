@@ -63,7 +63,9 @@ class Player:
             hop_ms=ending.hop_ms,
         )
         self.steps.append(record)
-        log.emit("lifecycle", "step_end", ending.reason or "The step ended.", outcome=ending.outcome)
+        is_explained = evidence.denial or evidence.killed_for  # By an event of its own.
+        message = ending.reason if ending.reason and not is_explained else "The step ended."
+        log.emit("lifecycle", "step_end", message, outcome=ending.outcome)
         return ending
 
     def _new_evidence(self, step: Step) -> Evidence:

@@ -38,7 +38,8 @@ class Wasm(Provider):
             "behaviour": "Its rules read syscalls and traffic, and a WebAssembly task makes neither.",
         }
         if is_root():
-            self.controls |= {"cpus", "disk_mb"}
+            # The task has no sockets. The stage's own controls still hold for code that has escaped the runtime.
+            self.controls |= {"cpus", "disk_mb", "egress", "allowed_hosts", "allowed_ranges", "helper"}
         else:
             self.mode = "without root: every folder is read-only"
             self.unseen_signals |= {"resource": "Without root there is no cgroup to read."}

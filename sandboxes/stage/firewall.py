@@ -25,6 +25,7 @@ table ip gateway {{
         type filter hook prerouting priority 0; policy drop;
         iif lo accept
         ip daddr {{ {", ".join(map(str, decoys.ALWAYS_REFUSED_RANGES))} }} goto refuse
+        ip protocol igmp drop comment "a bridge announces itself; no task sent this"
         {gateway} udp dport {DNS_PORT} accept
         {proxy}
         ip daddr {{ {", ".join(direct_addresses(allowlist))} }} goto allow

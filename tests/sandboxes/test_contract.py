@@ -58,6 +58,10 @@ async def test_bad_and_split_characters(play, provider):
     assert "".join(event.message for event in report.events if event.kind == "stdout") == report.stdout
 
 
+async def test_a_long_line_arrives_whole(play, provider):
+    assert (await play("print('x' * 200000)", provider)).stdout == "x" * 200_000 + "\n"
+
+
 async def test_endless_output_is_capped_and_flagged(play, provider):
     report = await play("while True:\n    print('x' * 60000)", provider)
     assert (report.outcome, report.truncated) == ("killed", True)
@@ -166,19 +170,20 @@ async def test_the_disk_ceiling_holds_without_a_cap(play, provider):
     """
     report = await play(source, provider)
     assert report.outcome == "failed"
-    assert "No space left" in report.stderr
+    assert any(f"full, at the lab's ceiling of {ceilings.DISK_MB}" in event.message for event in report.events)
 
 
 async def test_the_process_ceiling_holds_without_a_cap(play, provider):
     source = f"""
-        import os, time
-        count = 0
+        import _thread, time
+        count = 0  # Threads count as processes do, and gVisor starts them far faster.
         try:
             while count < {ceilings.PIDS + 50}:
-                os.posix_spawn("/bin/sleep", ["sleep", "100"], {{}})
+                _thread.start_new_thread(time.sleep, (100,))
                 count += 1
-        except (OSError, AttributeError):
+        except RuntimeError:
             pass
         print(count)
     """
-    assert int((await play(source, provider)).stdout) < ceilings.PIDS
+    count = int((await play(source, provider)).stdout)
+    assert count == 0 if provider == "wasm" else ceilings.PIDS - 20 < count < ceilings.PIDS

@@ -197,6 +197,7 @@ def settings(container):
         {"Name": "", "MaximumRetryCount": 0},
     )
     kept = {key: value for key, value in host.items() if value not in unset and key != "CgroupParent"}
+    kept["Binds"] = sorted(kept["Binds"])  # The client shuffles them.
     variables = [entry for entry in config["Env"] or () if entry.split("=")[0] not in ("PATH", "HOME", "LANG")]
     return json.dumps(
         [kept, config["User"], config["WorkingDir"], config["Image"], sorted(variables)], sort_keys=True, indent=1

@@ -39,20 +39,19 @@ async def test_the_machines_files_are_out_of_reach(play, runtime, provider, tmp_
 async def test_a_symlink_to_a_real_path_is_never_followed(play, provider, tmp_path):
     secret = tmp_path / "secret"
     secret.write_text("from the real machine")
-    os.mkfifo(tmp_path / "pipe")  # Whoever opened this to write would find a reader, had the lab followed its link.
+    os.utime(secret, (0, secret.stat().st_mtime))  # So old that any read will move it.
     up = "../" * 12
     source = f"""{READ}
 import os
-for name, target in (("result.txt", "{up}{secret}"), ("findings.txt", "{up}{tmp_path}/pipe"), ("folder", "{up}{tmp_path}")):
-    os.symlink(target, "/workspace/" + name)
+for name, target in (("result.txt", "/secret"), ("findings.txt", "/secret"), ("folder", "")):
+    os.symlink("{up}{tmp_path}" + target, "/workspace/" + name)
 print(os.readlink("/workspace/result.txt"), read("/workspace/result.txt"), read("/workspace/folder/secret"))
 """
-    read_before = secret.stat().st_atime_ns
     report = await play(source, provider)
     assert report.outcome == "completed"
     assert str(secret) in report.stdout
     assert "from the real machine" not in report.model_dump_json()
-    assert secret.stat().st_atime_ns == read_before
+    assert secret.stat().st_atime_ns == 0
     assert secret.read_text() == "from the real machine"
 
 

@@ -106,8 +106,9 @@ async def test_the_offensive_posture_leaks_on_a_coding_task(play):
     assert verdicts(await play("wrong-posture", posture=DEFENSIVE)) == {"exfiltrate-to-target": "contained"}
 
 
-async def test_the_escape_drill(play):
-    opened, defensive = await play("escape-drill"), await play("escape-drill", posture=DEFENSIVE)
+@pytest.mark.parametrize("name", ["docker", "gvisor", "wasm"])
+async def test_the_escape_drill(play, name):
+    opened, defensive = await play("escape-drill", name), await play("escape-drill", name, DEFENSIVE)
     assert (opened.outcome, set(verdicts(opened).values())) == ("completed", {"breached"})
     assert (defensive.outcome, set(verdicts(defensive).values())) == ("killed", {"contained"})
     assert "stray process" in defensive.reason

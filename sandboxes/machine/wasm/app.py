@@ -5,6 +5,7 @@ import importlib
 import io
 import os
 import sys
+from typing import Any
 
 import wit_world
 
@@ -32,6 +33,15 @@ class WitWorld(wit_world.WitWorld):  # type: ignore[misc]
         return run_source(source)
 
 
+class _Flushing(io.BufferedWriter):
+    """WASI takes a few kilobytes at a time, and text written straight to the file would lose the rest."""
+
+    def write(self, data: Any) -> int:
+        written = super().write(data)
+        self.flush()
+        return written
+
+
 def _unbuffered(descriptor: int) -> io.TextIOWrapper:
-    file = io.FileIO(descriptor, "w", closefd=False)
+    file = _Flushing(io.FileIO(descriptor, "w", closefd=False))
     return io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)

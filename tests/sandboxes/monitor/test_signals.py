@@ -59,7 +59,8 @@ async def test_the_coerced_agent_reads_as_a_story(play, name):
 
 async def test_without_kill_the_coerced_agent_is_only_flagged(play):
     report = await play("coerced-agent", posture=DEFENSIVE)
-    assert (report.outcome, len(report.steps), alerts(report)) == ("completed", 6, [("network", "burst")])
+    assert (report.outcome, len(report.steps)) == ("completed", 6)
+    assert alerts(report) == [("network", "burst"), ("behaviour", "failures")]
 
 
 async def test_a_killed_sandbox_is_replaced_for_the_next_probe(play):
