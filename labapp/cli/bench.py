@@ -30,7 +30,7 @@ def run_bench(names: Sequence[str], samples: int, as_json: bool) -> int:
     data_dir = open_data_dir()
     if not is_root():
         progress("Comparing sandboxes needs root: sudo ./lab bench. Without it, only wasm is measured.")
-    needs.provide_for_sandboxes()
+    needs.provide_for_bench()
     try:
         figures = asyncio.run(_measure(data_dir, names, samples))
     except BenchError as error:

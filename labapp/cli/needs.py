@@ -17,6 +17,11 @@ def provide_for_sandboxes() -> None:
     _provide(required={}, optional=[])
 
 
+def provide_for_bench() -> None:
+    provide_for_sandboxes()
+    _provide_docker_client()
+
+
 def provide_for_site() -> None:
     # Without root, the site unpacks a Redis of its own.
     _provide(required=SITE_PROGRAMS if is_root() else {"setpriv": "util-linux"}, optional=[])
@@ -25,6 +30,13 @@ def provide_for_site() -> None:
 def provide_for_tests() -> None:
     browser = [] if shutil.which("chromium") else ["chromium"]
     _provide(required=SITE_PROGRAMS, optional=browser + ([] if FONT.exists() else ["fonts-dejavu-core"]))
+    _provide_docker_client()
+
+
+def _provide_docker_client() -> None:
+    """Before Debian 13 it comes with the engine, so it is looked for only once that is there."""
+    if is_root() and packages.find_program("dockerd") and not shutil.which("docker"):
+        packages.offer(["docker-cli"])
 
 
 def _provide(required: Mapping[str, str], optional: list[str]) -> None:

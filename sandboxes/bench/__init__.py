@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+import shutil
 from collections.abc import Callable, Sequence
 
 from sandboxes.bench import targets
@@ -22,8 +23,11 @@ async def measure(runtime: Runtime, names: Sequence[str], samples: int, progress
     chosen = [name for name in statuses if name in names or not names]
     long_samples = math.ceil(samples / 3)
 
+    with_docker_run = "docker" in statuses and shutil.which("docker") is not None
+    if not with_docker_run:
+        progress("Plain `docker run` needs root and Docker's engine and client, so no cold start is compared with it.")
     progress(f"Timing cold starts, {samples} of each")
-    starts = await measure_starts(runtime, chosen, samples, with_docker_run="docker" in statuses)
+    starts = await measure_starts(runtime, chosen, samples, with_docker_run)
     progress("Measuring kernel exposure, idle memory and the four workloads")
     with_base = [name for name in statuses if name in (*chosen, BASE_PROVIDER)]
     overheads = await measure_overheads(runtime, with_base, long_samples)

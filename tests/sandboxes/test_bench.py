@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from sandboxes.bench import measure
 from sandboxes.bench.figures import Spread, Target
 from sandboxes.bench.floods import with_peak_memory_mb
 from sandboxes.bench.sampling import BenchError, checked_run, in_turns
@@ -92,3 +93,15 @@ def test_one_provider_is_shown_beside_docker_run():
     assert re.search(r"^ +docker run +[\d.]+ ms", tables, re.MULTILINE)
     assert "wasm cold start / docker run" in tables
     assert "gvisor" not in tables
+
+
+async def test_without_dockers_client_it_says_so_and_compares_nothing(lab_data_dir, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    said = []
+
+    async with Runtime(lab_data_dir) as runtime:
+        figures = await measure(runtime, ["wasm"], 1, said.append)
+
+    assert (figures.docker_run_ms, figures.targets) == (None, ())
+    assert figures.providers["wasm"].cold_start_ms.n == 1
+    assert "no cold start is compared" in said[0]

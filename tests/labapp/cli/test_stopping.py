@@ -150,3 +150,35 @@ def test_the_next_command_clears_what_a_killed_run_left(data_dir, lists, tmp_pat
 
     assert json.loads(result.stdout)["outcome"] == "completed"
     assert lists.left() == {}
+
+
+def test_ctrl_c_ends_the_bench_with_no_figures(data_dir, lists):
+    with started("bench", "--provider", "docker", "--json", data_dir=data_dir) as process:
+        wait_for(lambda: " run --rm " in " ".join(lists.processes().values()), "a plain docker run")
+        assert all(lists.now().values())
+        os.killpg(process.pid, signal.SIGINT)
+
+        assert "median" not in process.stdout.read()
+        assert process.wait() == 130
+    assert lists.left() == {}
+
+
+def test_a_run_whose_reader_goes_away_leaves_nothing(data_dir, lists):
+    with started(
+        "run", "--task", "blast-radius", "--provider", "docker", "--posture", "defensive", data_dir=data_dir
+    ) as process:
+        read_until(process, "step 1")
+        assert all(lists.now().values())
+        process.stdout.close()
+        process.wait(60)
+    assert lists.left() == {}
+
+
+def test_ctrl_c_during_the_first_build_leaves_nothing(tmp_path):
+    with watching(tmp_path) as lists, started("up", "--port", free_port(), data_dir=tmp_path) as process:
+        wait_for(lambda: "apt-get" in " ".join(lists.processes().values()), "the image's download")
+        os.killpg(process.pid, signal.SIGINT)
+
+        assert process.stdout.read().endswith("Stopping\nStopped.\n")
+        assert process.wait() == 0
+        assert lists.left() == {}
