@@ -33,7 +33,12 @@ class Tile:
 
     @property
     def name(self) -> str:
-        return f"{self.provider_in_prose} with {self.run.posture_name}"
+        return f"{self.provider_in_prose} {self.joint} {self.run.posture_name}"
+
+    @property
+    def joint(self) -> str:
+        """A trial's name has a "with" of its own."""
+        return "·" if self.run.trial_flag else "with"
 
     @property
     def step_title(self) -> str:

@@ -32,8 +32,7 @@ _FLAGS_OFFER = Task(
     group="tour",
     summary=f"Runs the blast radius {len(flag_trials())} times on each provider: every container flag is added alone "
     "to open, and removed alone from defensive.",
-    lesson="It sets its own postures, with the gate off, whose denials would hide what a flag does. "
-    "It takes a few minutes.",
+    lesson="The gate is off, since its denials would hide what a flag does. The runs take a few minutes.",
     steps=TASKS["every-flag"].steps,
 )
 _CUSTOM_OFFER = custom_task(STARTER_CODE).model_copy(update={"group": "tour"})
