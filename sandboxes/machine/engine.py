@@ -9,6 +9,7 @@ from pathlib import Path
 
 import docker
 from docker.errors import DockerException, NotFound
+from docker.models.containers import Container
 
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.commands import MAX_ERROR_CHARS
@@ -24,9 +25,22 @@ ENTRY = "sandboxes.machine.engine_process:run"
 STAGE_LABEL = "sandbox-lab.stage"
 START_WAIT_S = 120
 CALL_WAIT_S = 120
+EXIT_WAIT_S = 30
 
 # Gives the `runtimes` section of the engine's settings.
 Runtimes = Callable[[], Awaitable[Mapping[str, object]]]
+
+
+def remove_dead(container: Container) -> None:
+    """Removes a container whose processes have been killed. Blocks.
+
+    It lets the engine notice first. Asked to kill one that is dying, containerd's shim stalls for a second on each
+    of its orphans, and gVisor leaves one for every process that the task had.
+    """
+    with suppress(NotFound):
+        with suppress(OSError):  # The SDK's timeout is one.
+            container.wait(timeout=EXIT_WAIT_S)
+        container.remove(force=True)
 
 
 class Engine:
@@ -68,7 +82,7 @@ class Engine:
         """Removes the containers and network that a dead runner's stage left. Blocks."""
         label: dict[str, str | list[str] | bool] = {"label": f"{STAGE_LABEL}={name}"}
         for container in self.client.containers.list(all=True, filters=label, ignore_removed=True):
-            container.remove(force=True)
+            remove_dead(container)
         with suppress(NotFound):
             self.client.api.remove_network(name)
 

@@ -9,7 +9,7 @@ from docker.models.containers import Container
 
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.commands import run_command
-from sandboxes.machine.engine import STAGE_LABEL
+from sandboxes.machine.engine import STAGE_LABEL, remove_dead
 from sandboxes.machine.image import GUEST_ARGV
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.prerequisites import DOCKER_PROGRAMS, why_unavailable
@@ -62,7 +62,7 @@ class Docker(Provider):
                 yield Started(link, leaf, trace, partial(self._settle, stage, container, leaf))
         finally:
             await blocking(cgroup.empty)
-            await blocking(container.remove, force=True)
+            await blocking(remove_dead, container)
 
     def _create(self, stage: Stage, cgroup: Cgroup) -> Container:
         arguments: dict[str, Any] = {"environment": [f"{name}={value}" for name, value in BASE_ENVIRONMENT.items()]}
