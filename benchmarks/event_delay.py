@@ -58,7 +58,7 @@ def measure(page: Page) -> list[float]:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     data_dir = TESTS_DIR / "event-delay"
-    with Site(data_dir, environment={"LAB_BASELINE": "off"}, timeout_s=600) as site, sync_playwright() as playwright:
+    with Site(data_dir, timeout_s=600) as site, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_context(base_url=site.url).new_page()
         steps.sign_in(page, "student", site.passwords["student"])

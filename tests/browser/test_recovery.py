@@ -14,7 +14,7 @@ from tests.live import Site, wait_for
 
 @pytest.fixture(scope="module")
 def site(new_data_dir):
-    with Site(new_data_dir(), environment={"LAB_BASELINE": "off"}) as running:
+    with Site(new_data_dir()) as running:
         yield running
 
 
