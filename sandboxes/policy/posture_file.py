@@ -8,9 +8,8 @@ from typing import Any
 import yaml
 from yaml.reader import Reader, ReaderError
 
-from sandboxes.events import printable
 from sandboxes.policy import ceilings
-from sandboxes.policy.posture import InputError, Posture
+from sandboxes.policy.posture import MAX_ITEM_CHARS, InputError, Posture
 from sandboxes.policy.presets import PRESETS
 
 FORMAT = 1
@@ -32,7 +31,7 @@ def load_posture(content: bytes | str) -> Posture:
     """Keys that are left out come from the preset named by `base`, or from `open`. Raises InputError."""
     values = _read_mapping(posture_text(content))
     if (version := values.pop("format", str(FORMAT))) != str(FORMAT):
-        raise InputError({"format": f"this version reads format {FORMAT}, not {printable(str(version))}"})
+        raise InputError({"format": f"this version reads format {FORMAT}, not {_echoed(str(version))}"})
     base = str(values.pop("base", "open")).strip().lower()
     if base not in PRESETS:
         raise InputError({"base": f"should be one of {', '.join(PRESETS)}"})
@@ -57,15 +56,20 @@ def apply_settings(posture: Posture, settings: Iterable[str]) -> Posture:
     for setting in settings:
         name, equals, value = setting.partition("=")
         if not equals:
-            raise InputError({printable(setting): "should be written KEY=VALUE"})
+            raise InputError({_echoed(setting): "should be written KEY=VALUE"})
         key = _known_key(name, tuple(Posture.model_fields))
         is_list = value.lstrip().startswith("[")
         values[key] = _read_mapping(posture_text(f"{key}: {value}"))[key] if is_list else _scalar(key, value)
     return Posture.parse(posture.model_dump() | values)
 
 
+def _echoed(typed: str) -> str:
+    """What was typed, short and safe for a message. A character that cannot be seen is spelled out."""
+    return repr(typed[:MAX_ITEM_CHARS])[1:-1]
+
+
 def _known_key(name: str, keys: tuple[str, ...]) -> str:
-    key = re.sub(r"[- ]", "_", printable(name.strip().lower()))
+    key = re.sub(r"[- ]", "_", _echoed(name.strip().lower()))
     if key in keys:
         return key
     guesses = "".join(f" (did you mean {guess}?)" for guess in difflib.get_close_matches(key, keys, n=1))
@@ -115,7 +119,9 @@ def _events(text: str) -> Iterator[yaml.Event]:
     except yaml.MarkedYAMLError as error:
         # An unclosed bracket or quote is noticed lines later, and is reported where it opened.
         opened = error.context_mark if error.context and "block" not in error.context else None
-        raise _fault(text, opened or error.problem_mark, f"is not valid YAML ({error.problem})") from None
+        raise _fault(
+            text, opened or error.problem_mark, f"is not valid YAML ({error.problem:.{MAX_ITEM_CHARS}})"
+        ) from None
     except (ValueError, OverflowError):
         raise InputError({"posture": "the file has an escape or a version too large for YAML"}) from None
 
@@ -125,7 +131,7 @@ def _fault(text: str, mark: Any, reason: str) -> InputError:
     starts = [re.split(r"\W", row.strip().lower())[0] for row in text.splitlines()[: mark.line + 1]]
     key = next((start for start in reversed(starts) if start in FILE_KEYS), "posture")
     advice = "put each pattern in single quotes" if key == "denied_patterns" else "write one `key: value` to a line"
-    return InputError({key: f"line {mark.line + 1} {printable(reason)}; {advice}"})
+    return InputError({key: f"line {mark.line + 1} {reason}; {advice}"})
 
 
 def _value(key: str, node: yaml.Node) -> object:

@@ -134,7 +134,7 @@ def test_a_value_means_what_its_author_meant(line, key, value):
         (b"PK\x03\x04\0", "posture", "save it as UTF-8"),
         ('gate: "\\U99999999"', "posture", "too large"),
         ("format: 2", "format", "reads format 1, not 2"),
-        ('format: "\\ud800"', "format", "not \ufffd"),
+        ('format: "\\ud800"', "format", "not \\ud800"),
         ("base: strict", "base", "open, defensive, offensive"),
         ("egres: proxy", "egres", "did you mean egress?"),
         ("pids: 20\nPIDS: 30", "pids", "twice (again on line 2)"),
