@@ -2,12 +2,21 @@
 
 import contextlib
 import json
+import os
 import sys
 
 from rich.console import Console
 
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """rich would raise SystemExit, in the middle of a run that has yet to clean up."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 # With markup off, only `rich.text.Text` objects carry styles, so no text of a task's can.
-out = Console(markup=False, highlight=False, emoji=False)
+out = _Console(markup=False, highlight=False, emoji=False)
 
 
 class CommandError(Exception):

@@ -15,6 +15,7 @@ ENDING_WITH_PARENT = ("setpriv", "--pdeathsig=TERM")
 # A confined program misses a signal that comes as it starts, and is then killed. Only the runner has work to finish.
 STOP_WAITS_S = {"runner": 30}
 OTHER_STOP_WAIT_S = 3
+FIRST_START_WAIT_S = 5
 
 # Paths are relative, and commands are in scripts, because this format cannot quote every folder's name.
 SETTINGS = """
@@ -44,13 +45,26 @@ stdout_logfile_backups = 2
 class Supervisor:
     def __init__(self, output: asyncio.StreamReader) -> None:
         self._output = output
+        self._has_started = False
 
     async def next_exit(self) -> str:
         """Waits for a program to end, and names it. If supervisor itself ends, the name is `supervisor`."""
-        async for line in self._output:
-            if exited := UNEXPECTED_EXIT.search(line.decode(errors="replace")):
+        while line := await self._next_line():
+            if exited := UNEXPECTED_EXIT.search(line):
                 return exited[1]
         return "supervisor"
+
+    async def until_started(self) -> None:
+        """Told to stop sooner, supervisor forks its programs anyway, and signals them before they can hear it."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(FIRST_START_WAIT_S):
+                while not self._has_started and await self._next_line():
+                    pass
+
+    async def _next_line(self) -> str:
+        line = (await self._output.readline()).decode(errors="replace")
+        self._has_started |= "entered RUNNING state" in line
+        return line
 
 
 @asynccontextmanager
@@ -76,10 +90,12 @@ async def supervised(
             # Away from the terminal: Ctrl-C must not stop them out of order, nor may the web user type into it.
             start_new_session=True,
         )
+    assert process.stdout
+    supervisor = Supervisor(process.stdout)
     try:
-        assert process.stdout
-        yield Supervisor(process.stdout)
+        yield supervisor
     finally:
+        await supervisor.until_started()
         with suppress(ProcessLookupError):
             process.terminate()
         await process.communicate()

@@ -25,7 +25,7 @@ class KernelLists:
         parents, found, generation = _parents(), set(), {os.getpid()}
         while generation := {pid for pid, parent in parents.items() if parent in generation} - self._older:
             found |= generation
-        return {pid: _read(f"/proc/{pid}/cmdline").replace("\0", " ") for pid in found}
+        return {pid: _read(f"/proc/{pid}/cmdline").replace("\0", " ") or _read(f"/proc/{pid}/stat") for pid in found}
 
     def pid_of(self, words):
         """The newest, since a wrapper's command line holds that of the program it runs."""

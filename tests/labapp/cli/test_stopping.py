@@ -170,7 +170,7 @@ def test_a_run_whose_reader_goes_away_leaves_nothing(data_dir, lists):
         read_until(process, "step 1")
         assert all(lists.now().values())
         process.stdout.close()
-        process.wait(60)
+        assert process.wait(60) == 0
     assert lists.left() == {}
 
 
