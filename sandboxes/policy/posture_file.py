@@ -34,7 +34,7 @@ def load_posture(content: bytes | str) -> Posture:
         raise InputError({"format": f"this version reads format {FORMAT}, not {_echoed(str(version))}"})
     base = str(values.pop("base", "open")).strip().lower()
     if base not in PRESETS:
-        raise InputError({"base": f"should be one of {', '.join(PRESETS)}"})
+        raise InputError({"base": f"should be one of {', '.join(PRESETS)}, not '{_echoed(base)}'"})
     return Posture.parse(PRESETS[base].model_dump() | values)
 
 

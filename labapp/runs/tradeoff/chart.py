@@ -27,6 +27,10 @@ class Chart:
         return any(level.job_done is None for mark in self.marks for level in mark.levels)
 
     @property
+    def has_own(self) -> bool:
+        return any(mark.own_alone or mark.own_overlapped for mark in self.marks)
+
+    @property
     def stand_ins(self) -> list[Mark]:
         """The marks that have no idle baseline behind them."""
         return [mark for mark in self.marks if mark.source != Source.BASELINE]
@@ -70,7 +74,8 @@ def _containment_levels(series: Series) -> tuple[Level, ...]:
 def _note(series: Series, isolation: str) -> str:
     if isolation == "probes" and len(series.containment) == 1:
         return f"{next(iter(series.containment))} only"
-    return series.exposure.note if isolation == "exposure" and series.exposure else ""
+    # A label has room for one sentence. The whole note stands beside the chart.
+    return series.exposure.note.split(". ")[0].rstrip(".") if isolation == "exposure" and series.exposure else ""
 
 
 def _mark(series: Series, cost: str, source: Source, levels: tuple[Level, ...], note: str) -> Mark:
