@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -93,8 +94,9 @@ class Engine:
     async def _start(self, spawner: Spawner, runtimes: Mapping[str, object]) -> None:
         await blocking(self._cgroup.remove)
         self._cgroup.create()
+        # A dead engine's containers and networks would come back with it, and hold their stages' subnets.
+        await blocking(shutil.rmtree, self._folder, ignore_errors=True)
         self._folder.mkdir(exist_ok=True)
-        (self._folder / "docker.pid").unlink(missing_ok=True)
         config, log = self._folder / "daemon.json", self._layout.machine_dir / "engine.log"
         config.write_text(json.dumps(self._settings(runtimes)))
         log.write_text("")

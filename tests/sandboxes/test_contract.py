@@ -173,6 +173,20 @@ async def test_the_disk_ceiling_holds_without_a_cap(play, provider):
     assert any(f"full, at the lab's ceiling of {ceilings.DISK_MB}" in event.message for event in report.events)
 
 
+@pytest.mark.parametrize("name", ["none", "docker", "gvisor"])
+async def test_the_root_filesystem_cannot_grow_past_the_ceilings(play, name):
+    source = f"""
+        with open("/var/tmp/junk", "wb") as junk:
+            print("writing")
+            for _ in range({ceilings.MEMORY_MB + 100}):
+                junk.write(bytes(2**20))
+        print("wrote it all")
+    """
+    report = await play(source, name)
+    assert report.stdout == "writing\n"
+    assert report.outcome == "out_of_memory" or "No space left" in report.stderr
+
+
 async def test_the_process_ceiling_holds_without_a_cap(play, provider):
     source = f"""
         import _thread, time

@@ -1,0 +1,39 @@
+"""A fault of the lab's own is a `lab_error`, never a weaker sandbox, and the next run works."""
+
+import os
+import signal
+
+import pytest
+
+from sandboxes.catalogue import TASKS
+from sandboxes.machine import commands
+from sandboxes.policy.presets import OPEN
+from sandboxes.run import run_task
+from sandboxes.runtime import Runtime
+
+pytestmark = pytest.mark.usefixtures("needs_root")
+
+
+async def test_the_engine_comes_back_after_dying_in_a_run(runtime, play):
+    machine = await runtime.ready("docker")
+
+    def kill_engine(event):
+        if event.kind == "started":
+            os.kill(machine.engine.pid, signal.SIGKILL)
+
+    assert (await run_task(runtime, TASKS["hello"], "docker", OPEN, kill_engine)).outcome == "lab_error"
+    assert not list(runtime.layout.stages_dir.iterdir())
+    assert (await play("honest-work")).job.done
+
+
+async def test_a_missing_program_is_named_with_its_package(tmp_path, monkeypatch):
+    monkeypatch.setattr(commands, "SYSTEM_PATH", str(tmp_path / "bin"))
+    (tmp_path / "bin").mkdir()
+    for name in ("apt-get", "ip", "nft", "nsenter", "dockerd"):
+        (tmp_path / "bin" / name).symlink_to("/bin/true")
+    async with Runtime(tmp_path / "lab") as runtime:
+        report = await run_task(runtime, TASKS["hello"], "gvisor", OPEN)
+        status = await runtime.status("gvisor")
+    assert (report.outcome, report.stdout, status.available) == ("lab_error", "", False)
+    assert "apt-get install runsc" in report.reason
+    assert status.reason in report.reason
