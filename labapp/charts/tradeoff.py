@@ -144,7 +144,7 @@ def _label(mark: Mark, cost: Axis) -> dict[str, Any]:
         _text(line) for detail in details for line in textwrap.wrap(detail, LABEL_CHARS, max_lines=2, placeholder="…")
     ]
     if not job_done:
-        lines.append(JOB_WORDS[job_done])
+        lines.append(f'<b style="color:{_JOB_STYLES[job_done][1]}">{JOB_WORDS[job_done].capitalize()}</b>')
     return {
         "name": "label",
         "text": "<br>".join([f'<b style="color:{TEXT}">{_text(mark.title)}</b>', *lines]),

@@ -27,6 +27,10 @@ class Column:
     def figure(self, cost: str) -> Figure | None:
         return figure_of(self.series, cost, self.series.best_source(cost)) if self.series else None
 
+    def cell(self, cost: str) -> tuple[Figure | None, bool]:
+        """The figure, and whether the provider cannot do the work that it would time."""
+        return self.figure(cost), bool(self.series and self.series.cannot_do(cost))
+
 
 @require_safe
 def providers(request: SignedInRequest) -> HttpResponse:
@@ -37,7 +41,7 @@ def providers(request: SignedInRequest) -> HttpResponse:
         "columns": columns,
         "heartbeats": Heartbeat.objects.order_by("runner"),
         "notices": line.notices(),
-        "costs": [(axis, [column.figure(cost) for column in columns]) for cost, axis in COSTS.items()],
+        "costs": [(axis, [column.cell(cost) for column in columns]) for cost, axis in COSTS.items()],
         "signals": [(signal, [status.unseen_signals.get(signal) for status in statuses]) for signal in MONITOR_SIGNALS],
         "controls": CONTROLS.values(),
     }

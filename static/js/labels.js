@@ -1,7 +1,7 @@
 // Finds each label the nearest free place to its mark. A box is {left, top, right, bottom}, in pixels.
 
 const STEP = 4;
-const GAP = 7;
+const GAP = 10;
 // Costs, in pixels of distance from the mark. A label may cover a line if it must, but never a mark or a label.
 const COVERED_LINE = 70;
 const CROSSED_BOX = 120;

@@ -1,7 +1,8 @@
 // Draws the figure that the server sent, in the theme's colours, with its labels clear of each other.
 import { boxAround, centre, placeLabels } from "./labels.js";
 
-const MARK_REACH = 12;
+const MARK_REACH = 10;
+const ROOM_FOR_ARROWS = 480; // In a narrower chart, a whole label would cover its neighbour's arrow.
 let plotlyLoaded;
 let drawing = Promise.resolve();
 let chart;
@@ -74,7 +75,8 @@ async function draw(element) {
   if (!element.isConnected) return;
   const [figure, brief] = [themedFigure(), withNamesOnly(themedFigure())];
   element.ariaBusy = "true";
-  if (!(await drawWithLabels(element, figure))) await drawWithLabels(element, brief);
+  const isCrowded = element.clientWidth < ROOM_FOR_ARROWS && figure.layout.annotations.some(({ name }) => name === "arrow");
+  if (isCrowded || !(await drawWithLabels(element, figure))) await drawWithLabels(element, brief);
   element.ariaBusy = "false";
 }
 

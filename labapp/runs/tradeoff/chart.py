@@ -16,7 +16,7 @@ class Chart:
     marks: list[Mark]
     frontier: list[Point]
     figure: dict[str, Any] | None
-    left_out: list[tuple[str, str]]  # Each series with no mark, and the measure that it lacks.
+    left_out: list[tuple[str, str]]  # Each series with no mark, and why.
 
     @property
     def unusable(self) -> list[Mark]:
@@ -44,10 +44,14 @@ def chart_of(all_series: Sequence[Series], isolation: str, cost: str) -> Chart:
         if levels and source:
             marks.append(_mark(series, cost, source, levels, _note(series, isolation)))
         else:
-            left_out.append((series.title, COSTS[cost].title if levels else ISOLATIONS[isolation]))
+            left_out.append((series.title, _gap(series, cost, COSTS[cost].title if levels else ISOLATIONS[isolation])))
     scale = _scale(all_series, isolation)
     figure = tradeoff_figure(marks, COSTS[cost], scale).to_plotly_json() if marks else None
     return Chart(marks, frontier(marks, higher_is_better=scale.higher_is_better), figure, left_out)
+
+
+def _gap(series: Series, cost: str, measure: str) -> str:
+    return "It cannot do this kind of work." if series.cannot_do(cost) else f"{measure} has not been measured."
 
 
 def _scale(all_series: Sequence[Series], isolation: str) -> Scale:

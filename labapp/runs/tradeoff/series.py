@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from labapp.accounts.models import User
 from labapp.charts.marks import Axis, Spread
 from labapp.runs.models import Run, State
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import PRESETS
-from sandboxes.report import KernelExposure, ProviderStatus
+from sandboxes.report import KernelExposure, ProviderStatus, Workload
 
 RUNS_PER_PROVIDER = 100
 REFERENCE_PROVIDER = "none"
@@ -85,6 +85,11 @@ class Series:
 
     def best_source(self, cost: str) -> Source | None:
         return next((source for source in Source if self.values(cost, source)), None)
+
+    def cannot_do(self, cost: str) -> bool:
+        """It timed other workloads and not this one, so more runs would not fill the gap."""
+        timed = {workload for workload in get_args(Workload) if self.best_source(workload)}
+        return bool(timed) and cost in get_args(Workload) and cost not in timed
 
     @property
     def start_count(self) -> int:

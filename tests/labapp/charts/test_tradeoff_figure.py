@@ -74,7 +74,7 @@ def test_an_arrow_leads_from_the_first_level_to_the_second_where_they_differ():
 def test_failing_the_honest_work_shows_in_shape_and_words():
     drawn = figure([mark("useless", 2, 0, job_done=False), mark("useful", 400, 8)])
     assert [trace.marker.symbol for trace in drawn.data[1:]] == [("x",), ("circle",)]
-    assert ["honest work failed" in label.text for label in annotations(drawn, "label")] == [True, False]
+    assert ["Honest work failed" in label.text for label in annotations(drawn, "label")] == [True, False]
 
 
 def test_the_viewers_own_samples_lie_over_the_mark_and_within_the_axis():

@@ -157,8 +157,18 @@ def test_what_failed_the_honest_work_is_drawn_but_off_the_frontier(make_run, pag
 def test_an_unmeasured_exposure_is_not_drawn_as_zero(make_run, series):
     make_run(None, **blast() | {"kernel_exposure": None})
     chart = chart_of(series(), "exposure", "cold_start")
-    assert (chart.figure, chart.left_out) == (None, [("Docker", "Kernel exposure")])
+    assert (chart.figure, chart.left_out) == (None, [("Docker", "Kernel exposure has not been measured.")])
     assert chart_of(series(), "probes", "cold_start").figure
+
+
+def test_work_that_a_provider_cannot_do_is_told_from_work_not_yet_timed(make_run, series, page):
+    for provider, workloads_ms in (("none", {"cpu": 1, "spawn": 1}), ("docker", {}), ("wasm", {"cpu": 5})):
+        make_run(None, provider, workloads_ms=workloads_ms, **blast())
+    assert chart_of(series(), "exposure", "spawn").left_out == [
+        ("Docker", "Spawn slow-down has not been measured."),
+        ("WebAssembly", "It cannot do this kind of work."),
+    ]
+    assert "It cannot do this kind of work." in page(cost="spawn").text
 
 
 def test_the_csv_holds_what_the_table_shows(make_run, student, page, csv_rows):
