@@ -30,11 +30,11 @@ def save_posture(owner: User, name: str, posture: Posture, pk: int | None = None
 def _checked_name(typed: str) -> str:
     name = " ".join(typed.split())
     if not name:
-        raise InputError({"name": "is needed to save the posture"})
+        raise InputError({"name": "one is needed to save the posture"})
     if len(name) > MAX_NAME_CHARS:
-        raise InputError({"name": f"is over the limit of {MAX_NAME_CHARS} characters"})
+        raise InputError({"name": f"it is over the limit of {MAX_NAME_CHARS} characters"})
     if not name.isprintable():
-        raise InputError({"name": "holds a character that cannot be shown"})
+        raise InputError({"name": "it holds a character that cannot be shown"})
     if name.lower() in PRESETS:
         raise InputError({"name": f"{name} is a preset's name; choose another"})
     return name

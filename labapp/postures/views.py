@@ -62,8 +62,12 @@ def _save(request: SignedInRequest, saved: SavedPosture | None, draft: Draft) ->
         result = save_posture(request.user, request.POST.get("name", ""), draft.posture, replaced_pk)
     except InputError as error:
         return _page(request, saved, draft, status=400, name_problem=error.problems["name"])
-    messages.success(request, f"Saved {result.name}.")
-    return redirect(reverse("new-launch", query={"posture": f"saved-{result.pk}"}) if action == "launch" else result)
+    if action != "launch":
+        messages.success(request, f"Saved {result.name}.")
+        return redirect(result)
+    preset = _compared_preset(draft, request.POST.get("compare", ""))
+    messages.success(request, f"Saved {result.name}. Pick a task and press Launch, to run it beside {preset}.")
+    return redirect(reverse("new-launch", query=[("posture", preset), ("posture", f"saved-{result.pk}")]))
 
 
 def _export(request: SignedInRequest, saved: SavedPosture | None, draft: Draft) -> HttpResponse:
@@ -103,10 +107,14 @@ def _page(
     return render(request, "postures/page.html", context | shown | _review(draft, shown["compare"]), status=status)
 
 
+def _compared_preset(draft: Draft, chosen: str) -> str:
+    if chosen in PRESETS:
+        return chosen
+    return nearest_preset(draft.posture) if draft.posture else FIRST_PRESET
+
+
 def _review(draft: Draft, compare: str) -> dict[str, Any]:
-    posture, fields = draft.posture, draft.fields
-    if compare not in PRESETS:
-        compare = nearest_preset(posture) if posture else FIRST_PRESET
+    posture, fields, compare = draft.posture, draft.fields, _compared_preset(draft, compare)
     context = {"fields": fields, "compare": compare, "bad_fields": [field for field in fields if field.problem]}
     if not posture:
         return context

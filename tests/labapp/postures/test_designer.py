@@ -60,9 +60,9 @@ def test_saving_again_replaces_and_a_copy_adds(client, student, saved):
     assert [(own.name, own.posture.pids) for own in student.postures.all()] == [("renamed", 20), ("second", 30)]
 
 
-def test_launch_saves_and_leads_to_the_launch_page_with_it(client, student):
+def test_launch_saves_and_leads_to_the_launch_page_with_it_beside_its_preset(client, student):
     response = client.post(DESIGNER, form(name="tight", action="launch"))
-    assert response.url == f"{reverse('new-launch')}?posture=saved-{student.postures.get().pk}"
+    assert response.url == f"{reverse('new-launch')}?posture=defensive&posture=saved-{student.postures.get().pk}"
 
 
 def test_delete_needs_a_post(client, saved):
