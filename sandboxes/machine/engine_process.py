@@ -17,13 +17,14 @@ def run(cgroup: str, runtime_dir: str, config: str, log: str) -> None:
     kernel.unshare(kernel.NEW_MOUNT)
     # As a slave, it sees each stage's files as they are mounted, and the machine sees none of its mounts.
     kernel.mount("none", "/", flags=kernel.RECURSIVE | kernel.SLAVE)
+    # Opened first, since the data folder may be under one that is about to be hidden.
+    output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     kept = os.open(runtime_dir, os.O_PATH)
     # With no system containerd in sight, dockerd starts one of its own.
     for folder in [Path("/run"), *filter(Path.is_dir, _HIDDEN)]:
         kernel.mount_tmpfs(folder, "size=64m,mode=755")
     Path(runtime_dir).mkdir(parents=True)
     kernel.mount(f"/proc/self/fd/{kept}", runtime_dir, flags=kernel.BIND | kernel.RECURSIVE)
-    output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     for number, descriptor in enumerate((os.open(os.devnull, os.O_RDONLY), output, output)):
         os.dup2(descriptor, number)
     os.execvp("dockerd", ["dockerd", "--config-file", config])

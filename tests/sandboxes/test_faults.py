@@ -2,6 +2,8 @@
 
 import os
 import signal
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -24,6 +26,15 @@ async def test_the_engine_comes_back_after_dying_in_a_run(runtime, play):
     assert (await run_task(runtime, TASKS["hello"], "docker", OPEN, kill_engine)).outcome == "lab_error"
     assert not list(runtime.layout.stages_dir.iterdir())
     assert (await play("honest-work")).job.done
+
+
+async def test_a_data_folder_may_be_where_the_engine_cannot_see(runtime):
+    await runtime.ready("docker")
+    with TemporaryDirectory(dir="/run") as folder:
+        async with Runtime(Path(folder)) as other:
+            other.layout.machine_dir.mkdir()
+            other.layout.cache_dir.symlink_to(runtime.layout.cache_dir)
+            assert (await run_task(other, TASKS["hello"], "docker", OPEN)).outcome == "completed"
 
 
 async def test_a_missing_program_is_named_with_its_package(tmp_path, monkeypatch):
