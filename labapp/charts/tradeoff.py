@@ -51,6 +51,7 @@ def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale) -> go.Figur
         "margin": {"l": 62, "r": 8, "t": 8, "b": 52},
         "xaxis": _cost_axis(marks, cost),
         "yaxis": _isolation_axis(scale),
+        "shapes": [_tie(mark) for mark in marks if mark.own_alone or mark.own_overlapped],
         "annotations": [*(_arrow(mark) for mark in marks if _moves(mark)), *(_label(mark, cost) for mark in marks)],
     }
     return go.Figure(traces, layout)
@@ -120,6 +121,13 @@ def _own_traces(mark: Mark, cost: Axis) -> list[go.Scatter]:
         for words, values, symbol in kinds
         if values
     ]
+
+
+def _tie(mark: Mark) -> dict[str, Any]:
+    """Providers can share a height, so a line says whose the viewer's samples are."""
+    values, y = (mark.cost.median, *mark.own_alone, *mark.own_overlapped), mark.levels[-1].value
+    ends = {"x0": min(values), "x1": max(values), "y0": y, "y1": y}
+    return {"type": "line", "layer": "between", "line": {"color": OWN, "width": 1}, **ends}
 
 
 def _moves(mark: Mark) -> bool:

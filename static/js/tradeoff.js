@@ -36,7 +36,7 @@ function sceneOf(element, { data, layout }) {
   const arrows = layout.annotations.filter(({ name }) => name === "arrow");
   return {
     at,
-    area,
+    area: { left: area.left + MARK_REACH, right: area.right, top: area.top, bottom: area.bottom },
     marks: [...data.flatMap(pointsOf).map((point) => boxAround(point, MARK_REACH)), ...spreads],
     lines: [
       ...frontier.slice(1).map((point, index) => [frontier[index], point]),

@@ -1,6 +1,7 @@
 import hashlib
 from dataclasses import dataclass
 
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -31,7 +32,7 @@ class Progress:
 
     @property
     def is_measuring(self) -> bool:
-        return self.baseline_done < self.baseline_total
+        return settings.LAB_BASELINE and self.baseline_done < self.baseline_total
 
     @property
     def is_waiting(self) -> bool:

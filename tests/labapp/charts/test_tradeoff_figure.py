@@ -80,6 +80,7 @@ def test_failing_the_honest_work_shows_in_shape_and_words():
 def test_the_viewers_own_samples_lie_over_the_mark_and_within_the_axis():
     drawn = figure([mark("box", 400, 8, own_alone=(410, 420), own_overlapped=(90_000,))])
     assert [(trace.x, trace.y) for trace in drawn.data[2:]] == [((410, 420), (8, 8)), ((90_000,), (8,))]
+    assert [(tie.x0, tie.x1, tie.y0) for tie in drawn.layout.shapes] == [(400, 90_000, 8)]
     assert drawn.layout.xaxis.range[1] > math.log10(90_000)
 
 

@@ -35,7 +35,8 @@ def series(student):
 
 
 @pytest.fixture
-def page(client, student):
+def page(client, student, settings):
+    settings.LAB_BASELINE = True
     client.force_login(student)
     return lambda headers=None, **query: client.get(reverse("tradeoff"), query, headers=headers)
 
@@ -198,6 +199,14 @@ def test_before_any_run_the_page_shows_progress_and_no_figure(page):
     assert f"Measuring the baseline: 0 of {baseline.progress()[1]} runs" in text
     assert "Nothing to plot yet" in text
     assert "plotly" not in text
+
+
+def test_a_baseline_that_is_switched_off_is_not_promised(page, settings):
+    settings.LAB_BASELINE = False
+    text = page().text
+    assert "Add your own runs to take them" in text
+    assert "Measuring the baseline" not in text
+    assert "every 3s" not in text
 
 
 def test_with_no_runner_the_page_says_so(page, heartbeat):
