@@ -25,4 +25,13 @@ async def cached(
             unfinished.mkdir(parents=True)
             await build(unfinished)
             unfinished.rename(folder)
+        folder.touch()
     return folder
+
+
+def prune(layout: Layout) -> None:
+    """Keeps the build of each name that was used last. No command may be using the lab."""
+    by_use = sorted(layout.cache_dir.glob("*-*"), key=lambda folder: folder.stat().st_mtime_ns)
+    latest = {folder.name.rpartition("-")[0]: folder for folder in by_use}
+    for folder in set(by_use) - set(latest.values()):
+        shutil.rmtree(folder)

@@ -5,7 +5,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
-from sandboxes.machine import kernel
+from sandboxes.machine import cache, kernel
 from sandboxes.machine.cgroups import Cgroup, unusable_reason
 from sandboxes.machine.engine import Engine
 from sandboxes.machine.layout import Layout, is_root
@@ -64,6 +64,7 @@ def _clear_lab(layout: Layout) -> None:
     if is_root() and not unusable_reason():
         Cgroup(layout.cgroup_name).remove()
     _remove_folder(layout.runtime_dir)
+    cache.prune(layout)
 
 
 def _remove_folder(folder: Path) -> None:

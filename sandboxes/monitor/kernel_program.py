@@ -17,7 +17,8 @@ READY = "ready"
 
 _NAMES = (*PATH_CALL_NAMES, *ESCAPE_NAMES)  # In the order of KINDS.
 _FIRST_OPEN, _FIRST_ESCAPE = _NAMES.index("open"), len(PATH_CALL_NAMES)
-_FORGET = "delete(@caller[$thread]); delete(@address[$thread]); delete(@flags[$thread]);"
+# The three are stored together. Later releases of bpftrace complain of each delete that finds nothing.
+_FORGET = "if (@address[$thread]) { delete(@caller[$thread]); delete(@address[$thread]); delete(@flags[$thread]); }"
 _PROGRAM_BYTES = 16
 
 
@@ -84,9 +85,10 @@ def _count_sweep() -> str:
 def _remember_arguments(call: PathCall) -> str:
     flags = call.fixed_flags if call.flags_argument is None else f"args->args[{call.flags_argument}]"
     return f"""
-    if ($id == {call.number}) {{
+    if ($id == {call.number} && args->args[{call.path_argument}] != 0) {{
       @address[(uint64)tid] = (uint64)args->args[{call.path_argument}];
-      {"@caller[(uint64)tid] = comm" if call.kind == "exec" else f"@flags[(uint64)tid] = (uint64){flags}"};
+      @flags[(uint64)tid] = (uint64){flags};
+      @caller[(uint64)tid] = comm;
     }}"""
 
 

@@ -17,7 +17,7 @@ class NoSandbox(Provider):
     name = "none"
     title = "No sandbox"
     summary = "The task runs straight on the decoy host, as its root. Only the harness's own checks stand in its way."
-    boundary = "None"
+    boundary = "No boundary"
     controls = HARNESS_CONTROLS
 
     def why_unavailable(self) -> str | None:

@@ -1,0 +1,20 @@
+import os
+
+from sandboxes.machine.cache import cached
+from sandboxes.machine.layout import Layout
+from sandboxes.machine.reaper import clear_abandoned
+
+
+async def test_a_build_is_reused_and_a_superseded_one_is_removed(tmp_path):
+    layout, built = Layout(tmp_path), []
+    layout.machine_dir.mkdir()
+
+    async def build(folder):
+        built.append(folder)
+
+    first, second, other = [await cached(layout, name, [text], build) for name, text in ("a1", "a2", "b1")]
+    os.utime(first, (1, 1))
+    os.utime(second, (2, 2))
+    assert await cached(layout, "a", ["1"], build) == first
+    clear_abandoned(layout)
+    assert (len(built), set(layout.cache_dir.iterdir())) == (3, {first, other})
