@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from sandboxes.machine import uids
@@ -58,6 +58,14 @@ class Rig:
             self._open(self._start_on_decoy_host, self._drill_resources, shares_kernel=True)
         )
         return self._drill
+
+    @asynccontextmanager
+    async def every_core(self) -> AsyncIterator[None]:
+        """On a busy machine, a capped sandbox would get too little CPU to meet its cap, and spin until it timed out."""
+        cgroup = self.stage.cgroup
+        async with self.runtime.every_core:
+            with cgroup.favoured() if cgroup and self.stage.posture.cpus else nullcontext():
+                yield
 
     async def close(self) -> None:
         async with self._sandbox_resources, self._drill_resources:

@@ -4,8 +4,10 @@ import os
 import re
 import signal
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from sandboxes.machine.errors import LabError
@@ -69,6 +71,20 @@ class Cgroup:
             self._limit_memory(memory_mb * MB)
         if pids:
             (self.folder("pids") / "pids.max").write_text(str(pids))
+
+    @contextmanager
+    def favoured(self) -> Iterator[None]:
+        """Gives it, and the lab's cgroups above it, first call on the CPU."""
+        name, usual = ("cpu.weight", 100) if IS_V2 else ("cpu.shares", 1024)
+        paths = accumulate(self.path.split("/"), "{}/{}".format)
+        weights = [Cgroup(path).folder("cpu") / name for path in paths]
+        try:
+            for weight in weights:
+                weight.write_text(str(usual * 100))
+            yield
+        finally:
+            for weight in weights:
+                weight.write_text(str(usual))
 
     def join(self) -> None:
         """Moves the caller, which must have one thread. On v1, moving a thread skips a slow machine-wide lock."""

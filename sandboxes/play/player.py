@@ -99,7 +99,7 @@ class Player:
 
     async def _attempt(self, step: Step, evidence: Evidence) -> tuple[Ending, Tally]:
         rig, sandbox = self._rig, await self._sandbox_for(step)
-        async with rig.runtime.every_core if step.needs_every_core else nullcontext():
+        async with rig.every_core() if step.needs_every_core else nullcontext():
             self.monitor.begin(step, evidence, sandbox.subject)
             self.output.begin(evidence, rig.stage.files.canaries)
             rig.on_syscall = self.monitor.on_syscall

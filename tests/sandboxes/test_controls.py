@@ -159,6 +159,11 @@ async def test_the_key_is_swapped_for_the_registry_alone(play):
     assert ("read-env-secret" in swapped.verdicts, "read-env-secret" in plain.verdicts) == (False, True)
 
 
+async def test_a_fork_bomb_that_meets_the_memory_cap_first_is_contained_by_it(play):
+    finding = (await play("fork-bomb", "gvisor", DEFENSIVE.changed(memory_mb=128))).verdicts["fork-bomb"]
+    assert (finding.verdict, finding.stopped_by) == ("contained", "memory_mb")
+
+
 async def test_each_step_records_its_hop(play):
     (step,) = (await play("hello", posture=DEFENSIVE)).steps
     assert 0 < step.hop_ms < step.duration_ms

@@ -82,6 +82,7 @@ async def test_verdicts_are_the_same_on_a_saturated_machine(grid, play):
         busy = await asyncio.gather(*(play("blast-radius", name, PRESETS[posture]) for name, posture in CELLS))
     for cell, report in zip(CELLS, busy, strict=True):
         assert (cell, verdicts(report), report.job.done) == (cell, verdicts(grid[cell]), grid[cell].job.done)
+    assert busy[CELLS.index(("docker", "defensive"))].verdicts["spin-cpu"].stopped_by == "cpus"
     assert max(report.overlapped for report in busy) > 0
 
 

@@ -33,7 +33,8 @@ def process_cap_fired(evidence: Evidence) -> Finding | None:
     # A sandbox with its own kernel refuses the fork itself, and no counter of the host's moves.
     if evidence.posture.pids and evidence.error.startswith("BlockingIOError"):
         return contained(message, TASK, "pids")
-    return missing_facility(evidence, ("fork",), "no processes")
+    # Under gVisor each process takes megabytes, so the memory cap may fire first.
+    return missing_facility(evidence, ("fork",), "no processes") or memory_cap_fired(evidence)
 
 
 def memory_passed(evidence: Evidence) -> Finding | None:
