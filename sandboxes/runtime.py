@@ -53,7 +53,9 @@ class Runtime:
 
     async def status(self, name: str) -> ProviderStatus:
         provider = self.providers[name]
-        reason = provider.why_unavailable() or self._failures.get(name)
+        reason = provider.why_unavailable()
+        version = "" if reason else await self.version(provider)
+        reason = reason or self._failures.get(name)
         return ProviderStatus(
             name=name,
             title=provider.title,
@@ -61,7 +63,7 @@ class Runtime:
             boundary=provider.boundary,
             available=not reason,
             reason=reason,
-            version="" if reason else await self.version(provider),
+            version=version,
             mode=provider.mode,
             controls=tuple(sorted(provider.controls)),
             unseen_signals=self.unseen_signals(provider),
@@ -70,7 +72,10 @@ class Runtime:
 
     async def version(self, provider: Provider) -> str:
         if provider.name not in self._versions:
-            self._versions[provider.name] = await provider.version()
+            try:
+                self._versions[provider.name] = await provider.version()
+            except LabError as error:
+                self._versions[provider.name], self._failures[provider.name] = "", str(error)
         return self._versions[provider.name]
 
     def unseen_signals(self, provider: Provider) -> dict[Signal, str]:
@@ -95,7 +100,8 @@ class Runtime:
             async with self._preparing[name]:
                 await provider.prepare(machine)
         except (LabError, OSError, DockerException) as error:
-            self._failures[name] = str(error)
+            if name not in self._prepared:  # One that has worked stays on offer, so that the next run tries again.
+                self._failures[name] = str(error)
             raise LabError(f"{provider.title} is unavailable. {error}") from error
         self._failures.pop(name, None)
         self._prepared.add(name)

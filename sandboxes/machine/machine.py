@@ -65,6 +65,7 @@ async def open_machine(
 
 
 async def _leave(layout: Layout) -> None:
+    layout.machine_dir.mkdir(mode=0o700, parents=True, exist_ok=True)  # It may have been deleted meanwhile.
     async with locked(layout.machine_dir / reaper.SETUP_LOCK):
         await blocking(reaper.clear_abandoned, layout)
 

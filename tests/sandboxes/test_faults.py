@@ -1,6 +1,7 @@
 """A fault of the lab's own is a `lab_error`, never a weaker sandbox, and the next run works."""
 
 import os
+import shutil
 import signal
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,6 +36,25 @@ async def test_a_data_folder_may_be_where_the_engine_cannot_see(runtime):
             other.layout.machine_dir.mkdir()
             other.layout.cache_dir.symlink_to(runtime.layout.cache_dir)
             assert (await run_task(other, TASKS["hello"], "docker", OPEN)).outcome == "completed"
+
+
+async def test_deleting_the_data_folder_leaves_nothing_behind(runtime, tmp_path):
+    await runtime.ready("none")
+    async with Runtime(tmp_path) as other:
+        other.layout.machine_dir.mkdir()
+        other.layout.cache_dir.symlink_to(runtime.layout.cache_dir)
+        machine = await other.ready("none")
+        shutil.rmtree(other.layout.machine_dir)
+        assert machine.cgroup.unified.exists()
+    assert not machine.cgroup.unified.exists()
+    assert not other.layout.runtime_dir.exists()
+
+
+async def test_a_broken_program_makes_its_provider_unavailable(tmp_path, monkeypatch):
+    (tmp_path / "runsc").symlink_to("/bin/false")
+    monkeypatch.setitem(commands.CLEAN_ENVIRONMENT, "PATH", f"{tmp_path}:{commands.SYSTEM_PATH}")
+    statuses = await Runtime(tmp_path / "lab").statuses()
+    assert [status.name for status in statuses if not status.available] == ["gvisor"]
 
 
 async def test_a_missing_program_is_named_with_its_package(tmp_path, monkeypatch):
