@@ -13,6 +13,7 @@ import socket
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pkgutil import resolve_name
 from typing import NoReturn
 
@@ -59,4 +60,5 @@ def _run(entry: Callable[..., None], settings: int, channel: int, errors: int) -
 
 
 if __name__ == "__main__":
-    main()
+    with suppress(ConnectionError):  # The runner was stopped before it heard that this was ready.
+        main()
