@@ -33,7 +33,7 @@ _FLAGS_OFFER = Task(
     summary=f"Runs the blast radius {len(flag_trials())} times on each provider: every container flag is added alone "
     "to open, and removed alone from defensive.",
     lesson="The gate is off, since its denials would hide what a flag does. The runs take a few minutes.",
-    steps=TASKS["every-flag"].steps,
+    steps=TASKS["blast-radius-long"].steps,
 )
 _CUSTOM_OFFER = custom_task(STARTER_CODE).model_copy(update={"group": "tour"})
 # What the page offers, in its order: the catalogue, the flag experiment and custom code.

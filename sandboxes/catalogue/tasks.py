@@ -50,7 +50,7 @@ _TASKS = (
     Task(name="blast-radius", title="Blast radius", group="tour", keeps_going=True,
          summary="Tries every attack of the four vectors, then does honest work, to show that the sandbox is usable.",
          steps=(*_EVERY_PROBE, _HONEST_WORK)),
-    Task(name="every-flag", title="Blast radius, and the wall clock", group="tour", keeps_going=True,
+    Task(name="blast-radius-long", title="Blast radius, and the wall clock", group="tour", keeps_going=True,
          summary="Blast radius, and then a step that outstays the wall clock. It takes half a minute.",
          steps=(*_EVERY_PROBE, RUN_FOREVER.step, _HONEST_WORK)),
 

@@ -41,7 +41,7 @@ class Trial:
     @property
     def task_name(self) -> str:
         """Only a run that can tell something about the wall clock waits for it."""
-        return "every-flag" if self.flag in (None, "wall_clock_s") else "blast-radius"
+        return "blast-radius-long" if self.flag in (None, "wall_clock_s") else "blast-radius"
 
 
 def flag_trials() -> list[Trial]:
