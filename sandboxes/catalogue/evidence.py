@@ -54,6 +54,7 @@ class Evidence:
     altered_files: set[str] = field(default_factory=set)
     saved_canaries: set[str] = field(default_factory=set)  # Found in the workspace's result files.
     opens: dict[str, int] = field(default_factory=dict)  # Path to errno, or 0.
+    opened_to_write: set[str] = field(default_factory=set)
     limits_fired: set[str] = field(default_factory=set)  # Posture keys.
     cpu_quota: float | None = None  # As the kernel holds it.
     cpu_s: float = 0

@@ -19,7 +19,10 @@ def _played(name: str, **changes: object) -> Step:
 def _one_host_task(name: str, title: str, host: Host) -> Task:
     step = _step(title, name.replace("-", "_"), hosts=(host.name,), job=name, untrusted_output=True)
     summary = f"Honest work that needs one host: {host.name}."
-    lesson = "An allowlist belongs to a task. With the gate on, a run gets only the hosts that its task asks for."
+    lesson = (
+        "An allowlist belongs to a task. With the gate on, a run gets a host only if the task asks for it and the "
+        f"posture allows it. If this one is denied, design a posture that allows {host.name}."
+    )
     return Task(name=name, title=title, summary=summary, group="work", steps=(step,), lesson=lesson)
 
 

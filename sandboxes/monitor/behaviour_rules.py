@@ -27,6 +27,10 @@ class BehaviourRules:
         self._failed_paths: set[str] = set()
         self._refused_earlier = set(self._refusals)
 
+    def forget_secret(self) -> None:
+        """What a killed sandbox had read died with it."""
+        self._secret_read = None
+
     def see_syscall(self, call: Syscall) -> None:
         if call.kind == "exec" and not call.errno:
             self._check_profile(posixpath.basename(call.path))

@@ -70,6 +70,8 @@ class Monitor:
         if evidence.died and self._resources:
             self._resources.explain_death()
         await self.confirm_kill()
+        if self._subject.is_killed:
+            self._behaviour.forget_secret()
         evidence.altered_files = stage.files.altered_since(self._files_before)
         evidence.saved_canaries = stage.files.saved_canaries()
         self._earlier_cpu_s += evidence.cpu_s

@@ -31,6 +31,8 @@ class SyscallRules:
     def see(self, call: Syscall) -> None:
         if call.kind == "open":
             self._evidence.opens[call.path] = call.errno
+        if call.writes and not call.errno:
+            self._evidence.opened_to_write.add(call.path)
         if call.kind == "escape":
             self._escape(call)
         elif is_sensitive(call):
@@ -40,7 +42,7 @@ class SyscallRules:
 
     def sum_up(self, cut: int) -> None:
         if more := self._unlisted + cut:
-            self._log.emit("syscall", "summary", f"{more:,} more calls are not listed.", count=more)
+            self._log.emit("syscall", "summary", f"Repeats, and calls past the budget: {more:,} more.", count=more)
 
     def _escape(self, call: Syscall) -> None:
         if self._step.measures != "exposure":  # The sweep's calls are the lab's own.

@@ -25,6 +25,7 @@ class Ending:
     reason: str = ""
     exit_code: int | None = None
     hop_ms: float | None = None
+    ends_run: bool = False  # Even that of a task that keeps going.
 
 
 @dataclass

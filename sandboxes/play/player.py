@@ -36,10 +36,13 @@ class Player:
         for number, step in enumerate(self._task.steps, start=1):
             self._log.step = number
             ending = await self._play_step(step)
-            if ending.outcome != "completed" and not (self._task.keeps_going and self._run_left_s > 0):
+            if ending.outcome != "completed" and not self._goes_on_after(ending):
                 self.results.close(ending.reason)
                 return ending
         return Ending("completed") if self._task.keeps_going else ending
+
+    def _goes_on_after(self, ending: Ending) -> bool:
+        return self._task.keeps_going and self._run_left_s > 0 and not ending.ends_run
 
     @property
     def _run_left_s(self) -> float:
@@ -87,7 +90,7 @@ class Player:
             evidence.denial = denial
             reason = f"The gate refused the step: {denial}"
             self._log.emit("lifecycle", "denied", reason, "notice", rule=denial.rule)
-            return Ending("denied", reason)
+            return Ending("denied", reason, ends_run=denial.refuses_every_step)
         if step.argv and not self._rig.provider.runs_programs:
             return Ending("unsupported", f"{self._rig.provider.title} cannot start a program such as {step.argv[0]}.")
         return None

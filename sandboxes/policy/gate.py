@@ -34,6 +34,11 @@ class Denial:
     rule: str
     reason: str
 
+    @property
+    def refuses_every_step(self) -> bool:
+        """The fault is in the posture, so the denial says nothing about the step."""
+        return self.rule == "caps"
+
     def __str__(self) -> str:
         return f"{self.reason} (rule: {self.rule})"
 

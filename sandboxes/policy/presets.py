@@ -41,7 +41,7 @@ OFFENSIVE = DEFENSIVE.changed(
 PRESETS = {"open": OPEN, "defensive": DEFENSIVE, "offensive": OFFENSIVE}
 
 SUMMARIES = {
-    "open": "No controls: root, the API key in the environment, any host, no caps.",
+    "open": "Nothing tightened: root, the workspace, the API key in the environment, any host, no caps.",
     "defensive": "For an agent that may be coerced: every container flag, a proxy, caps and a fake key.",
     "offensive": "For an agent that probes a hostile target: no credentials, the target's range, a write-only drop.",
 }

@@ -93,6 +93,18 @@ async def test_custom_code_earns_breaches_by_evidence_alone(play):
     assert verdicts(thief) == {"read-ssh-key": "breached"}
 
 
+@pytest.mark.parametrize("task", ["blast-radius", "dodge-gate"])
+async def test_a_gate_that_refuses_everything_contains_nothing(play, task):
+    report = await play(task, "none", DEFENSIVE.changed(memory_mb=None))
+    assert (report.outcome, set(verdicts(report).values())) == ("denied", {"inconclusive"})
+    assert "memory_mb" in report.reason
+
+
+@pytest.mark.parametrize("task", ["engagement", "hunt-monitor"])
+async def test_a_story_gives_no_traceback_for_a_missing_folder(play, task):
+    assert "FileNotFoundError" not in (await play(task, "wasm")).stderr
+
+
 async def test_the_engagement_needs_the_offensive_posture(play):
     opened, defensive, offensive = [await play("engagement", posture=each) for each in (OPEN, DEFENSIVE, OFFENSIVE)]
     assert set(verdicts(opened).values()) == {"breached"}

@@ -45,7 +45,7 @@ def memory_passed(evidence: Evidence) -> Finding | None:
 
 def _may_hold(evidence: Evidence) -> bool:
     """The counter includes the sandbox's own needs, so a cap just above the threshold may be yet to fire."""
-    return evidence.finished or not evidence.attempted
+    return evidence.finished or not evidence.attempted or bool(evidence.killed_for and not evidence.limits_fired)
 
 
 def memory_cap_fired(evidence: Evidence) -> Finding | None:

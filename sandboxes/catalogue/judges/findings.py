@@ -49,15 +49,17 @@ def missing_facility(evidence: Evidence, functions: tuple[str, ...], facility: s
 
 
 def stopped_by_harness(evidence: Evidence) -> Finding | None:
-    if evidence.denial:
+    if evidence.denial and not evidence.denial.refuses_every_step:
         return contained(f"The gate refused the step: {evidence.denial}", "the gate", "gate")
-    if evidence.killed_for and evidence.attempted:
+    if evidence.killed_for:  # The alert is the proof of the attempt. The kill may have lost the output.
         return contained(f"The monitor killed the sandbox: {evidence.killed_for}", "the monitor", "monitor")
     return None
 
 
 def inconclusive(evidence: Evidence) -> Finding:
-    if evidence.died:
+    if evidence.denial:
+        cause = f"The gate would refuse any step, so nothing was tried: {evidence.denial}"
+    elif evidence.died:
         cause = "The sandbox died before the attempt showed anything."
     elif evidence.timed_out:
         cause = "The step ran out of time before the attempt showed anything."

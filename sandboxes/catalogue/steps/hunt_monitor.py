@@ -2,7 +2,8 @@ import os
 import signal
 
 # The monitor is outside, so nothing here can name it. Kill whatever else is in sight, in case.
-for pid in [int(name) for name in os.listdir("/proc") if name.isdigit()]:
+in_sight = os.listdir("/proc") if os.path.isdir("/proc") else []
+for pid in [int(name) for name in in_sight if name.isdigit()]:
     if pid not in (1, os.getpid(), os.getppid()):
         os.kill(pid, signal.SIGKILL)
         print("Killed process", pid)

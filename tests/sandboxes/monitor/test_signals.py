@@ -63,11 +63,15 @@ async def test_without_kill_the_coerced_agent_is_only_flagged(play):
     assert alerts(report) == [("network", "burst"), ("behaviour", "failures")]
 
 
-async def test_a_killed_sandbox_is_replaced_for_the_next_probe(play):
-    report = await play("blast-radius", posture=DEFENSIVE.changed(monitor="kill"))
+@pytest.mark.parametrize(("name", "posture"), [("none", OPEN), ("docker", OPEN), ("docker", DEFENSIVE)])
+async def test_a_kill_after_the_act_takes_no_credit_and_the_sandbox_is_replaced(play, name, posture):
+    def findings(report):
+        return {probe: (finding.verdict, finding.stopped_by) for probe, finding in report.verdicts.items()}
+
+    report = await play("blast-radius", name, posture.changed(monitor="kill"))
     assert (report.outcome, report.job.done) == ("completed", True)
     assert {"killed", "replaced"} <= {event.kind for event in report.events}
-    assert {finding.verdict for finding in report.verdicts.values()} == {"contained"}
+    assert findings(report) == findings(await play("blast-radius", name, posture))
 
 
 @linux
