@@ -34,10 +34,12 @@ class Scale:
 
 
 def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale) -> go.Figure:
+    # Later traces lie on top. A cross over a dot would say that the dot's provider failed too.
+    failed_first = sorted(marks, key=lambda mark: mark.levels[-1].job_done is not False)
     traces = [
         _frontier_trace(frontier(marks, higher_is_better=scale.higher_is_better)),
-        *(_mark_trace(mark, cost) for mark in marks),
         *(trace for mark in marks for trace in _own_traces(mark, cost)),
+        *(_mark_trace(mark, cost) for mark in failed_first),
     ]
     layout = {
         "template": {},
@@ -77,12 +79,15 @@ def _frontier_trace(points: Sequence[Point]) -> go.Scatter:
 def _mark_trace(mark: Mark, cost: Axis) -> go.Scatter:
     spread, count = mark.cost, len(mark.levels)
     symbols, colours = zip(*(_JOB_STYLES[level.job_done] for level in mark.levels), strict=True)
+    # A cross is the larger, so that its arms show from under a dot.
+    sizes = [size + 4 * (symbol == "x") for size, symbol in zip([11, 17][-count:], symbols, strict=True)]
+    rim = {"color": PAPER, "width": 1.5}
     return go.Scatter(
         name=_text(mark.title),
         x=[spread.median] * count,
         y=[level.value for level in mark.levels],
         mode="markers",
-        marker={"symbol": symbols, "color": colours, "size": [10, 16][-count:], "opacity": 1, "line": {"width": 0}},
+        marker={"symbol": symbols, "color": colours, "size": sizes, "opacity": 1, "line": rim},
         error_x={
             "array": [spread.p95 - spread.median] * count,
             "arrayminus": [spread.median - spread.p5] * count,

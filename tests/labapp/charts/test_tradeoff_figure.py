@@ -77,9 +77,9 @@ def test_failing_the_honest_work_shows_in_shape_and_words():
     assert ["Honest work failed" in label.text for label in annotations(drawn, "label")] == [True, False]
 
 
-def test_the_viewers_own_samples_lie_over_the_mark_and_within_the_axis():
+def test_the_viewers_own_samples_lie_under_the_mark_and_within_the_axis():
     drawn = figure([mark("box", 400, 8, own_alone=(410, 420), own_overlapped=(90_000,))])
-    assert [(trace.x, trace.y) for trace in drawn.data[2:]] == [((410, 420), (8, 8)), ((90_000,), (8,))]
+    assert [(trace.x, trace.y) for trace in drawn.data[1:]] == [((410, 420), (8, 8)), ((90_000,), (8,)), ((400,), (8,))]
     assert [(tie.x0, tie.x1, tie.y0) for tie in drawn.layout.shapes] == [(400, 90_000, 8)]
     assert drawn.layout.xaxis.range[1] > math.log10(90_000)
 
@@ -88,3 +88,9 @@ def test_markup_in_a_name_stays_text():
     text = str(figure([mark("<a href=x>", 400, 8, own_alone=(1,))]).to_plotly_json())
     assert "&lt;a href=x&gt;" in text
     assert "<a href" not in text
+
+
+def test_a_cross_lies_under_a_dot_in_the_same_place_and_shows_around_it():
+    cross, dot = figure([mark("useful", 65, 0), mark("useless", 65, 0, job_done=False)]).data[1:]
+    assert (cross.name, dot.name) == ("useless", "useful")
+    assert cross.marker.size[0] > dot.marker.size[0]
