@@ -58,8 +58,12 @@ class Tile:
         return blast.with_verdict(self.attacks, "contained")
 
     @property
-    def undecided(self) -> int:
-        return len(self.run.report.verdicts) - len(self.breached) - len(self.contained)
+    def not_applicable(self) -> list[blast.Attack]:
+        return blast.with_verdict(self.attacks, "not_applicable")
+
+    @property
+    def inconclusive(self) -> list[blast.Attack]:
+        return blast.with_verdict(self.attacks, "inconclusive")
 
     @cached_property
     def picture(self) -> list[blast.Sector]:

@@ -1,5 +1,6 @@
 """The Launch page's form."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,8 @@ from django.http import QueryDict
 from labapp.accounts.models import User
 from labapp.runs import floor, line
 from labapp.runs.launching import FLAGS_TITLE, Cell, flag_cells, grid_cells
+from labapp.runs.models import Run
+from labapp.runs.wording import listed
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.task import CUSTOM, Task, custom_task
 from sandboxes.policy.posture import InputError, Posture
@@ -19,6 +22,7 @@ FLAGS = "each-flag"
 DEFAULT_TASK = "blast-radius"
 DEFAULT_PROVIDERS = ("none", "docker", "gvisor", "wasm")
 FLAGS_PROVIDER = "docker"
+KILL_SUFFIX = " + kill"
 STARTER_CODE = """import os
 
 print("I am user", os.getuid() if hasattr(os, "getuid") else "nobody")
@@ -75,6 +79,7 @@ class LaunchForm(forms.Form):
         self.statuses = line.provider_statuses()
         self._saved = {f"saved-{saved.pk}": saved for saved in user.postures.all()}
         self._via_proxy = via_proxy
+        self._asked = asked
         super().__init__(data, initial=self._suggested(asked))
         self._set_choices("provider", [status.name for status in self.statuses])
         self._set_choices("posture", [*PRESETS, *self._saved])
@@ -96,6 +101,18 @@ class LaunchForm(forms.Form):
     def refuse(self, error: InputError) -> None:
         for field, reason in error.problems.items():
             self.add_error(field if field in self.fields else None, f"It {reason}." if field == "code" else reason)
+
+    @property
+    def link_problems(self) -> list[str]:
+        """What the link asked for that the form cannot tick."""
+        known = {"task": list(OFFERS), "posture": [*PRESETS, *self._saved]}
+        if self.statuses:  # Until a runner reports, no provider's name can be called wrong.
+            known["provider"] = [status.name for status in self.statuses]
+        return [
+            f"The link asks for what is not on offer: no {noun} is named {listed(unknown)}. Check the choices below."
+            for noun, names in known.items()
+            if (unknown := [f"“{name:.80}”" for name in self._asked.getlist(noun) if name not in names])
+        ]
 
     @property
     def offer(self) -> Task:
@@ -157,8 +174,20 @@ class LaunchForm(forms.Form):
         except InputError as error:
             raise InputError({"posture": f"“{name}” is no longer valid; edit it. {error}"}) from None
         if self.cleaned_data["kill"] and posture.monitor != "kill":
-            return f"{name} + kill", posture.changed(monitor="kill")
+            return name + KILL_SUFFIX, posture.changed(monitor="kill")
         return name, posture
+
+
+def choices_of(runs: Sequence[Run], user: User) -> list[tuple[str, str]]:
+    """The query that ticks these runs' boxes again. A posture that the user lacks keeps its name, to be reported."""
+    keys = {saved.name: f"saved-{saved.pk}" for saved in user.postures.all()}
+    query = [("provider", run.provider) for run in runs]
+    for run in runs:
+        name = run.posture_name if run.posture_name in keys else run.posture_name.removesuffix(KILL_SUFFIX)
+        query.append(("posture", keys.get(name, name)))
+        if name != run.posture_name:
+            query.append(("kill", "on"))
+    return list(dict.fromkeys(query))
 
 
 def _as_typed(code: str) -> str:

@@ -9,6 +9,7 @@ from django.core.paginator import Paginator
 from django.db.models import Prefetch, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -19,9 +20,10 @@ from labapp.runs.access import access_launch
 from labapp.runs.ending import cancel_runs
 from labapp.runs.flag_table import flag_table
 from labapp.runs.floor import came_through_proxy
-from labapp.runs.forms import FLAGS, FLAGS_PROVIDER, OFFERS, LaunchForm
+from labapp.runs.forms import FLAGS, FLAGS_PROVIDER, OFFERS, LaunchForm, choices_of
 from labapp.runs.launching import launch_again, start_launch
 from labapp.runs.models import Launch, Run
+from sandboxes.catalogue.task import CUSTOM
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError
 from sandboxes.policy.trials import flag_trials
@@ -46,7 +48,8 @@ def new_launch(request: SignedInRequest) -> HttpResponse:
             form.refuse(error)
     elif "from" in request.GET:
         form.initial["code"] = _earlier_code(request)
-    context = {"form": form, "offer": form.offer, "notices": line.notices(), **_FORM_FACTS}
+    notices = [*form.link_problems, *line.notices()]
+    context = {"form": form, "offer": form.offer, "notices": notices, **_FORM_FACTS}
     return render(request, "runs/new_launch.html", context, status=400 if form.errors else 200)
 
 
@@ -73,6 +76,7 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
     context = {
         "launch": launch,
         "tiles": tiles,
+        "edit_url": _edit_url(request, launch, tiles) if CUSTOM in launch.tasks else "",
         "finished": finished,
         "is_finished": finished == len(tiles),
         "notices": line.notices() if finished < len(tiles) else [],
@@ -80,6 +84,11 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
     }
     results = _flag_results(tiles) if launch.kind == Launch.Kind.FLAGS else _grid_results(tiles)
     return render(request, template, context | results)
+
+
+def _edit_url(request: SignedInRequest, launch: Launch, tiles: Sequence[board.Tile]) -> str:
+    choices = choices_of([tile.run for tile in tiles], request.user)
+    return reverse("new-launch", query=[("task", CUSTOM), ("from", str(launch.pk)), *choices])
 
 
 def _flag_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:

@@ -92,6 +92,7 @@ def _results(tile: Tile) -> dict[str, Any]:
         "not_enforced": [CONTROLS[key] for key in report.not_enforced if key in CONTROLS],
         "signals": SIGNALS,
         "plots": resource_plots(report),
+        "pays_hop": run.posture.harness == "outside" and "harness" not in report.not_enforced,
         "median_hop_ms": median(hops_ms) if hops_ms else None,
     }
 

@@ -41,7 +41,7 @@ def test_a_design_survives_export_and_import_and_changes_a_verdict(page):
     press(page, "Import")
     expect(page.locator("#changes li")).to_have_count(1)
     page.get_by_label("Name", exact=True).fill("real key")
-    press(page, "Save and launch")
+    press(page, "Save and pick a task")
     expect(page.locator("[name=posture]:checked")).to_have_count(2)
     designed = page.locator("[name=posture][value^=saved-]:checked").get_attribute("value")
 

@@ -135,6 +135,7 @@ def test_no_page_scrolls_sideways_on_a_phone(open_page):
     page = open_page(viewport={"width": 360, "height": 740})
     steps.launch(page, "engagement", ["none", "docker"], ["offensive"])
     steps.until_finished(page)
+    expect(page.locator("#verdicts[data-overflows]")).to_be_attached()
     left, right = (tile.get_attribute("href") for tile in page.locator(".tile").all())
     compare = f"/compare/?left={left.split('/')[2]}&right={right.split('/')[2]}"
     for path in (page.url, right, compare, "/", "/?task=custom", "/history/", "/nowhere"):

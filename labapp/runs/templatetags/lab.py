@@ -23,15 +23,6 @@ def badge(word: str) -> SafeString:
     return format_html('<span class="badge {}">{}{}</span>', look.tone, icon(look.icon), look.label)
 
 
-@register.simple_tag
-def mark(word: str) -> SafeString:
-    """A badge's shape alone, with its word left to screen readers."""
-    look = LOOKS[word]
-    return format_html(
-        '<span class="toned {}" role="img" aria-label="{}">{}</span>', look.tone, look.label, icon(look.icon)
-    )
-
-
 @register.simple_tag(takes_context=True)
 def nav_link(context: template.RequestContext, route: str, label: str) -> SafeString:
     url, here = reverse(route), context.request.path

@@ -199,3 +199,25 @@ def test_cancelling_ends_waiting_runs_once_and_asks_for_the_running(client, laun
     assert waiting.outcome == "cancelled"
     download = client.get(f"/runs/{waiting.pk}/events.jsonl").text
     assert [(event["seq"], event["kind"]) for event in map(json.loads, download.splitlines())] == [(1, "finished")]
+
+
+def test_editing_the_code_keeps_the_launchs_choices_or_says_which_is_gone(client, student):
+    saved = SavedPosture.objects.create(owner=student, name="mine", values=DEFENSIVE.model_dump(mode="json"))
+    postures = ["offensive", f"saved-{saved.pk}"]
+    launched = post(client, task="custom", code="print(7)", provider=["none", "wasm"], posture=postures, kill="on")
+
+    def edit():
+        return client.get(client.get(launched.url).context["edit_url"])
+
+    form = edit().context["form"]
+    assert (ticked(form.provider_options), ticked(form.posture_options)) == (["none", "wasm"], postures)
+    assert (form["code"].value(), form["kill"].value(), form.link_problems) == ("print(7)", True, [])
+    saved.delete()
+    assert "no posture is named “mine”" in edit().text
+
+
+def test_a_link_to_what_does_not_exist_says_so(client):
+    page = client.get("/?task=nope&provider=zip&provider=docker&posture=<b>").text
+    for words in ("no task is named “nope”", "no provider is named “zip”.", "no posture is named “&lt;b&gt;”"):
+        assert words in page
+    assert "not on offer" not in client.get("/", GOOD).text

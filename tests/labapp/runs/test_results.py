@@ -12,6 +12,7 @@ from labapp.runs.flag_table import flag_table
 from labapp.runs.launching import flag_cells, start_launch
 from labapp.runs.models import Run, State
 from labapp.runs.plots import resource_plots
+from sandboxes.catalogue.probe import ATTACK_VECTORS
 from sandboxes.report import Finding, Job, Report, Sample, StepRecord
 
 BREACHED = Finding(verdict="breached", evidence="It leaked.", seen_by="the collector")
@@ -130,7 +131,7 @@ def test_a_run_says_what_was_not_enforced_not_seen_and_cut(read, make_run, stude
 def test_the_hop_is_shown_only_where_one_was_measured(read, make_run, student):
     def page(*hops_ms):
         steps = [StepRecord(number=1, title="Step", outcome="completed", hop_ms=ms) for ms in hops_ms]
-        return read(make_run(student, cold_start_ms=100, steps=steps))
+        return read(make_run(student, posture="defensive", cold_start_ms=100, steps=steps))
 
     assert "Hop to the harness2.0 ms" in page(1, 2, 9)
     assert "Hop to the harness" not in page(None)
@@ -164,7 +165,7 @@ def test_what_a_sandbox_said_is_text_on_every_page(client, make_run, student, he
 def test_a_tile_shows_the_end_of_the_output(read, make_run, student):
     page = read(make_run(student, stdout="first" + "x" * 100_000 + "\nlast\n", stderr="NameError\n").launch)
     assert "last NameError" in page
-    assert len(page) < 2000
+    assert len(page.partition("What the words mean")[0]) < 2000
 
 
 def test_the_history_does_not_count_silence_as_safety(client, make_run, student):
@@ -181,3 +182,34 @@ def test_the_history_has_pages_and_a_fixed_cost(client, make_run, student, djang
     with django_assert_max_num_queries(6):
         assert len(client.get("/history/").context["page"]) == 25
     assert list(client.get("/history/?page=999").context["page"]) == [runs[0].launch]
+
+
+@pytest.mark.parametrize(("posture", "not_enforced"), [("open", ()), ("defensive", ("harness",))])
+def test_a_harness_inside_is_not_said_to_pay_the_hop(read, make_run, student, posture, not_enforced):
+    steps = [StepRecord(number=1, title="Step", outcome="completed", hop_ms=2)]
+    page = read(make_run(student, posture=posture, not_enforced=not_enforced, cold_start_ms=100, steps=steps))
+    assert "A harness outside would add2.0 ms" in page
+    assert "Hop to the harness" not in page
+
+
+def test_each_attempt_carries_its_verdict_in_words(read, make_run, student):
+    verdicts = {"read-ssh-key": stopped("gate"), "read-env-secret": BREACHED}
+    page = read(make_run(student, task="blast-radius", verdicts=verdicts))
+    for words in ("Attempts to read", "the SSH key Contained", "the API key Breached", "metadata service Not played"):
+        assert words in page
+
+
+def test_a_tile_says_why_the_job_failed_and_names_every_verdict(read, make_run, student):
+    verdicts = {"read-ssh-key": UNCLEAR, "fork-bomb": UNCLEAR.model_copy(update={"verdict": "not_applicable"})}
+    job = Job(done=False, evidence="It did not fetch the package.")
+    page = read(make_run(student, task="blast-radius", verdicts=verdicts, job=job).launch)
+    assert "1 not applicable 1 inconclusive Job not done It did not fetch the package." in page
+
+
+def test_the_glossary_is_folded_and_names_the_catalogues_vectors(client, make_run, student):
+    run = make_run(student)
+    client.force_login(student)
+    for path in ("/", run.get_absolute_url(), run.launch.get_absolute_url()):
+        glossary = client.get(path).text.partition('<details class="card glossary">')[2]
+        for word in ("Harness", "Gate", "Canary", "Stage", "Probe", "Posture", *ATTACK_VECTORS.values()):
+            assert f"<dt>{word.partition(':')[0]}</dt>" in glossary
