@@ -1,7 +1,7 @@
 """The programs that sandboxes need, and the Debian or Ubuntu packages that hold them."""
 
 from collections.abc import Mapping
-from ctypes.util import find_library
+from ctypes import CDLL
 
 from sandboxes.machine import cgroups
 from sandboxes.machine.commands import find_program
@@ -31,6 +31,15 @@ def why_unavailable(programs: Mapping[str, str], *, needs_root: bool = True) -> 
     return cgroups.unusable_reason() if is_root() else None
 
 
+def _has_seccomp() -> bool:
+    """By loading it. `find_library` would start ldconfig, and block the runner's loop at every heartbeat and run."""
+    try:
+        CDLL("libseccomp.so.2")
+    except OSError:
+        return False
+    return True
+
+
 def _lacking(programs: Mapping[str, str]) -> list[str]:
-    libraries = [] if find_library("seccomp") else ["libseccomp2"]
+    libraries = [] if _has_seccomp() else ["libseccomp2"]
     return sorted({*libraries, *(package for program, package in programs.items() if not find_program(program))})
