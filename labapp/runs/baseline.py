@@ -7,7 +7,7 @@ from django.db import transaction
 
 from labapp.runs import line
 from labapp.runs.launching import Cell, start_launch
-from labapp.runs.models import UNFINISHED, Run, State
+from labapp.runs.models import UNFINISHED, UNMEASURED_OUTCOMES, Run, State
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import PRESETS
 
@@ -30,7 +30,7 @@ class Measurement(NamedTuple):
 
 def missing() -> list[Measurement]:
     """What is still to be measured. Providers are interleaved, so that a drift in the machine's speed hits all."""
-    made = Run.objects.filter(owner=None, state=State.FINISHED).exclude(outcome__in=("lab_error", "cancelled"))
+    made = Run.objects.filter(owner=None, state=State.FINISHED).exclude(outcome__in=UNMEASURED_OUTCOMES)
     counts = Counter(made.values_list(*Measurement._fields))
     providers = _providers()
     return [

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from labapp.runs.board import Tile
+from labapp.runs.models import UNMEASURED_OUTCOMES
 from sandboxes.catalogue import PROBES
 from sandboxes.catalogue.probe import Probe
 from sandboxes.policy.controls import CONTROLS
@@ -68,7 +69,7 @@ def _row(flag: str, bases: list[Tile], added: Tile, removed: Tile) -> FlagRow:
 
 
 def _has_results(tile: Tile) -> bool:
-    return tile.run.is_finished and tile.run.outcome not in ("lab_error", "cancelled")
+    return tile.run.is_finished and tile.run.outcome not in UNMEASURED_OUTCOMES
 
 
 def _effect(base: Tile, trial: Tile) -> Effect:

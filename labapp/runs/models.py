@@ -65,6 +65,7 @@ class State(models.TextChoices):
 
 
 UNFINISHED = (State.QUEUED, State.RUNNING)
+UNMEASURED_OUTCOMES = ("lab_error", "cancelled")
 _DETAILS = {"stdout", "stderr", "docker_run", "steps", "samples"}
 _KEPT_ELSEWHERE = {"task", "provider", "posture", "outcome", "events"}
 

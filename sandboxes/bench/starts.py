@@ -34,7 +34,7 @@ async def _cold_start_ms(runtime: Runtime, name: str) -> float:
 
 async def _docker_run_ms(runtime: Runtime) -> float:
     async with open_stage_for(runtime, "docker", DEFENSIVE) as stage:
-        command = await plain_docker_command(stage, FIRST_LINE)
+        command = plain_docker_command(stage, FIRST_LINE)
         timing = asyncio.create_task(_first_output_ms(command))
         try:
             return await asyncio.shield(timing)

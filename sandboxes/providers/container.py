@@ -87,7 +87,7 @@ def stage_flags(stage: Stage, *, gvisor: bool) -> list[Flag]:
     return container_flags(stage.posture, gvisor=gvisor, stage=folder, network=stage.slot.name, api_key=api_key)
 
 
-async def plain_docker_command(stage: Stage, argv: list[str]) -> list[str]:
+def plain_docker_command(stage: Stage, argv: list[str]) -> list[str]:
     """What a person would type to get the same container on this stage, for the benchmark to compare with."""
     words = [word for flag in stage_flags(stage, gvisor=False) for word in flag.words]
     client = ["docker", "--host", stage.machine.engine.address]

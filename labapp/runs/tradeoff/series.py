@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 
 from labapp.accounts.models import User
 from labapp.charts.marks import Axis, Spread
-from labapp.runs.models import Run, State
+from labapp.runs.models import UNMEASURED_OUTCOMES, Run, State
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import PRESETS
 from sandboxes.report import KernelExposure, ProviderStatus, Workload
@@ -18,7 +18,6 @@ RUNS_PER_PROVIDER = 100
 REFERENCE_PROVIDER = "none"
 COMPARED_POSTURES = ("open", "defensive")
 PROBING_TASK = TASKS["blast-radius"]
-UNMEASURED_OUTCOMES = ("lab_error", "cancelled")
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 COSTS = {
