@@ -21,6 +21,7 @@ Outcome = Literal[
     "lab_error",
 ]
 Workload = Literal["cpu", "syscall", "file", "spawn"]
+StartKind = Literal["cold", "warm", "restored"]
 
 
 class Value(BaseModel):
@@ -101,7 +102,8 @@ class Report(Value):
     kernel_exposure: KernelExposure | None = None
 
     cold_start_ms: float | None = None
-    start_kind: Literal["cold", "warm", "restored"] = "cold"
+    start_kind: StartKind = "cold"
+    stand_in: bool = False  # A test double answered in the provider's place, so its timings mean nothing.
     provider_version: str = ""
     provider_mode: str = ""
     overlapped: int = 0  # The most other runs that this runner had open during the cold start.
@@ -130,3 +132,8 @@ class ProviderStatus(Value):
     unseen_signals: dict[Signal, str] = {}
     # Whether it may take custom code once other people can reach the site.
     meets_custom_code_floor: bool = False
+    takes_custom_code: bool = True
+    preparing: bool = False  # It is unavailable only until its image is built. `reason` gives the progress.
+    start_kinds: tuple[StartKind, ...] = ("cold",)
+    has_stage: bool = True
+    caveat: str = ""  # What the project has not verified about it.

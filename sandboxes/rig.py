@@ -17,6 +17,7 @@ from sandboxes.policy.environment import BASE_ENVIRONMENT
 from sandboxes.policy.posture import Posture
 from sandboxes.providers.connection import Connection
 from sandboxes.providers.provider import Provider, Started
+from sandboxes.report import StartKind
 from sandboxes.runtime import Runtime
 from sandboxes.stage.stage import Stage, open_stage
 
@@ -36,8 +37,10 @@ class Rig:
     stage_ms: float
     overlapped: int
 
-    def __init__(self, runtime: Runtime, provider: Provider, stage: Stage, *, traced: bool) -> None:
-        self.runtime, self.provider, self.stage = runtime, provider, stage
+    def __init__(
+        self, runtime: Runtime, provider: Provider, stage: Stage, start_kind: StartKind, *, traced: bool
+    ) -> None:
+        self.runtime, self.provider, self.stage, self.start_kind = runtime, provider, stage, start_kind
         self.on_syscall: OnSyscall = lambda call: None
         self._traced = traced
         self._numbers = itertools.count(1)
@@ -75,6 +78,8 @@ class Rig:
         self.on_syscall(call)
 
     def _start(self, cgroup: Cgroup | None) -> AbstractAsyncContextManager[Started]:
+        if self.start_kind == "restored":
+            return self.provider.restore(self.stage, cgroup)
         return self.provider.start(self.stage, cgroup, self._deliver if self._traced else None)
 
     @asynccontextmanager
@@ -106,7 +111,7 @@ class Rig:
             return None
         cgroup = self.stage.cgroup.child(f"sandbox-{next(self._numbers)}").create()
         resources.push_async_callback(blocking, cgroup.empty)
-        cgroup.limit(cpus=ceilings.CPUS, memory_mb=ceilings.MEMORY_MB, pids=self.provider.pids_ceiling)
+        cgroup.limit(cpus=ceilings.CPUS, memory_mb=self.provider.memory_ceiling_mb, pids=self.provider.pids_ceiling)
         return cgroup
 
 
@@ -120,7 +125,8 @@ async def open_stage_for(
     resources = AsyncExitStack()
 
     async def build() -> Stage:
-        stage = await resources.enter_async_context(open_stage(machine, allowlist, maps_uids=provider.maps_uids))
+        opening = open_stage(machine, allowlist, maps_uids=provider.maps_uids, files_only=not provider.has_stage)
+        stage = await resources.enter_async_context(opening)
         await resources.enter_async_context(provider.connect(stage))
         return stage
 
@@ -132,15 +138,23 @@ async def open_stage_for(
 
 @asynccontextmanager
 async def open_rig(
-    runtime: Runtime, name: str, posture: Posture, hosts: tuple[str, ...] | None = None, *, traced: bool = True
+    runtime: Runtime,
+    name: str,
+    posture: Posture,
+    hosts: tuple[str, ...] | None = None,
+    *,
+    traced: bool = True,
+    start_kind: StartKind = "cold",
 ) -> AsyncIterator[Rig]:
     """Raises LabError. However it is left, even by cancellation, nothing of the rig remains."""
-    await runtime.ready(name)
+    machine, provider = await runtime.ready(name), runtime.providers[name]
+    if start_kind == "restored":
+        await provider.prepare_snapshot(machine, posture)
     began = time.monotonic()
     runtime.open_rigs += 1
     try:
         async with open_stage_for(runtime, name, posture, hosts) as stage:
-            rig = Rig(runtime, runtime.providers[name], stage, traced=traced)
+            rig = Rig(runtime, provider, stage, start_kind, traced=traced)
             rig.stage_ms, open_before = _since_ms(began), runtime.open_rigs
             try:
                 await rig.new_sandbox()

@@ -13,7 +13,8 @@ from sandboxes.play.attempt import Ending
 from sandboxes.play.player import Player
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import OPEN
-from sandboxes.report import Report, Timings
+from sandboxes.providers.provider import Provider
+from sandboxes.report import Report, StartKind, Timings
 from sandboxes.rig import Rig, open_rig
 from sandboxes.runtime import Runtime
 
@@ -28,9 +29,10 @@ async def run_task(
     on_event: Callable[[Event], None] | None = None,
     cancel: asyncio.Event | None = None,
     monitored: bool = True,
+    start_kind: StartKind = "cold",
 ) -> Report:
     """A fault of the lab's own is reported as `lab_error`, not raised. Without `monitored`, no syscall is traced."""
-    run = _Run(runtime, task, provider, posture, EventLog(on_event))
+    run = _Run(runtime, task, provider, posture, start_kind, EventLog(on_event))
     playing = asyncio.create_task(run.play(monitored))
     cancelled = asyncio.create_task((cancel or asyncio.Event()).wait())
     try:
@@ -43,8 +45,11 @@ async def run_task(
 
 
 class _Run:
-    def __init__(self, runtime: Runtime, task: Task, provider: str, posture: Posture, log: EventLog) -> None:
+    def __init__(
+        self, runtime: Runtime, task: Task, provider: str, posture: Posture, start_kind: StartKind, log: EventLog
+    ) -> None:
         self._runtime, self._task, self._provider, self._posture, self._log = runtime, task, provider, posture, log
+        self._start_kind = start_kind
         self._ending = Ending("cancelled", "It was cancelled.")
         self._player: Player | None = None
         self._facts: dict[str, Any] = {}
@@ -65,18 +70,32 @@ class _Run:
             raise LabError(
                 f"There is no provider {self._provider!r}. The providers are {', '.join(runtime.providers)}."
             )
-        log.emit("lifecycle", "stage", "Building a stage: a decoy host with new canaries, behind a gateway.")
+        provider = runtime.providers[self._provider]
+        if refusal := self._refusal(provider):
+            self._ending = Ending("unsupported", refusal)
+            return
+        if provider.has_stage:
+            log.emit("lifecycle", "stage", "Building a stage: a decoy host with new canaries, behind a gateway.")
         await runtime.ready(self._provider)
         self._began_ms = log.elapsed_ms
         # Tracing would be timed along with the workloads.
         traced = monitored and not any(step.measures == "workloads" for step in self._task.steps)
-        async with open_rig(runtime, self._provider, self._posture, self._asked_hosts(), traced=traced) as rig:
+        async with open_rig(
+            runtime, self._provider, self._posture, self._asked_hosts(), traced=traced, start_kind=self._start_kind
+        ) as rig:
             try:
                 await self._note(rig, traced)
                 self._player = Player(rig, self._task, self._posture, log)
                 self._ending = await self._player.play()
             finally:
                 self._played_ms = log.elapsed_ms
+
+    def _refusal(self, provider: Provider) -> str:
+        if self._task.is_custom and not provider.takes_custom_code:
+            return f"{provider.title} takes only the catalogue's tasks, because it is as good as root on the machine."
+        if self._start_kind not in provider.start_kinds:
+            return f"{provider.title} has no {self._start_kind} start."
+        return ""
 
     def _asked_hosts(self) -> tuple[str, ...] | None:
         """With the gate on, a run gets no wider a network than its steps ask for."""
@@ -90,6 +109,7 @@ class _Run:
         unseen = self._runtime.unseen_signals(provider)
         self._facts = {
             "cold_start_ms": rig.cold_start_ms,
+            "stand_in": provider.is_stand_in,
             "overlapped": rig.overlapped,
             "provider_version": await self._runtime.version(provider),
             "provider_mode": provider.mode,
@@ -115,6 +135,7 @@ class _Run:
             outcome=ending.outcome,
             reason=printable(" ".join(ending.reason.split())),
             exit_code=ending.exit_code,
+            start_kind=self._start_kind,
             cut_events=log.cut,
             timings=Timings(stage_ms=self._stage_ms, teardown_ms=round(teardown_ms, 1), total_ms=round(total_ms, 1)),
             events=tuple(log.events),

@@ -68,6 +68,10 @@ class Runtime:
             controls=tuple(sorted(provider.controls)),
             unseen_signals=self.unseen_signals(provider),
             meets_custom_code_floor=provider.meets_custom_code_floor,
+            takes_custom_code=provider.takes_custom_code,
+            start_kinds=provider.start_kinds,
+            has_stage=provider.has_stage,
+            caveat=provider.caveat,
         )
 
     async def version(self, provider: Provider) -> str:

@@ -5,23 +5,21 @@ import platform
 import shutil
 import tarfile
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from sandboxes import guest
 from sandboxes.machine import uids
 from sandboxes.machine.cache import cached
-from sandboxes.machine.commands import CLEAN_ENVIRONMENT, run_command
-from sandboxes.machine.errors import LabError
+from sandboxes.machine.commands import run_command
 from sandboxes.machine.layout import Layout
+from sandboxes.machine.package_tree import unpack_packages
 from sandboxes.machine.waiting import blocking
 
 PACKAGES = ("python3", "busybox-static", "sed")
 GUEST_ARGV = ("/usr/bin/python3", "-ISuB", "-c", "from sandboxes.guest.main import main; main()")
 # A copy of sed. It is setuid only inside a sandbox, never in the root folder, which is on the real machine.
 SETUID_VIEWER = "usr/local/bin/setuid-viewer"
-DOWNLOAD_WAIT_S = 900
 
 _GUEST_FILES = sorted(Path(guest.__file__).parent.glob("*.py"))
 _UNUSED = ("usr/share/doc", "usr/share/info", "usr/share/locale", "usr/share/man", "usr/lib/*/gconv")
@@ -51,38 +49,12 @@ async def ensure_image(layout: Layout, progress: Callable[[str], None]) -> Image
     async def build(folder: Path) -> None:
         progress("Building the sandbox image from this system's packages (about half a minute, once)")
         image = Image(folder)
-        await _unpack(await _download(folder / "apt"), image.root)
-        shutil.rmtree(folder / "apt")
+        await unpack_packages(PACKAGES, image.root)
         await _furnish(image.root)
         await blocking(_pack, image)
 
     release = platform.freedesktop_os_release().get("VERSION_ID", "")
     return Image(await cached(layout, "image", [Path(__file__), *_GUEST_FILES, release], build))
-
-
-async def _download(folder: Path) -> list[Path]:
-    """Uses the machine's own sources and proxy, with an empty state of its own, so that the machine's is untouched."""
-    for name in ("lists", "archives"):
-        (folder / name / "partial").mkdir(parents=True)
-    (folder / "status").touch()
-    settings = [f"Dir::State={folder}", f"Dir::State::status={folder}/status", f"Dir::Cache={folder}"]
-    settings += ["APT::Sandbox::User=root", "Acquire::Languages=none", "Acquire::Retries=3", "Debug::NoLocking=1"]
-    apt_get = ["apt-get", "--yes", "--quiet", *(f"--option={setting}" for setting in settings)]
-    environment = os.environ | CLEAN_ENVIRONMENT
-    with suppress(LabError):  # One broken source fails the update. If it was needed, the download says so.
-        await run_command(*apt_get, "update", timeout_s=DOWNLOAD_WAIT_S, environment=environment)
-    install = ["install", "--download-only", "--no-install-recommends", *PACKAGES]
-    await run_command(*apt_get, *install, timeout_s=DOWNLOAD_WAIT_S, environment=environment)
-    return sorted((folder / "archives").glob("*.deb"))
-
-
-async def _unpack(packages: list[Path], root: Path) -> None:
-    for name in ("bin", "sbin", "lib", "lib64"):
-        (root / "usr" / name).mkdir(parents=True)
-        (root / name).symlink_to(f"usr/{name}")
-    script = 'dpkg-deb --fsys-tarfile "$1" | tar -x --keep-directory-symlink --no-same-permissions -C "$2"'
-    for package in packages:
-        await run_command("bash", "-o", "pipefail", "-c", script, "unpack", package, root)
 
 
 async def _furnish(root: Path) -> None:

@@ -13,6 +13,7 @@ from sandboxes.monitor.syscalls import OnSyscall, Watch
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import Posture
 from sandboxes.providers.connection import Link
+from sandboxes.report import StartKind
 from sandboxes.stage.stage import Stage
 
 
@@ -30,15 +31,22 @@ class Provider(ABC):
     summary: ClassVar[str]
     boundary: ClassVar[str]
     meets_custom_code_floor: ClassVar[bool] = False
+    takes_custom_code: ClassVar[bool] = True
+    is_heavy: ClassVar[bool] = False  # Its first `prepare` is slow, so a site does not wait for it.
+    has_stage: ClassVar[bool] = True  # Without one, it gets the stage's files and canaries, and no cgroup or gateway.
+    start_kinds: ClassVar[tuple[StartKind, ...]] = ("cold",)
+    caveat: ClassVar[str] = ""
     shares_kernel: ClassVar[bool] = True  # The task's calls are the host kernel's, so eBPF can read them.
     maps_uids: ClassVar[bool] = True
     has_link: ClassVar[bool] = True
     runs_programs: ClassVar[bool] = True
     pids_ceiling: ClassVar[int] = ceilings.PIDS
+    memory_ceiling_mb: ClassVar[int] = ceilings.MEMORY_MB
 
     controls: frozenset[str]  # The posture keys that it enforces.
     unseen_signals: Mapping[Signal, str] = {}
     mode = ""
+    is_stand_in = False
 
     @abstractmethod
     def why_unavailable(self) -> str | None:
@@ -60,6 +68,13 @@ class Provider(ABC):
         self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None
     ) -> AbstractAsyncContextManager[Started]:
         """Starts a guest under `stage.posture`, with all its processes below `cgroup`, which holds the ceilings."""
+
+    async def prepare_snapshot(self, machine: Machine, posture: Posture) -> None:
+        """Makes what `restore` needs. Only a provider with the start kind `restored` is asked for either."""
+        raise NotImplementedError
+
+    def restore(self, stage: Stage, cgroup: Cgroup | None) -> AbstractAsyncContextManager[Started]:
+        raise NotImplementedError
 
     def docker_run(self, posture: Posture) -> str | None:
         return None

@@ -26,7 +26,7 @@ SERVICES_MEMORY_MB = 256
 
 @dataclass
 class Stage:
-    """Without root it is only files: there is no cgroup, gateway or decoy host."""
+    """Without root, or for a provider in the cloud, it is only files: there is no cgroup, gateway or decoy host."""
 
     machine: Machine
     slot: Slot
@@ -42,7 +42,9 @@ class Stage:
 
 
 @asynccontextmanager
-async def open_stage(machine: Machine, allowlist: Allowlist, *, maps_uids: bool) -> AsyncIterator[Stage]:
+async def open_stage(
+    machine: Machine, allowlist: Allowlist, *, maps_uids: bool, files_only: bool = False
+) -> AsyncIterator[Stage]:
     """`maps_uids` says that the sandbox's users are the stage's own uids, and not the machine's of the same number."""
     layout = machine.layout
     async with AsyncExitStack() as stack:
@@ -55,7 +57,7 @@ async def open_stage(machine: Machine, allowlist: Allowlist, *, maps_uids: bool)
         stage = Stage(machine, slot, allowlist.posture, files)
         _make_folders(stage)
         files.plant(stage.posture)
-        if is_root():
+        if is_root() and not files_only:
             await _populate(stage, allowlist, stack)
         yield stage
 

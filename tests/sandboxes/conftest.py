@@ -11,6 +11,8 @@ from sandboxes.providers import PROVIDERS
 from sandboxes.run import run_task
 from sandboxes.runtime import Runtime
 
+LOCAL_PROVIDERS = [name for name, kind in PROVIDERS.items() if not kind.caveat]
+
 
 @pytest.fixture(scope="package")
 async def runtime(lab_data_dir):
@@ -18,7 +20,7 @@ async def runtime(lab_data_dir):
         yield opened
 
 
-@pytest.fixture(params=PROVIDERS)
+@pytest.fixture(params=LOCAL_PROVIDERS)
 def provider(request):
     if marker := request.node.get_closest_marker("differs"):
         reason = marker.kwargs.get(request.param)
