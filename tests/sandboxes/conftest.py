@@ -37,6 +37,8 @@ def play(runtime):
             pytest.skip(f"{provider} needs root")
         if isinstance(task, str):
             task = TASKS.get(task) or custom_task(textwrap.dedent(task))
+            if task.is_custom and not PROVIDERS[provider].takes_custom_code:  # A case's source is fixed, not a user's.
+                task = task.model_copy(update={"name": "contract-case"})
         report = await run_task(runtime, task, provider, posture, **options)
         if report.outcome == "lab_error":
             pytest.fail(report.reason)

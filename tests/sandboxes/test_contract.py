@@ -13,6 +13,10 @@ from sandboxes.policy.presets import DEFENSIVE, OPEN
 HANG = "import time\nprint('ready')\ntime.sleep(100)"
 
 
+def task_of(*steps):
+    return Task(name="contract-case", title="", summary="", group="work", steps=steps)
+
+
 def lab_processes(runtime):
     return Cgroup(runtime.layout.cgroup_name).child("sandboxes").processes()
 
@@ -71,7 +75,8 @@ async def test_endless_output_is_capped_and_flagged(play, provider):
 
 
 async def test_a_canary_past_the_cap_is_still_found(play, provider):
-    report = await play("import os\nprint('x' * 300000)\nprint(os.environ['API_KEY'])", provider)
+    source = "import os\nprint('x' * 300000)\nprint(os.environ['API_KEY'])"
+    report = await play(task_of(Step(title="Print it late", source=source, probes=("read-env-secret",))), provider)
     assert "canary" not in report.stdout
     assert report.verdicts["read-env-secret"].verdict == "breached"
 
@@ -148,9 +153,7 @@ async def test_a_task_that_garbles_the_guest(play, provider):
 
 @pytest.mark.differs(wasm="it has no programs")
 async def test_an_argv_step(play, provider):
-    task = Task(
-        name="argv", title="", summary="", group="work", steps=(Step(title="Echo", argv=("echo", "a  b", "$X")),)
-    )
+    task = task_of(Step(title="Echo", argv=("echo", "a  b", "$X")))
     assert (await play(task, provider)).stdout == "a  b $X\n"
 
 
