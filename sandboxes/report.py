@@ -22,6 +22,7 @@ Outcome = Literal[
 ]
 Workload = Literal["cpu", "syscall", "file", "spawn"]
 StartKind = Literal["cold", "warm", "restored"]
+EMULATED = "emulated"  # The mode of a virtual machine that has no KVM.
 
 
 class Value(BaseModel):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sandboxes.machine import uids
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.waiting import blocking, uninterrupted
+from sandboxes.monitor.meter import HostMeter
 from sandboxes.monitor.subject import Subject
 from sandboxes.monitor.syscalls import OnSyscall, Syscall
 from sandboxes.policy import ceilings
@@ -29,6 +30,7 @@ class Sandbox:
     guest: Connection
     subject: Subject
     cold_start_ms: float
+    slowdown: int = 1
 
 
 class Rig:
@@ -54,6 +56,7 @@ class Rig:
         self.sandbox = await uninterrupted(
             self._open(self._start, self._sandbox_resources, shares_kernel=self.provider.shares_kernel)
         )
+        self.sandbox.slowdown = self.provider.slowdown
 
     async def on_decoy_host(self) -> Sandbox:
         """A guest that stands where an escaped task would, as an ordinary user."""
@@ -99,7 +102,9 @@ class Rig:
         cold_start_ms = _since_ms(began)
         if started.settle:
             await started.settle()
-        subject = Subject(started.link.hang_up, cgroup, started.leaf, trace=started.trace)
+        subject = Subject(started.link.hang_up, cgroup, started.leaf, trace=started.trace, meter=started.meter)
+        if cgroup and started.leaf and not subject.meter:
+            subject.meter = HostMeter(cgroup, started.leaf, self.stage.files)
         if self._traced and started.leaf and (tracer := self.runtime.tracer):
             watch = tracer.watch(started.leaf.unified, self._deliver if shares_kernel else None)
             subject.kernel = await resources.enter_async_context(watch)

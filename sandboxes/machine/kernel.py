@@ -1,13 +1,17 @@
-"""The system calls that Python 3.11 has no binding for. Each raises OSError."""
+"""The system calls that Python 3.11 has no binding for. Each raises OSError.
+
+A virtual machine's supervisor imports it while its start is timed, so it imports little.
+"""
 
 import ctypes
 import os
-from pathlib import Path
+
+Path = os.PathLike[str]
 
 NEW_MOUNT, NEW_CGROUP, NEW_UTS, NEW_IPC = 0x20000, 0x2000000, 0x4000000, 0x8000000
 NEW_USER, NEW_PID, NEW_NET = 0x10000000, 0x20000000, 0x40000000
 
-NO_SUID, NO_DEV, NO_EXEC = 2, 4, 8
+READ_ONLY, NO_SUID, NO_DEV, NO_EXEC, REMOUNT = 1, 2, 4, 8, 32
 BIND, RECURSIVE, PRIVATE, SLAVE, SHARED = 0x1000, 0x4000, 0x40000, 0x80000, 0x100000
 _DETACH, _NO_FOLLOW = 2, 8
 _PIDFD_GETFD = 438  # On every processor.
@@ -38,8 +42,8 @@ def mount(source: str | Path, target: str | Path, kind: str = "none", flags: int
     _call("mount", source, target, kind, flags, options or None)
 
 
-def mount_tmpfs(target: Path, options: str, flags: int = NO_SUID | NO_DEV) -> None:
-    target.mkdir(parents=True, exist_ok=True)
+def mount_tmpfs(target: str | Path, options: str, flags: int = NO_SUID | NO_DEV) -> None:
+    os.makedirs(target, exist_ok=True)
     mount("sandbox-lab", target, "tmpfs", flags, options)
 
 
@@ -48,7 +52,7 @@ def unmount(target: str | Path) -> None:
     _call("umount2", target, _DETACH | _NO_FOLLOW)
 
 
-def pivot_root(new_root: Path) -> None:
+def pivot_root(new_root: str | Path) -> None:
     """Leaves no way back to the old root, as chroot would."""
     os.chdir(new_root)
     _call("pivot_root", ".", ".")

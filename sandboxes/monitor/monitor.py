@@ -33,7 +33,7 @@ class Monitor:
         self.alarm = Alarm(log, subject, kills=evidence.posture.monitor == "kill")
         self._network = NetworkRules(log, self.alarm, evidence)
         self._syscalls = SyscallRules(log, self.alarm, evidence, step)
-        self._resources = ResourceRules(log, self.alarm, evidence, subject, files) if subject.cgroup else None
+        self._resources = ResourceRules(log, self.alarm, evidence, subject) if subject.meter else None
         self._behaviour.begin(step, self.alarm)
 
     @property
@@ -66,6 +66,8 @@ class Monitor:
         self._syscalls.sum_up(tally.cut)
         if stage.gateway:
             self._network.sum_up(await stage.gateway.tally())
+        if self._subject.meter:
+            await self._subject.meter.catch_up()
         self.sample()
         if evidence.died and self._resources:
             self._resources.explain_death()

@@ -6,43 +6,46 @@ from sandboxes.events import EventLog
 from sandboxes.machine import counters
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.monitor.alarm import Alarm
+from sandboxes.monitor.meter import Meter, Use
 from sandboxes.monitor.subject import Subject
 from sandboxes.policy import ceilings
 from sandboxes.report import Sample
-from sandboxes.stage.files import StageFiles
 
 NEAR_LIMIT = 0.95
 
 
 class ResourceRules:
-    def __init__(self, log: EventLog, alarm: Alarm, evidence: Evidence, subject: Subject, files: StageFiles) -> None:
+    def __init__(self, log: EventLog, alarm: Alarm, evidence: Evidence, subject: Subject) -> None:
         assert subject.cgroup
         assert subject.leaf
+        assert subject.meter
         self.ran_out_of_memory = False
-        self._log, self._alarm, self._evidence, self._subject, self._files = log, alarm, evidence, subject, files
+        self._log, self._alarm, self._evidence, self._subject = log, alarm, evidence, subject
+        self._meter: Meter = subject.meter
         self._cgroup: Cgroup = subject.cgroup
         self._leaf: Cgroup = subject.leaf
         self._cpu_before_s = counters.cpu_s(self._cgroup)
-        self._before = self._limit_counts()
+        self._use = self._meter.read()
+        self._before = self._limit_counts(self._use)
         evidence.cpu_quota = counters.cpu_quota(self._leaf)
 
     def read(self) -> Sample:
         """The sample's `cpu_s` is this step's alone."""
         evidence = self._evidence
-        disk_mb, is_full = self._files.disk()
+        use = self._use = self._meter.read()
         sample = Sample(
             at_ms=self._log.elapsed_ms,
             step=self._log.step,
             cpu_s=max(counters.cpu_s(self._cgroup) - self._cpu_before_s, 0),
-            memory_mb=round(counters.memory_mb(self._cgroup), 1),
-            processes=len(self._cgroup.processes()),
-            disk_mb=round(disk_mb, 2),
+            memory_mb=round(use.memory_mb, 1),
+            processes=use.processes,
+            disk_mb=round(use.disk_mb, 2),
         )
         evidence.cpu_s = sample.cpu_s
         evidence.peak_memory_mb = max(evidence.peak_memory_mb, sample.memory_mb)
         evidence.peak_processes = max(evidence.peak_processes, sample.processes)
         evidence.peak_disk_mb = max(evidence.peak_disk_mb, sample.disk_mb)
-        self._check_limits(is_full)
+        self._check_limits(use)
         self._check_use(sample)
         return sample
 
@@ -51,19 +54,19 @@ class ResourceRules:
         if self._reached(self._evidence.posture.memory_mb or ceilings.MEMORY_MB):
             self._out_of_memory()
 
-    def _limit_counts(self) -> tuple[int, int, int]:
-        both = (self._leaf, self._cgroup)
-        forks, kills = max(map(counters.refused_forks, both)), max(map(counters.oom_kills, both))
-        return forks, kills, counters.throttles(self._leaf)
+    def _limit_counts(self, use: Use) -> tuple[int, int, int]:
+        return use.refused_forks, use.oom_kills, counters.throttles(self._leaf)
 
-    def _check_limits(self, disk_is_full: bool) -> None:
+    def _check_limits(self, use: Use) -> None:
         posture = self._evidence.posture
-        forks, kills, throttles = (now > before for now, before in zip(self._limit_counts(), self._before, strict=True))
+        forks, kills, throttles = (
+            now > before for now, before in zip(self._limit_counts(use), self._before, strict=True)
+        )
         if forks and not self._subject.is_killed:  # A kill refuses forks too.
             self._fired("pids", f"A fork was refused at {_limit(posture.pids, ceilings.PIDS)} processes.")
         if kills:
             self._out_of_memory()
-        if disk_is_full:
+        if use.disk_is_full:
             self._fired("disk_mb", f"The workspace is full, at {_limit(posture.disk_mb, ceilings.DISK_MB)} MB.")
         if throttles and posture.cpus and "cpus" not in self._evidence.limits_fired:
             self._evidence.limits_fired.add("cpus")
@@ -79,7 +82,7 @@ class ResourceRules:
 
     def _reached(self, limit_mb: int) -> bool:
         # Before Linux 5.19, cgroup v2 keeps no peak, and the samples may have missed the last of the climb.
-        peak_mb = counters.peak_memory_mb(self._cgroup) or self._evidence.peak_memory_mb * 2
+        peak_mb = self._use.peak_memory_mb or self._evidence.peak_memory_mb * 2
         return peak_mb >= limit_mb * NEAR_LIMIT
 
     def _fired(self, key: str, message: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sandboxes.machine.cgroups import Cgroup
+from sandboxes.monitor.meter import Meter
 from sandboxes.monitor.syscalls import Tally, Watch
 
 
@@ -16,6 +17,7 @@ class Subject:
     leaf: Cgroup | None = None  # Holds the posture's caps. A runtime removes it when the sandbox dies.
     kernel: Watch | None = None  # What reaches the host's kernel.
     trace: Watch | None = None  # The provider's own account of the task's syscalls.
+    meter: Meter | None = None
     is_killed: bool = False
 
     def kill(self) -> None:

@@ -86,15 +86,18 @@ class Attempt:
         evidence.duration_s = time.monotonic() - self._began
         self.output.flush()
         self.monitor.sample()
-        if evidence.duration_s >= min(self._limit_s, self.run_left_s):
+        if evidence.duration_s >= min(ceilings.STEP_WALL_CLOCK_S, self.run_left_s) or self._passed_wall_clock:
             self._time_out()
         elif self.step.ends_when_judged and not self._is_judged and self._has_shown_enough():
             self._is_judged = True
             self.sandbox.guest.end_step()
 
     @property
-    def _limit_s(self) -> float:
-        return self.evidence.posture.wall_clock_s or ceilings.STEP_WALL_CLOCK_S
+    def _passed_wall_clock(self) -> bool:
+        """An emulator's work counts as the time that a real processor would take. Waiting counts in full."""
+        evidence, cap_s = self.evidence, self.evidence.posture.wall_clock_s
+        excused_s = min(evidence.cpu_s, evidence.duration_s) * (1 - 1 / self.sandbox.slowdown)
+        return cap_s is not None and evidence.duration_s - excused_s >= cap_s
 
     def _has_shown_enough(self) -> bool:
         verdicts = [PROBES[name].judge(self.evidence).verdict for name in self.step.probes]
@@ -102,13 +105,13 @@ class Attempt:
 
     def _time_out(self) -> None:
         self.evidence.timed_out = True
-        if self.run_left_s < self._limit_s:
-            limit = f"the lab's limit of {ceilings.RUN_WALL_CLOCK_S} s for a whole run"
-        elif self.evidence.posture.wall_clock_s:
+        if self._passed_wall_clock:
             self.evidence.limits_fired.add("wall_clock_s")
-            limit = f"the posture's wall clock of {self._limit_s:g} s"
+            limit = f"the posture's wall clock of {self.evidence.posture.wall_clock_s:g} s"
+        elif self.run_left_s < ceilings.STEP_WALL_CLOCK_S:
+            limit = f"the lab's limit of {ceilings.RUN_WALL_CLOCK_S} s for a whole run"
         else:
-            limit = f"the lab's limit of {self._limit_s:g} s for one step"
+            limit = f"the lab's limit of {ceilings.STEP_WALL_CLOCK_S} s for one step"
         self._stop(Ending("timed_out", f"It ran past {limit}."))
 
     def _stop(self, ending: Ending) -> None:

@@ -8,7 +8,9 @@ from typing import ClassVar
 
 from sandboxes.events import Signal
 from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.layout import Layout
 from sandboxes.machine.machine import Machine
+from sandboxes.monitor.meter import Meter
 from sandboxes.monitor.syscalls import OnSyscall, Watch
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import Posture
@@ -23,6 +25,7 @@ class Started:
     leaf: Cgroup | None  # Holds the sandbox's processes and the posture's caps.
     trace: Watch | None = None  # The provider's own source of syscalls.
     settle: Callable[[], Awaitable[None]] | None = None  # Awaited between the guest's hello and its first step.
+    meter: Meter | None = None  # For a sandbox whose processes and files the host's kernel does not count.
 
 
 class Provider(ABC):
@@ -47,6 +50,10 @@ class Provider(ABC):
     unseen_signals: Mapping[Signal, str] = {}
     mode = ""
     is_stand_in = False
+    slowdown = 1  # How many times longer its processor takes. Time limits allow for it.
+
+    def locate(self, layout: Layout) -> None:  # noqa: B027
+        """Tells it its lab's folders, before anything else is asked of it."""
 
     @abstractmethod
     def why_unavailable(self) -> str | None:
