@@ -29,6 +29,8 @@ class Runtime:
         self.layout = Layout(data_dir)
         self.slots = max(1, min(len(os.sched_getaffinity(0)), sandbox_memory_mb() // ceilings.MEMORY_MB))
         self.providers = {name: kind() for name, kind in PROVIDERS.items()}
+        for provider in self.providers.values():
+            provider.locate(self.layout)
         self.tracer: KernelTracer | None = None
         self.every_core = asyncio.Lock()
         self.open_rigs = 0
