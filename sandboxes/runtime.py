@@ -77,12 +77,14 @@ class Runtime:
         )
 
     async def version(self, provider: Provider) -> str:
+        """A heavy provider may have none until it is prepared, so an empty answer is not kept."""
         if provider.name not in self._versions:
             try:
-                self._versions[provider.name] = await provider.version()
+                if version := await provider.version():
+                    self._versions[provider.name] = version
             except LabError as error:
                 self._versions[provider.name], self._failures[provider.name] = "", str(error)
-        return self._versions[provider.name]
+        return self._versions.get(provider.name, "")
 
     def unseen_signals(self, provider: Provider) -> dict[Signal, str]:
         unseen = dict(provider.unseen_signals)

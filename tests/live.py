@@ -13,6 +13,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 LAB = CHECKOUT / "lab"
 ENDING_WITH_PARENT = ("setpriv", "--pdeathsig=TERM")
+LIGHT_SITE = {"LAB_PROVIDERS": "none,docker,gvisor,wasm"}
 
 
 def free_port():
@@ -44,7 +45,7 @@ def lab(*arguments, data_dir=None, **options):
 @contextmanager
 def started(*arguments, data_dir=None):
     """`./lab` in a process group of its own, as in a terminal, with both streams on `stdout`. It is always stopped."""
-    environment = os.environ | ({"LAB_DATA_DIR": str(data_dir)} if data_dir else {})
+    environment = os.environ | LIGHT_SITE | ({"LAB_DATA_DIR": str(data_dir)} if data_dir else {})
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     command = [*ENDING_WITH_PARENT, LAB, *map(str, arguments)]
     with subprocess.Popen(command, env=environment, text=True, process_group=0, **streams) as process:
@@ -62,14 +63,16 @@ def read_until(process, words):
 class Site:
     """A real `./lab up`, as a context manager. `url` and `passwords` are read from what it prints.
 
-    It measures no baseline, unless `environment` sets LAB_BASELINE to "".
+    It measures no baseline, unless `environment` sets LAB_BASELINE to "", and builds no heavy provider, unless it sets
+    LAB_PROVIDERS.
     """
 
     def __init__(self, data_dir, *arguments, command=(LAB,), port=None, environment=None, timeout_s=150, **options):
         self.data_dir = data_dir
         self.port = port or free_port()
         self._command = [*ENDING_WITH_PARENT, *command, "up", "--port", str(self.port), *arguments]
-        self._environment = os.environ | {"LAB_DATA_DIR": str(data_dir), "LAB_BASELINE": "off"} | (environment or {})
+        settings = {"LAB_DATA_DIR": str(data_dir), "LAB_BASELINE": "off"} | LIGHT_SITE
+        self._environment = os.environ | settings | (environment or {})
         self._timeout_s = timeout_s
         self._options = options
 

@@ -15,6 +15,10 @@ def held_by(runner: str) -> QuerySet[Run]:
     return Run.objects.filter(state=State.RUNNING, runner=runner)
 
 
+def provider_of(run_id: int) -> str | None:
+    return Run.objects.filter(pk=run_id).values_list("provider", flat=True).first()
+
+
 def claim(runner: str, run_id: int) -> Run | None:
     """None if the run was cancelled, or if its job came twice."""
     now = timezone.now()

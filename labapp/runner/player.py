@@ -3,22 +3,23 @@
 import asyncio
 import logging
 import shutil
+from typing import cast
 
 from django.conf import settings
 
 from labapp.runner import claims
 from labapp.runner.database import in_database
+from labapp.runner.offer import Offer
 from labapp.runner.writer import EventWriter
-from labapp.runs import floor
 from labapp.runs.ending import end_runs
+from labapp.runs.launching import check_startable
 from labapp.runs.line import MIN_FREE_DISK_MB
 from labapp.runs.models import Run
 from sandboxes.catalogue.task import Task
 from sandboxes.policy.ceilings import MB
 from sandboxes.policy.posture import InputError
-from sandboxes.report import Report
+from sandboxes.report import ProviderStatus, Report, StartKind
 from sandboxes.run import run_task
-from sandboxes.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +31,9 @@ def free_disk_mb() -> int:
 
 
 class Player:
-    def __init__(self, runner: str, runtime: Runtime, writer: EventWriter) -> None:
+    def __init__(self, runner: str, offer: Offer, writer: EventWriter) -> None:
         self._runner = runner
-        self._runtime = runtime
+        self._offer = offer
         self._writer = writer
         self._cancels: dict[int, asyncio.Event] = {}
         self._is_stopping = False
@@ -54,24 +55,31 @@ class Player:
     async def play(self, run_id: int) -> None:
         while free_disk_mb() < MIN_FREE_DISK_MB and not self._is_stopping:
             await asyncio.sleep(DISK_CHECK_EVERY_S)
+        provider = await in_database(claims.provider_of, run_id)
+        status = await self._offer.status(provider) if provider in self._offer.runtime.providers else None
+        if status and not status.available:
+            return  # The sweep sends it again if a runner has its provider, or soon will, and ends it otherwise.
         if self._is_stopping or not (run := await in_database(claims.claim, self._runner, run_id)):
             return
         self._cancels[run_id] = asyncio.Event()
         if self._is_stopping:
             self.cancel(run_id)
         try:
-            await self._play_claimed(run)
+            await self._play_claimed(run, status)
         finally:
             del self._cancels[run_id]
 
-    async def _play_claimed(self, run: Run) -> None:
+    async def _play_claimed(self, run: Run, status: ProviderStatus | None) -> None:
         journal = self._writer.open(run.pk)
         report: Report | None = None
         fault = "The runner was stopped."
         try:
-            task = await self._checked_task(run)
-            cancel = self._cancels[run.pk]
-            report = await run_task(self._runtime, task, run.provider, run.posture, journal.add, cancel)
+            task, status = _checked(run, status)
+            cancel, kind = self._cancels[run.pk], cast(StartKind, run.start_kind)
+            journal.note(start_kind=kind, provider_mode=status.mode, unseen_signals=status.unseen_signals)
+            report = await run_task(
+                self._offer.runtime, task, run.provider, run.posture, journal.add, cancel, start_kind=kind
+            )
         except InputError as error:
             fault = f"The runner refused it. {error}"
         except Exception:
@@ -85,12 +93,11 @@ class Player:
         if report is None:
             await in_database(end_runs, claims.held_by(self._runner).filter(pk=run.pk), "lab_error", fault)
 
-    async def _checked_task(self, run: Run) -> Task:
-        """The web process wrote the row, so all that it checked is checked again."""
-        task = run.launch.playable_task(run.task_name)
-        status = next((status for status in await self._runtime.statuses() if status.name == run.provider), None)
-        if status is None:
-            raise InputError({"provider": f"there is no provider {run.provider!r}"})
-        if task.is_custom and (refusal := floor.refusal(status, via_proxy=run.launch.via_proxy)):
-            raise InputError({"provider": refusal})
-        return task
+
+def _checked(run: Run, status: ProviderStatus | None) -> tuple[Task, ProviderStatus]:
+    """The web process wrote the row, so all that it checked is checked again."""
+    task = run.launch.playable_task(run.task_name)
+    if status is None or status.name != run.provider:
+        raise InputError({"provider": f"there is no provider {run.provider!r}"})
+    check_startable(status, task, run.start_kind, via_proxy=run.launch.via_proxy)
+    return task, status

@@ -14,12 +14,13 @@ from django.db import Error
 from redis import RedisError
 
 from labapp.runner import claims
+from labapp.runner.background import Background
 from labapp.runner.database import in_database
 from labapp.runner.heartbeat import Pulse
+from labapp.runner.offer import Offer, note_progress, offered_names
 from labapp.runner.player import Player
 from labapp.runner.worker import taking_jobs
 from labapp.runner.writer import EventWriter
-from labapp.runs import baseline
 from labapp.runs.announce import runner_group
 from labapp.runs.ending import end_runs
 from sandboxes.runtime import Runtime
@@ -27,7 +28,7 @@ from sandboxes.runtime import Runtime
 logger = logging.getLogger(__name__)
 
 BEAT_EVERY_S = 3
-BASELINE_CHECK_EVERY_S = 0.25
+BACKGROUND_CHECK_EVERY_S = 2
 RETRY_S = 1
 
 
@@ -38,16 +39,17 @@ def runner_name() -> str:
 
 async def serve() -> None:
     name = runner_name()
-    pulse, writer = Pulse(name), EventWriter(name)
+    writer = EventWriter(name)
     await in_database(end_runs, claims.held_by(name), "lab_error", "Its runner was restarted.")
-    async with Runtime(settings.LAB_DATA_DIR, progress=pulse.note_progress) as runtime:
-        player = Player(name, runtime, writer)
+    async with Runtime(settings.LAB_DATA_DIR, progress=note_progress) as runtime:
+        offer = Offer(runtime, offered_names())
+        pulse, player = Pulse(name, offer), Player(name, offer, writer)
         chores = [
             asyncio.create_task(writer.write_for_ever()),
-            asyncio.create_task(_repeat(partial(_beat, name, pulse, runtime, player), BEAT_EVERY_S)),
+            asyncio.create_task(_repeat(partial(_beat, name, pulse, player), BEAT_EVERY_S)),
             asyncio.create_task(_repeat(partial(_hear_cancels, name, player), RETRY_S)),
         ]
-        work = asyncio.create_task(_work(name, pulse, runtime, player))
+        work = asyncio.create_task(_work(name, pulse, offer, player))
         await asyncio.wait([_signalled(), work, *chores], return_when=asyncio.FIRST_COMPLETED)
         player.stop()
         # The chores outlive the work, since the runs that are ending need the writer.
@@ -67,32 +69,24 @@ def _signalled() -> asyncio.Task[bool]:
     return asyncio.create_task(stop.wait())
 
 
-async def _work(name: str, pulse: Pulse, runtime: Runtime, player: Player) -> None:
-    await runtime.prepare(await _available(runtime))
-    pulse.served = await _available(runtime)
-    await pulse.beat(runtime)
-    async with taking_jobs(name, pulse.served, runtime.slots, player.play) as working:
-        logger.info("The runner is ready: %d slots for %s", runtime.slots, ", ".join(pulse.served) or "no provider")
-        if settings.LAB_BASELINE:
-            await _measure_baseline()
-        await asyncio.shield(working)
+async def _work(name: str, pulse: Pulse, offer: Offer, player: Player) -> None:
+    await offer.prepare_light()
+    await pulse.beat()
+    async with taking_jobs(name, offer.names, offer.runtime.slots, player.play) as working:
+        logger.info("The runner is ready, with %d slots", offer.runtime.slots)
+        background = asyncio.create_task(_repeat(Background(offer, pulse).catch_up, BACKGROUND_CHECK_EVERY_S))
+        try:
+            done, _ = await asyncio.wait([working, background], return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            background.cancel()
+            await asyncio.wait([background])
 
 
-async def _available(runtime: Runtime) -> list[str]:
-    return [status.name for status in await runtime.statuses() if status.available]
-
-
-async def _measure_baseline() -> None:
-    """Each missing run is tried once for each start, so a provider that always fails cannot keep the lab busy."""
-    for measurement in await in_database(baseline.missing):
-        while not await in_database(baseline.start_if_idle, measurement):
-            await asyncio.sleep(BASELINE_CHECK_EVERY_S)
-
-
-async def _beat(name: str, pulse: Pulse, runtime: Runtime, player: Player) -> None:
+async def _beat(name: str, pulse: Pulse, player: Player) -> None:
     for run_id in await in_database(claims.renew, name, player.run_ids):
         player.cancel(run_id)
-    await pulse.beat(runtime)
+    await pulse.beat()
 
 
 async def _hear_cancels(name: str, player: Player) -> None:

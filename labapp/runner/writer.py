@@ -43,6 +43,10 @@ class Journal:
     _report: Report | None = None
     _is_ending: bool = False
 
+    def note(self, **known: object) -> None:
+        """Fields of the report that are known beforehand, so that no figure is shown without what qualifies it."""
+        self._results |= known
+
     def add(self, event: Event) -> None:
         """The `finished` event waits for `close`: whoever sees it must find the verdicts and outcome stored."""
         self._pending.append(event)

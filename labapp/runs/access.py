@@ -1,5 +1,6 @@
-"""Who may see a run. Pages, downloads and websockets all ask here."""
+"""Who may see a run, and who may cancel it. Pages, downloads and websockets all ask here."""
 
+from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.shortcuts import get_object_or_404
 
@@ -24,3 +25,9 @@ def access_run(user: User, pk: int) -> Run:
 
 def access_launch(user: User, pk: int) -> Launch:
     return get_object_or_404(Launch.objects.filter(_owners_seen_by(user)).select_related("owner"), pk=pk)
+
+
+def check_may_cancel(seen: Launch | Run) -> None:
+    """Whoever can see it may, unless it is the baseline's."""
+    if seen.owner_id is None:
+        raise PermissionDenied("The baseline belongs to everyone, so no one can cancel it.")

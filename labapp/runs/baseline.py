@@ -1,24 +1,40 @@
 """The ownerless runs that give the Tradeoff page its idle-machine figures."""
 
+import json
 from collections import Counter
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from labapp.runs import line
 from labapp.runs.launching import Cell, start_launch
-from labapp.runs.models import UNFINISHED, UNMEASURED_OUTCOMES, Run, State
+from labapp.runs.models import UNFINISHED, UNMEASURED_OUTCOMES, Run, Start, State
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import PRESETS
 
-# Task, preset and number of samples. The first alone puts a provider on the chart.
+SLOW_START_MS = 2000
+
+
+class Line(NamedTuple):
+    task_name: str
+    posture_name: str
+    start_kind: str
+    samples: int
+    samples_if_slow: int
+
+
+# The first line alone puts a provider on the chart, and tells whether it is slow to start.
 PLAN = (
-    ("kernel-exposure", "defensive", 1),
-    ("blast-radius", "open", 1),
-    ("blast-radius", "defensive", 1),
-    ("hello", "open", 5),
-    ("hello", "defensive", 5),
-    ("overhead", "open", 3),
+    Line("kernel-exposure", "defensive", Start.COLD, 1, 1),
+    Line("kernel-exposure", "defensive", Start.RESTORED, 1, 1),
+    Line("hello", "defensive", Start.RESTORED, 5, 3),
+    Line("blast-radius", "open", Start.COLD, 1, 1),
+    Line("blast-radius", "defensive", Start.COLD, 1, 1),
+    Line("hello", "open", Start.COLD, 5, 1),
+    Line("hello", "defensive", Start.COLD, 5, 2),
+    Line("overhead", "open", Start.COLD, 3, 1),
+    Line("blast-radius", "defensive", Start.RESTORED, 1, 1),
 )
 
 
@@ -26,20 +42,42 @@ class Measurement(NamedTuple):
     task_name: str
     posture_name: str
     provider: str
+    start_kind: str
+
+    @property
+    def is_first(self) -> bool:
+        return (self.task_name, self.start_kind) == (PLAN[0].task_name, PLAN[0].start_kind)
+
+
+def planned() -> list[Measurement]:
+    """Slow providers come last. The others are interleaved, so that a drift in the machine's speed hits all."""
+    # One without a stage is rented, and no one asked to pay for it.
+    statuses = [status for status in line.provider_statuses() if status.available and status.has_stage]
+    slow = _slow_providers()
+    plan = [
+        Measurement(row.task_name, row.posture_name, status.name, row.start_kind)
+        for row in PLAN
+        for sample in range(row.samples)
+        for status in statuses
+        if row.start_kind in status.start_kinds and (status.name not in slow or sample < row.samples_if_slow)
+    ]
+    return sorted(plan, key=lambda wanted: wanted.provider in slow)
 
 
 def missing() -> list[Measurement]:
-    """What is still to be measured. Providers are interleaved, so that a drift in the machine's speed hits all."""
-    made = Run.objects.filter(owner=None, state=State.FINISHED).exclude(outcome__in=UNMEASURED_OUTCOMES)
-    counts = Counter(made.values_list(*Measurement._fields))
-    providers = _providers()
-    return [
-        Measurement(task, posture, provider)
-        for task, posture, samples in PLAN
-        for sample in range(samples)
-        for provider in providers
-        if counts[task, posture, provider] <= sample
-    ]
+    made = Counter(_made().values_list(*Measurement._fields))
+    left = []
+    for wanted in planned():
+        made[wanted] -= 1
+        if made[wanted] < 0:
+            left.append(wanted)
+    return left
+
+
+def next_missing(tried: Counter[Measurement]) -> Measurement | None:
+    """None is tried more often than it is planned, so a provider that always fails cannot keep the lab busy."""
+    untried = Counter(planned()) - tried
+    return next((wanted for wanted in missing() if wanted in untried), None)
 
 
 @transaction.atomic
@@ -48,16 +86,29 @@ def start_if_idle(wanted: Measurement) -> bool:
     if Run.objects.filter(state__in=UNFINISHED).exists():
         return False
     if wanted in missing():
-        cell = Cell(TASKS[wanted.task_name], wanted.provider, wanted.posture_name, PRESETS[wanted.posture_name])
-        start_launch(None, [cell])
+        task, posture = TASKS[wanted.task_name], PRESETS[wanted.posture_name]
+        start_launch(None, [Cell(task, wanted.provider, wanted.posture_name, posture, start_kind=wanted.start_kind)])
     return True
+
+
+def is_measuring() -> bool:
+    return Run.objects.filter(owner=None, state__in=UNFINISHED).exists()
 
 
 def progress() -> tuple[int, int]:
     """How many of the baseline's runs are done, and of how many."""
-    total = len(_providers()) * sum(samples for _, _, samples in PLAN)
+    total = len(planned())
     return total - len(missing()), total
 
 
-def _providers() -> list[str]:
-    return [status.name for status in line.provider_statuses() if status.available]
+def _made() -> QuerySet[Run]:
+    return Run.objects.filter(owner=None, state=State.FINISHED).exclude(outcome__in=UNMEASURED_OUTCOMES)
+
+
+def _slow_providers() -> set[str]:
+    firsts = _made().filter(task_name=PLAN[0].task_name, start_kind=PLAN[0].start_kind)
+    return {
+        provider
+        for provider, results in firsts.values_list("provider", "results")
+        if (json.loads(results).get("cold_start_ms") or 0) >= SLOW_START_MS
+    }

@@ -14,6 +14,8 @@ def came_through_proxy(request: HttpRequest) -> bool:
 
 def refusal(status: ProviderStatus, *, via_proxy: bool) -> str:
     """Why this provider may not take custom code, or nothing if it may."""
+    if not status.takes_custom_code:  # No setting lifts this.
+        return f"{status.title} never takes custom code, because it is as good as root on the machine."
     is_shared = settings.LAB_IS_SHARED or via_proxy
     if status.meets_custom_code_floor or not (is_shared and settings.LAB_CUSTOM_CODE_FLOOR):
         return ""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Prefetch, Q
 from django.http import Http404, HttpResponse
@@ -16,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.models import students_of
 from labapp.runs import board, line, takeaways
-from labapp.runs.access import access_launch
+from labapp.runs.access import access_launch, check_may_cancel
 from labapp.runs.ending import cancel_runs
 from labapp.runs.flag_table import flag_table
 from labapp.runs.floor import came_through_proxy
@@ -111,8 +110,7 @@ def _grid_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:
 @require_POST
 def cancel_launch(request: SignedInRequest, pk: int) -> HttpResponse:
     launch = access_launch(request.user, pk)
-    if launch.owner is None:
-        raise PermissionDenied("The baseline belongs to everyone, so no one can cancel it.")
+    check_may_cancel(launch)
     cancel_runs(launch.runs.all())
     return redirect(launch)
 

@@ -1,7 +1,7 @@
 """Turns what was asked for into queued runs, or refuses it whole."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from django.db import transaction
@@ -9,11 +9,13 @@ from django.db import transaction
 from labapp.accounts.models import User
 from labapp.celery import LOWEST_PRIORITY
 from labapp.runs import floor, jobs, line
-from labapp.runs.models import UNFINISHED, Launch, Run
+from labapp.runs.models import UNFINISHED, Launch, Run, Start
+from labapp.runs.wording import why_not
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.task import Task
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.trials import flag_trials
+from sandboxes.report import ProviderStatus
 
 MAX_RUNS_IN_LAUNCH = 48
 MAX_UNFINISHED_RUNS = 96
@@ -30,6 +32,7 @@ class Cell:
     posture: Posture
     trial_base: str = ""
     trial_flag: str = ""
+    start_kind: str = Start.COLD
 
 
 def grid_cells(task: Task, providers: Sequence[str], postures: Mapping[str, Posture]) -> list[Cell]:
@@ -44,6 +47,14 @@ def flag_cells(providers: Sequence[str]) -> list[Cell]:
     ]
 
 
+def started_as(cells: Sequence[Cell], start_kind: str, statuses: Sequence[ProviderStatus]) -> list[Cell]:
+    """A provider that lacks this kind of start keeps its cold one. Raises InputError if they all lack it."""
+    able = {status.name for status in statuses if start_kind in status.start_kinds}
+    if not any(cell.provider in able for cell in cells):
+        raise InputError({"start": f"None of the ticked providers has a {start_kind} start."})
+    return [replace(cell, start_kind=start_kind) if cell.provider in able else cell for cell in cells]
+
+
 def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy: bool) -> Launch:
     """With the postures as they were. One trial alone is no experiment, and becomes an ordinary launch."""
     is_experiment = launch.kind == Launch.Kind.FLAGS and len(runs) > 1
@@ -53,7 +64,9 @@ def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy:
             run.provider,
             run.posture_name,
             run.posture,
-            *((run.trial_base, run.trial_flag) if is_experiment else ()),
+            trial_base=run.trial_base if is_experiment else "",
+            trial_flag=run.trial_flag if is_experiment else "",
+            start_kind=run.start_kind,
         )
         for run in runs
     ]
@@ -89,6 +102,7 @@ def _run(launch: Launch, cell: Cell, own_runs_ahead: int) -> Run:
         posture_values=cell.posture.model_dump(mode="json"),
         trial_base=cell.trial_base,
         trial_flag=cell.trial_flag,
+        start_kind=cell.start_kind,
         # Everyone's first run goes before anyone's second, which gives turns.
         priority=min(own_runs_ahead, LOWEST_PRIORITY - 1) if launch.owner else LOWEST_PRIORITY,
     )
@@ -106,10 +120,17 @@ def _check_providers(cells: Sequence[Cell], via_proxy: bool) -> None:
     for cell in cells:
         if (status := statuses.get(cell.provider)) is None:
             raise InputError({"provider": f"No runner has a provider named {cell.provider}."})
-        if not status.available:
-            raise InputError({"provider": f"{status.title} is unavailable. {status.reason}"})
-        if cell.task.is_custom and (refusal := floor.refusal(status, via_proxy=via_proxy)):
-            raise InputError({"provider": refusal})
+        check_startable(status, cell.task, cell.start_kind, via_proxy=via_proxy)
+
+
+def check_startable(status: ProviderStatus, task: Task, start_kind: str, *, via_proxy: bool) -> None:
+    """Raises InputError. It is asked before a run is queued, and again by the runner."""
+    if task.is_custom and (refusal := floor.refusal(status, via_proxy=via_proxy)):
+        raise InputError({"provider": refusal})
+    if not status.available:
+        raise InputError({"provider": why_not(status)})
+    if start_kind not in status.start_kinds:
+        raise InputError({"start": f"{status.title} has no {start_kind} start."})
 
 
 def _check_size(new: int, unfinished: int) -> None:

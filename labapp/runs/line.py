@@ -16,13 +16,17 @@ def _heartbeats() -> list[Heartbeat]:
 
 
 def provider_statuses() -> list[ProviderStatus]:
-    """Weakest boundary first. A provider is available if any runner has it."""
+    """Weakest boundary first. A provider is available if any runner has it, or else preparing if any soon will."""
     statuses: dict[str, ProviderStatus] = {}
     for beat in _heartbeats():
         for status in beat.statuses:
-            if status.name not in statuses or (status.available and not statuses[status.name].available):
+            if status.name not in statuses or _readiness(status) > _readiness(statuses[status.name]):
                 statuses[status.name] = status
     return list(statuses.values())
+
+
+def _readiness(status: ProviderStatus) -> tuple[bool, bool]:
+    return status.available, status.preparing
 
 
 def notices() -> list[str]:

@@ -10,7 +10,7 @@ from sandboxes.catalogue import find_task
 from sandboxes.catalogue.task import CUSTOM, Task, custom_task
 from sandboxes.events import Event
 from sandboxes.policy.posture import Posture
-from sandboxes.report import Outcome, ProviderStatus, Report
+from sandboxes.report import EMULATED, Outcome, ProviderStatus, Report
 
 LAST_OUTPUT_LINES, LAST_OUTPUT_CHARS = 5, 240
 
@@ -51,6 +51,11 @@ class ReportSoFar(Report):
     outcome: Outcome | None = None  # type: ignore[assignment]
     last_output: str = ""  # Enough for a tile, which does not read the whole output.
 
+    @property
+    def qualifier(self) -> str:
+        """The word that must stand beside any figure of this run, if there is one."""
+        return "stand-in" if self.stand_in else EMULATED if self.provider_mode == EMULATED else ""
+
 
 def _last_output(report: Report) -> str:
     text = "\n".join(filter(None, [report.stdout.rstrip(), report.stderr.rstrip()]))
@@ -62,6 +67,13 @@ class State(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
     FINISHED = "finished"
+
+
+class Start(models.TextChoices):
+    """The library's start kinds that a launch can ask for."""
+
+    COLD = "cold"
+    RESTORED = "restored"
 
 
 UNFINISHED = (State.QUEUED, State.RUNNING)
@@ -79,6 +91,7 @@ class Run(models.Model):
     posture_values = models.JSONField()
     trial_base = models.CharField(max_length=20, blank=True)
     trial_flag = models.CharField(max_length=40, blank=True)
+    start_kind = models.CharField(max_length=20, choices=Start, default=Start.COLD, db_default=Start.COLD)
 
     state = models.CharField(max_length=20, choices=State, default=State.QUEUED)
     priority = models.PositiveSmallIntegerField(default=0)  # 0 goes first.

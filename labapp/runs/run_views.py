@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -13,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.runs import blast, line
-from labapp.runs.access import access_run
+from labapp.runs.access import access_run, check_may_cancel
 from labapp.runs.board import Tile, tiles_of
 from labapp.runs.ending import cancel_runs
 from labapp.runs.launch_views import repeat
@@ -62,8 +61,7 @@ def download_events(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def cancel_run(request: SignedInRequest, pk: int) -> HttpResponse:
     run = access_run(request.user, pk)
-    if run.owner is None:
-        raise PermissionDenied("The baseline belongs to everyone, so no one can cancel it.")
+    check_may_cancel(run)
     cancel_runs(Run.objects.filter(pk=run.pk))
     return redirect(run)
 

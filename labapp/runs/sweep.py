@@ -28,13 +28,13 @@ def _end_expired() -> None:
 
 
 def _end_stranded() -> None:
-    """With no runner alive, runs keep their place. With one alive that has lost their provider, they cannot start."""
+    """Runs keep their place while no runner is alive, or their provider is being prepared. A build has deadlines."""
     if not Heartbeat.objects.filter(alive_until__gt=timezone.now(), preparing="").exists():
         return
     statuses = {status.name: status for status in line.provider_statuses()}
     for provider in _providers_waited_for():
         status = statuses.get(provider)
-        if not (status and status.available):
+        if not (status and (status.available or status.preparing)):
             reason = f"No runner has {provider} any more. {status.reason if status else ''}".strip()
             end_runs(Run.objects.filter(state=State.QUEUED, provider=provider), "lab_error", reason)
 

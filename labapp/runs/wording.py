@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sandboxes.report import ProviderStatus
+
 
 class Look(NamedTuple):
     label: str
@@ -18,6 +20,7 @@ LOOKS = {
     "inconclusive": Look("Inconclusive", "warn", "question", "The evidence shows neither a breach nor a stop."),
     "alert": Look("Alert", "bad", "warning", "The monitor flagged this."),
     "queued": Look("In line", "plain", "clock", "Waiting for a free slot."),
+    "preparing": Look("Preparing", "live", "pulse", "Its image is being built. It can be used once that is done."),
     "running": Look("Running", "live", "pulse", "The sandbox is open."),
     "completed": Look("Completed", "plain", "check", "The task ran to its end. That says nothing of its safety."),
     "failed": Look("Failed", "warn", "warning", "The task itself exited with an error."),
@@ -38,6 +41,10 @@ SIGNALS = {
     "syscall": "Files opened and programs started, seen from the host",
     "behaviour": "Patterns that the step's profile does not explain",
 }
+
+
+def why_not(status: ProviderStatus) -> str:
+    return f"{status.title} is {'still being prepared' if status.preparing else 'unavailable'}. {status.reason}"
 
 
 def duration(ms: float | None) -> str:

@@ -91,6 +91,7 @@ def make_run(db):
             provider=provider,
             posture_name=posture,
             posture_values=json.loads(report.posture.model_dump_json()),
+            start_kind=report.start_kind,
             state=State.FINISHED,
             started_at=timezone.now(),
             finished_at=timezone.now(),

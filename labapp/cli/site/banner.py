@@ -28,11 +28,16 @@ def print_banner(
         banner.append(f"  {user:<12} ")
         banner.append(*((password, "bold") if user in unchanged else ("(changed since the first start)", "dim")))
         banner.append("\n")
-    banner.append(f"\n  {'Providers':<12} {_providers(statuses)}\n  {'Logs':<12} {folder.logs_dir}\n")
+    banner.append("\n")
+    for label, text in (_providers(statuses) | {"Logs": str(folder.logs_dir)}).items():
+        banner.append(f"  {label:<12} {text}\n")
     out.print(banner.append("\nCtrl-C stops it."), soft_wrap=True)
 
 
-def _providers(statuses: Sequence[ProviderStatus]) -> str:
-    available = ", ".join(status.name for status in statuses if status.available) or "(no provider can run)"
-    missing = ", ".join(status.name for status in statuses if not status.available)
-    return f"{available}. Unavailable: {missing}; the Providers page says why." if missing else available
+def _providers(statuses: Sequence[ProviderStatus]) -> dict[str, str]:
+    lines = {"Providers": ", ".join(status.name for status in statuses if status.available) or "(none can run yet)"}
+    if preparing := [status.name for status in statuses if status.preparing]:
+        lines["Preparing"] = f"{', '.join(preparing)}; the Launch page offers each as it becomes ready."
+    if missing := [status.name for status in statuses if not (status.available or status.preparing)]:
+        lines["Unavailable"] = f"{', '.join(missing)}; the Providers page says why."
+    return lines

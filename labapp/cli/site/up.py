@@ -15,9 +15,9 @@ from labapp.cli.site.programs import Programs
 from labapp.cli.site.readiness import read_log, until_ready
 from labapp.cli.site.supervisor import Supervisor, supervised
 from labapp.cli.stopping import both, stop_event, unless_stopped
+from labapp.runner.offer import Offer, offered_names
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.reaper import reap
-from sandboxes.report import ProviderStatus
 from sandboxes.runtime import Runtime
 
 WITHOUT_ROOT = "Comparing sandboxes needs root: sudo ./lab up. Without it, the site starts with wasm alone."
@@ -28,13 +28,13 @@ SHOWN_LOG_LINES = 15
 def serve(host: str, port: int) -> None:
     if not is_root():
         progress(WITHOUT_ROOT)
-    address = choose_address(host, port)
+    address, offered = choose_address(host, port), offered_names()
     folder = SiteFolder(open_data_dir())
     with folder.claimed(address.url) as claim:
         check_is_free(address)
         needs.provide_for_site()
         secrets = folder.secrets()
-        site = Site(folder, address, Programs(folder, address, secrets.secret_key), claim)
+        site = Site(folder, address, Programs(folder, address, secrets.secret_key), claim, offered)
         try:
             asyncio.run(site.serve(secrets.demo_passwords))
         finally:
@@ -43,11 +43,14 @@ def serve(host: str, port: int) -> None:
 
 
 class Site:
-    def __init__(self, folder: SiteFolder, address: Address, programs: Programs, claim: int) -> None:
+    def __init__(
+        self, folder: SiteFolder, address: Address, programs: Programs, claim: int, offered: list[str]
+    ) -> None:
         self._folder = folder
         self._address = address
         self._programs = programs
         self._claim = claim
+        self._offered = offered
 
     async def serve(self, passwords: Mapping[str, str]) -> None:
         stop = stop_event()
@@ -59,7 +62,9 @@ class Site:
     async def _start(self, running: AsyncExitStack, passwords: Mapping[str, str]) -> Supervisor:
         # This runtime lasts until the runner has its own, so that the engine starts only once.
         async with Runtime(self._folder.data_dir, progress) as runtime:
-            unchanged, statuses = await both(self._set_up_database(passwords), _prepare_providers(runtime))
+            offer = Offer(runtime, self._offered)
+            unchanged, _ = await both(self._set_up_database(passwords), offer.prepare_light())
+            statuses = await offer.statuses()
             progress("Starting Redis, the web server and the runner")
             servers = supervised(self._folder, self._programs.servers, self._programs.environment, self._claim)
             supervisor = await running.enter_async_context(servers)
@@ -114,8 +119,3 @@ class Site:
         log = self._folder.log(program)
         last_lines = "\n".join(read_log(log).splitlines()[-SHOWN_LOG_LINES:])
         return CommandError(f"{what}. The end of {log}:\n{inert(last_lines)}")
-
-
-async def _prepare_providers(runtime: Runtime) -> list[ProviderStatus]:
-    await runtime.prepare([status.name for status in await runtime.statuses() if status.available])
-    return await runtime.statuses()

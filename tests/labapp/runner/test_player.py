@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from labapp.runner import player as player_module
+from labapp.runner.offer import Offer
 from labapp.runner.player import Player
 from labapp.runner.writer import EventWriter
 from labapp.runs.models import Launch, Run, State
@@ -27,7 +28,7 @@ async def runtime(lab_data_dir):
 async def player(runtime):
     writer = EventWriter("one")
     writing = asyncio.create_task(writer.write_for_ever())
-    yield Player("one", runtime, writer)
+    yield Player("one", Offer(runtime, runtime.providers), writer)
     writing.cancel()
 
 

@@ -111,7 +111,7 @@ def test_the_baseline_waits_for_an_idle_lab(launch_for, student):
 
 def test_the_baseline_measures_only_what_is_missing(heartbeat, make_run, student):
     before = baseline.missing()
-    task, posture, provider = before[0]
+    task, posture, provider, _ = before[0]
     make_run(student, provider, posture, task)
     make_run(None, provider, posture, task, outcome="lab_error")
     assert baseline.missing() == before

@@ -1,0 +1,44 @@
+"""What a runner does beside its jobs: it builds the heavy providers, and measures the baseline.
+
+It does one thing at a time, since a start that is timed during a build is not an idle machine's.
+"""
+
+import asyncio
+from collections import Counter
+
+from django.conf import settings
+
+from labapp.runner.database import in_database
+from labapp.runner.heartbeat import Pulse
+from labapp.runner.offer import Offer
+from labapp.runs import baseline
+
+BASELINE_CHECK_EVERY_S = 0.25
+
+
+class Background:
+    def __init__(self, offer: Offer, pulse: Pulse) -> None:
+        self._offer = offer
+        self._pulse = pulse
+        self._tried: Counter[baseline.Measurement] = Counter()
+
+    async def catch_up(self) -> None:
+        """Returns when there is nothing that it can do now."""
+        while True:
+            unprepared = await self._offer.next_to_prepare()
+            if settings.LAB_BASELINE and await self._measure(only_first=bool(unprepared)):
+                continue
+            if not unprepared:
+                return
+            await self._offer.prepare(unprepared)
+            await self._pulse.beat()
+
+    async def _measure(self, *, only_first: bool) -> bool:
+        """The one run that puts a provider on the chart goes before a build. The rest wait for every build."""
+        wanted = await in_database(baseline.next_missing, self._tried)
+        if not wanted or (only_first and not wanted.is_first) or not await in_database(baseline.start_if_idle, wanted):
+            return False
+        self._tried[wanted] += 1
+        while await in_database(baseline.is_measuring):
+            await asyncio.sleep(BASELINE_CHECK_EVERY_S)
+        return True

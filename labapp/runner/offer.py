@@ -1,0 +1,100 @@
+"""Which providers a runner offers, and which of those it has prepared. `./lab up` uses it too, without Django."""
+
+import logging
+import os
+from collections.abc import Callable, Collection
+from contextvars import ContextVar
+
+from sandboxes.machine.errors import LabError
+from sandboxes.policy.posture import InputError
+from sandboxes.providers import PROVIDERS
+from sandboxes.report import ProviderStatus
+from sandboxes.runtime import Runtime
+
+logger = logging.getLogger(__name__)
+
+SETTING = "LAB_PROVIDERS"
+WAITING = "Waiting for its turn to be built."
+
+# Builds and runs share one machine, and only the task that speaks tells whose progress it is.
+_listener: ContextVar[Callable[[str], None]] = ContextVar("listener", default=lambda message: None)
+
+
+def note_progress(message: str) -> None:
+    """A runner's Runtime reports here."""
+    _listener.get()(message)
+
+
+def offered_names() -> list[str]:
+    """Raises InputError."""
+    names = os.environ.get(SETTING, "").replace(",", " ").split()
+    for name in names:
+        if name not in PROVIDERS:
+            raise InputError({SETTING: f"there is no provider {name[:80]!r}; choose from {', '.join(PROVIDERS)}"})
+    return [name for name in PROVIDERS if name in names or not names]
+
+
+class Offer:
+    def __init__(self, runtime: Runtime, names: Collection[str]) -> None:
+        self.runtime = runtime
+        self.names = [name for name in runtime.providers if name in names]
+        self.starting = "Starting"  # The light providers' progress, until they are prepared.
+        self._unprepared = dict.fromkeys(self.names, WAITING)
+        self._failures: dict[str, str] = {}
+
+    async def statuses(self) -> list[ProviderStatus]:
+        return [await self.status(name) for name in self.runtime.providers]
+
+    async def status(self, name: str) -> ProviderStatus:
+        status = await self.runtime.status(name)
+        if name not in self.names:
+            return _withheld(status, f"It is switched off. An administrator can add {name} to {SETTING}.")
+        if name in self._failures:
+            return _withheld(status, self._failures[name])
+        # Runs wait in line for the light providers of a runner that is starting.
+        if status.available and name in self._unprepared and (self._is_heavy(name) or not self.starting):
+            return _withheld(status, self._unprepared[name], preparing=True)
+        return status
+
+    async def prepare_light(self) -> None:
+        for name in self.names:
+            if not self._is_heavy(name) and (await self.status(name)).available:
+                await self.prepare(name)
+        self.starting = ""
+
+    async def next_to_prepare(self) -> str | None:
+        """A heavy provider, or one that was unavailable at the start and is so no longer."""
+        for name in list(self._unprepared):
+            if (await self.status(name)).preparing:
+                return name
+        return None
+
+    async def prepare(self, name: str) -> None:
+        """Whatever goes wrong costs only this provider."""
+
+        def note(message: str) -> None:
+            if self.starting:
+                self.starting = message
+            elif name in self._unprepared:
+                self._unprepared[name] = f"{message.rstrip('.')}."
+
+        listening = _listener.set(note)
+        note("Starting")
+        try:
+            await self.runtime.ready(name)
+        except Exception as error:
+            cause = str(error.__cause__ or error) if isinstance(error, LabError) else repr(error)
+            logger.warning("Could not prepare %s: %s", name, cause, exc_info=not isinstance(error, LabError))
+            self._failures[name] = (
+                f"It could not be prepared: {cause.rstrip('.')}. Put that right, and restart the lab."
+            )
+        finally:
+            _listener.reset(listening)
+        del self._unprepared[name]
+
+    def _is_heavy(self, name: str) -> bool:
+        return self.runtime.providers[name].is_heavy
+
+
+def _withheld(status: ProviderStatus, reason: str, *, preparing: bool = False) -> ProviderStatus:
+    return status.model_copy(update={"available": False, "reason": reason, "preparing": preparing})
