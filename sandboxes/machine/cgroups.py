@@ -91,6 +91,10 @@ class Cgroup:
         for folder in self._own_folders():
             (folder / ("cgroup.procs" if folder == self.unified else "tasks")).write_text("0")
 
+    def adopt(self, pid: int) -> None:
+        for folder in self._own_folders():
+            (folder / "cgroup.procs").write_text(str(pid))
+
     def gather(self) -> None:
         """Brings into the v2 cgroup those processes that a runtime placed in v1 alone."""
         self.unified.mkdir(exist_ok=True)

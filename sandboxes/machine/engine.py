@@ -31,6 +31,20 @@ EXIT_WAIT_S = 30
 # Gives the `runtimes` section of the engine's settings.
 Runtimes = Callable[[], Awaitable[Mapping[str, object]]]
 
+# For any engine of the lab's: it makes no network of its own accord, and keeps neither logs nor core dumps.
+QUIET_SETTINGS = {
+    "group": "root",
+    "exec-opts": ["native.cgroupdriver=cgroupfs"],
+    "bridge": "none",
+    "iptables": False,
+    "ip6tables": False,
+    "ip-masq": False,
+    "ip-forward": False,
+    "log-driver": "none",
+    "log-level": "error",
+    "default-ulimits": {"core": {"Name": "core", "Soft": 0, "Hard": 0}},
+}
+
 
 def remove_dead(container: Container) -> None:
     """Removes a container whose processes have been killed. Blocks.
@@ -118,21 +132,12 @@ class Engine:
 
     def _settings(self, runtimes: Mapping[str, object]) -> dict[str, object]:
         return {
+            **QUIET_SETTINGS,
             "hosts": [self.address],
-            "group": "root",
             "pidfile": str(self._folder / "docker.pid"),
             # In memory, so that a container's writable layer counts against its memory ceiling.
             "data-root": str(self._folder / "data"),
             "exec-root": str(self._folder / "exec"),
-            "exec-opts": ["native.cgroupdriver=cgroupfs"],
             "cgroup-parent": f"/{self._layout.cgroup_name}/sandboxes",
-            "bridge": "none",
-            "iptables": False,
-            "ip6tables": False,
-            "ip-masq": False,
-            "ip-forward": False,
-            "log-driver": "none",
-            "log-level": "error",
-            "default-ulimits": {"core": {"Name": "core", "Soft": 0, "Hard": 0}},
             "runtimes": runtimes,
         }

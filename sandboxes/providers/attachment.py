@@ -4,8 +4,8 @@ import asyncio
 import os
 import socket
 import struct
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, suppress
 from typing import Any
 
 from docker.models.containers import Container
@@ -43,18 +43,23 @@ class Attachment:
         return self._errors.decode(errors="replace").strip()
 
 
-@asynccontextmanager
-async def attach(container: Container) -> AsyncIterator[Attachment]:
+def attach(container: Container) -> AbstractAsyncContextManager[Attachment]:
     """Enter it before the container starts, since the engine keeps no log."""
-    attachment = Attachment(*await asyncio.open_unix_connection(sock=await blocking(_open_socket, container)))
+    return attach_to(lambda: container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}))
+
+
+@asynccontextmanager
+async def attach_to(request: Callable[[], Any]) -> AsyncIterator[Attachment]:
+    """`request` is a call of the SDK's that answers with a socket."""
+    attachment = Attachment(*await asyncio.open_unix_connection(sock=await blocking(_open_socket, request)))
     try:
         yield attachment
     finally:
         attachment.hang_up()
 
 
-def _open_socket(container: Container) -> socket.socket:
-    stream: Any = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+def _open_socket(request: Callable[[], Any]) -> socket.socket:
+    stream = request()
     # The SDK hangs its HTTP response on the stream, and the connection stays open until that is closed.
     with closing(stream._response):
         return socket.socket(fileno=os.dup(stream.fileno()))

@@ -65,12 +65,9 @@ class Docker(Provider):
             await blocking(remove_dead, container)
 
     def _create(self, stage: Stage, cgroup: Cgroup) -> Container:
-        arguments: dict[str, Any] = {"environment": [f"{name}={value}" for name, value in BASE_ENVIRONMENT.items()]}
-        for flag in stage_flags(stage, gvisor=self.uses_gvisor):
-            for key, value in flag.arguments.items():
-                arguments[key] = [*arguments.get(key, ()), *value] if isinstance(value, list) else value
-        arguments |= {"stdin_open": True, "cgroup_parent": f"/{cgroup.path}", "labels": {STAGE_LABEL: stage.slot.name}}
-        return stage.machine.engine.client.containers.create(IMAGE, list(GUEST_ARGV), **arguments)
+        arguments = guest_arguments(stage, gvisor=self.uses_gvisor)
+        arguments |= {"cgroup_parent": f"/{cgroup.path}", "labels": {STAGE_LABEL: stage.slot.name}}
+        return stage.machine.engine.client.containers.create(**arguments)
 
     def _trace(
         self, stage: Stage, container: Container, on_syscall: OnSyscall | None
@@ -85,6 +82,16 @@ class Docker(Provider):
 def stage_flags(stage: Stage, *, gvisor: bool) -> list[Flag]:
     folder, api_key = str(stage.files.folder), stage.files.canaries["api_key"]
     return container_flags(stage.posture, gvisor=gvisor, stage=folder, network=stage.slot.name, api_key=api_key)
+
+
+def guest_arguments(stage: Stage, *, gvisor: bool) -> dict[str, Any]:
+    """What the SDK's `containers.create` needs to make the guest's container under the stage's posture."""
+    arguments: dict[str, Any] = {"image": IMAGE, "command": list(GUEST_ARGV), "stdin_open": True}
+    arguments["environment"] = [f"{name}={value}" for name, value in BASE_ENVIRONMENT.items()]
+    for flag in stage_flags(stage, gvisor=gvisor):
+        for key, value in flag.arguments.items():
+            arguments[key] = [*arguments.get(key, ()), *value] if isinstance(value, list) else value
+    return arguments
 
 
 def plain_docker_command(stage: Stage, argv: list[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import platform
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import ClassVar
 
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.machine import Machine
@@ -19,6 +20,7 @@ class NoSandbox(Provider):
     summary = "The task runs straight on the decoy host, as its root. Only the harness's own checks stand in its way."
     boundary = "No boundary"
     controls = HARNESS_CONTROLS
+    uid: ClassVar[int] = 0
 
     def why_unavailable(self) -> str | None:
         return why_unavailable({})
@@ -34,5 +36,6 @@ class NoSandbox(Provider):
         assert stage.host
         assert cgroup
         leaf = cgroup.child("guest").create()
-        async with stage.host.start_guest(leaf, 0, stage.task_environment, stage.posture.working_directory) as guest:
+        folder = stage.posture.working_directory
+        async with stage.host.start_guest(leaf, self.uid, stage.task_environment, folder) as guest:
             yield Started(guest, leaf)

@@ -45,6 +45,11 @@ class StageFiles:
         resolver = f"nameserver {decoys.GATEWAY.address}\noptions attempts:1 timeout:15\n"
         self._write("resolv.conf", resolver, 0o644, self.root_uid)
 
+    def hand_over(self, name: str, uid: int) -> None:
+        """Gives a folder and all in it to one of the sandbox's users. No task may have run yet."""
+        for path in (self.folder / name, *(self.folder / name).rglob("*")):
+            os.chown(path, self.root_uid + uid, self.root_uid + uid)
+
     def snapshot(self) -> dict[str, bytes]:
         return {name: self._read(name) for name in (PROFILE, FINDINGS)}
 
