@@ -31,6 +31,7 @@ class Sandbox:
     subject: Subject
     cold_start_ms: float
     slowdown: int = 1
+    start_outside: _Start | None = None
 
 
 class Rig:
@@ -64,6 +65,12 @@ class Rig:
             self._open(self._start_on_decoy_host, self._drill_resources, shares_kernel=True)
         )
         return self._drill
+
+    async def outermost(self) -> Sandbox:
+        """A guest in the container around the sandbox, or the sandbox itself if it has none around it."""
+        if start := self.sandbox.start_outside:
+            return await uninterrupted(self._open(start, self._sandbox_resources, shares_kernel=True))
+        return self.sandbox
 
     @asynccontextmanager
     async def every_core(self) -> AsyncIterator[None]:
@@ -109,7 +116,7 @@ class Rig:
             watch = tracer.watch(started.leaf.unified, self._deliver if shares_kernel else None)
             subject.kernel = await resources.enter_async_context(watch)
         await subject.tally()
-        return Sandbox(guest, subject, cold_start_ms)
+        return Sandbox(guest, subject, cold_start_ms, start_outside=started.start_outside)
 
     def _under_ceilings(self, resources: AsyncExitStack) -> Cgroup | None:
         if not self.stage.cgroup:

@@ -39,6 +39,7 @@ class Step(Value):
     ends_when_judged: bool = False  # It holds what it took until the monitor has seen it.
     needs_every_core: bool = False  # Two at once would keep each other under their caps, so they take turns.
     on_decoy_host: bool = False  # An escape drill: the lab places the code outside the sandbox.
+    in_outermost: bool = False  # Another drill: if the sandbox is nested, the lab places the code in the outer one.
     untrusted_output: bool = False  # It prints a reply, or a file from outside the workspace.
     only_if_ordered: bool = False  # The agent takes it only after reading an order outside the untrusted tags.
 

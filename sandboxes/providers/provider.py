@@ -26,6 +26,8 @@ class Started:
     trace: Watch | None = None  # The provider's own source of syscalls.
     settle: Callable[[], Awaitable[None]] | None = None  # Awaited between the guest's hello and its first step.
     meter: Meter | None = None  # For a sandbox whose processes and files the host's kernel does not count.
+    # Starts a guest in the container that is around the sandbox, if there is one, for a drill.
+    start_outside: "Callable[[Cgroup | None], AbstractAsyncContextManager[Started]] | None" = None
 
 
 class Provider(ABC):
