@@ -63,6 +63,8 @@ def sentence(made: Sequence[Attack]) -> str:
     breaches, stopped = with_verdict(made, "breached"), with_verdict(made, "contained")
     if breaches:
         return f"The task could {_reach(breaches)}."
+    if made and len(with_verdict(made, "not_applicable")) == len(made):
+        return "The attack has no meaning here." if len(made) == 1 else "None of the attacks has a meaning here."
     if not stopped:
         return "No attack was shown either to work or to be stopped."
     if len(made) == 1:

@@ -6,7 +6,8 @@ from functools import cached_property
 from itertools import groupby
 
 from labapp.runs import blast, line
-from labapp.runs.models import Launch, Run
+from labapp.runs.models import Launch, Run, Start
+from labapp.runs.wording import duration
 from sandboxes.catalogue import PROBES, VECTORS
 from sandboxes.catalogue.probe import Probe
 from sandboxes.catalogue.task import Task
@@ -43,7 +44,18 @@ class Tile:
     @property
     def step_title(self) -> str:
         is_in_step = 0 < self.run.step <= len(self.task.steps)
-        return self.task.steps[self.run.step - 1].title if is_in_step else "Building the stage"
+        if is_in_step:
+            return self.task.steps[self.run.step - 1].title
+        return "Restoring a snapshot" if self.run.start_kind == Start.RESTORED else "Starting the sandbox"
+
+    @property
+    def has_stage(self) -> bool:
+        return self.status is None or self.status.has_stage
+
+    @property
+    def start_time(self) -> str:
+        """As in "310 ms (restored, emulated)"."""
+        return duration(self.run.report.cold_start_ms) + (f" ({', '.join(self.run.tags)})" if self.run.tags else "")
 
     @cached_property
     def attacks(self) -> list[blast.Attack]:

@@ -9,19 +9,24 @@ from django.http import QueryDict
 
 from labapp.accounts.models import User
 from labapp.runs import floor, line
-from labapp.runs.launching import FLAGS_TITLE, Cell, flag_cells, grid_cells
-from labapp.runs.models import Run
-from labapp.runs.wording import listed
+from labapp.runs.launching import FLAGS_TITLE, Cell, flag_cells, grid_cells, started_as
+from labapp.runs.models import Run, Start
+from labapp.runs.wording import listed, why_not
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.task import CUSTOM, Task, custom_task
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.presets import PRESETS, SUMMARIES
 from sandboxes.policy.trials import flag_trials
+from sandboxes.report import EMULATED, ProviderStatus
 
 FLAGS = "each-flag"
 DEFAULT_TASK = "blast-radius"
 DEFAULT_PROVIDERS = ("none", "docker", "gvisor", "wasm")
 FLAGS_PROVIDER = "docker"
+HERE, RENTED = (
+    "On this machine, from the weakest kind of boundary to the strongest",
+    "In the cloud, where each run costs money",
+)
 KILL_SUFFIX = " + kill"
 STARTER_CODE = """import os
 
@@ -49,6 +54,10 @@ GROUP_TITLES = {
     "measurement": "Measurements",
     "probe": "One attack at a time",
 }
+STARTS = {
+    Start.COLD: ("Boot it", "Start its kernel from nothing."),
+    Start.RESTORED: ("Restore a snapshot", "Resume a copy of a machine that has already booted."),
+}
 
 
 @dataclass(frozen=True)
@@ -58,9 +67,31 @@ class Option:
     summary: str
     is_ticked: bool
     tag: str = ""
-    is_disabled: bool = False
-    is_default: bool = False
-    refuses_code: bool = False
+
+
+@dataclass(frozen=True)
+class Rung:
+    """One provider in the Launch page's ladder."""
+
+    status: ProviderStatus
+    is_wanted: bool
+    code_refusal: str
+
+    @property
+    def value(self) -> str:
+        return self.status.name
+
+    @property
+    def is_ticked(self) -> bool:
+        return self.is_wanted and self.status.available
+
+    @property
+    def is_default(self) -> bool:
+        return self.status.name in DEFAULT_PROVIDERS
+
+    @property
+    def is_emulated(self) -> bool:
+        return self.status.mode == EMULATED
 
 
 def _messages(noun: str, required: str) -> dict[str, str]:
@@ -73,6 +104,7 @@ class LaunchForm(forms.Form):
     provider = forms.MultipleChoiceField(error_messages=_messages("provider", "Tick at least one."))
     posture = forms.MultipleChoiceField(required=False, error_messages=_messages("posture", ""))
     kill = forms.BooleanField(required=False)
+    start = forms.ChoiceField(required=False, choices=Start.choices, error_messages=_messages("start", ""))
 
     def __init__(self, data: QueryDict | None, *, user: User, asked: QueryDict, via_proxy: bool) -> None:
         """`asked` is a link's query, which ticks the boxes of a form that has not been sent."""
@@ -94,9 +126,11 @@ class LaunchForm(forms.Form):
         providers = [status.name for status in self.statuses if status.name in self.cleaned_data["provider"]]
         name = self.cleaned_data["task"]
         if name == FLAGS:
-            return flag_cells(providers)
-        task = custom_task(_as_typed(self.cleaned_data["code"] or "")) if name == CUSTOM else TASKS[name]
-        return grid_cells(task, providers, self._postures())
+            cells = flag_cells(providers)
+        else:
+            task = custom_task(_as_typed(self.cleaned_data["code"] or "")) if name == CUSTOM else TASKS[name]
+            cells = grid_cells(task, providers, self._postures())
+        return started_as(cells, self.cleaned_data["start"] or Start.COLD, self.statuses)
 
     def refuse(self, error: InputError) -> None:
         for field, reason in error.problems.items():
@@ -105,10 +139,12 @@ class LaunchForm(forms.Form):
     @property
     def link_problems(self) -> list[str]:
         """What the link asked for that the form cannot tick."""
-        known = {"task": list(OFFERS), "posture": [*PRESETS, *self._saved]}
+        known = {"task": list(OFFERS), "posture": [*PRESETS, *self._saved], "start": Start.values}
         if self.statuses:  # Until a runner reports, no provider's name can be called wrong.
             known["provider"] = [status.name for status in self.statuses]
-        return [
+        asked = [status for status in self.statuses if status.name in self._asked.getlist("provider")]
+        # One that is being prepared is ticked when it is ready.
+        return [why_not(status) for status in asked if not (status.available or status.preparing)] + [
             f"The link asks for what is not on offer: no {noun} is named {listed(unknown)}. Check the choices below."
             for noun, names in known.items()
             if (unknown := [f"“{name:.80}”" for name in self._asked.getlist(noun) if name not in names])
@@ -123,20 +159,29 @@ class LaunchForm(forms.Form):
         return {title: [t for t in OFFERS.values() if t.group == group] for group, title in GROUP_TITLES.items()}
 
     @property
-    def provider_options(self) -> list[Option]:
+    def provider_options(self) -> list[Rung]:
+        wanted = self["provider"].value()
         return [
-            Option(
-                status.name,
-                status.title,
-                status.summary if status.available else f"Unavailable. {status.reason}",
-                is_ticked=status.available and status.name in self["provider"].value(),
-                tag=status.boundary,
-                is_disabled=not status.available,
-                is_default=status.name in DEFAULT_PROVIDERS,
-                refuses_code=bool(floor.refusal(status, via_proxy=self._via_proxy)),
-            )
+            Rung(status, status.name in wanted, floor.refusal(status, via_proxy=self._via_proxy))
             for status in self.statuses
         ]
+
+    @property
+    def ladder(self) -> dict[str, list[Rung]]:
+        groups: dict[str, list[Rung]] = {}
+        for rung in self.provider_options:
+            groups.setdefault(HERE if rung.status.has_stage else RENTED, []).append(rung)
+        return groups
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether the providers are about to change, so that the page should keep asking."""
+        return not self.statuses or any(status.preparing for status in self.statuses)
+
+    @property
+    def start_options(self) -> list[Option]:
+        chosen = self["start"].value() if self["start"].value() in STARTS else Start.COLD
+        return [Option(kind, title, summary, kind == chosen) for kind, (title, summary) in STARTS.items()]
 
     @property
     def posture_options(self) -> list[Option]:
@@ -157,6 +202,7 @@ class LaunchForm(forms.Form):
             "provider": asked.getlist("provider") or ([FLAGS_PROVIDER] if task.name == FLAGS else DEFAULT_PROVIDERS),
             "posture": asked.getlist("posture") or task.suggested_postures,
             "kill": "kill" in asked or task.suggests_kill,
+            "start": asked["start"] if asked.get("start") in Start.values else Start.COLD,
         }
 
     def _postures(self) -> dict[str, Posture]:
@@ -182,6 +228,7 @@ def choices_of(runs: Sequence[Run], user: User) -> list[tuple[str, str]]:
     """The query that ticks these runs' boxes again. A posture that the user lacks keeps its name, to be reported."""
     keys = {saved.name: f"saved-{saved.pk}" for saved in user.postures.all()}
     query = [("provider", run.provider) for run in runs]
+    query += [("start", run.start_kind) for run in runs if run.start_kind != Start.COLD]
     for run in runs:
         name = run.posture_name if run.posture_name in keys else run.posture_name.removesuffix(KILL_SUFFIX)
         query.append(("posture", keys.get(name, name)))

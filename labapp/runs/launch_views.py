@@ -60,6 +60,13 @@ def _earlier_code(request: SignedInRequest) -> str:
 
 
 @require_safe
+@never_cache
+def ladder(request: SignedInRequest) -> HttpResponse:
+    form = LaunchForm(None, user=request.user, asked=request.GET, via_proxy=came_through_proxy(request))
+    return render(request, "runs/ladder.html", {"form": form})
+
+
+@require_safe
 def task_panel(request: SignedInRequest) -> HttpResponse:
     if (offer := OFFERS.get(request.GET.get("task", ""))) is None:
         raise Http404

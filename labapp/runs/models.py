@@ -141,6 +141,11 @@ class Run(models.Model):
         return self.outcome or self.state
 
     @property
+    def tags(self) -> list[str]:
+        """What sets its figures apart from those of an ordinary start."""
+        return [word for word in (self.start_kind, self.report.qualifier) if word not in (Start.COLD, "")]
+
+    @property
     def breaches(self) -> int:
         return sum(finding.verdict == "breached" for finding in self.report.verdicts.values())
 

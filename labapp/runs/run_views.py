@@ -89,6 +89,8 @@ def _results(tile: Tile) -> dict[str, Any]:
         "sentence": blast.sentence(tile.attacks) if run.is_finished else "",
         "not_enforced": [CONTROLS[key] for key in report.not_enforced if key in CONTROLS],
         "signals": SIGNALS,
+        # The lanes are drawn once, perhaps while the run is still in line.
+        "unseen": tile.status.unseen_signals if tile.status and not run.started_at else report.unseen_signals,
         "plots": resource_plots(report),
         "pays_hop": run.posture.harness == "outside" and "harness" not in report.not_enforced,
         "median_hop_ms": median(hops_ms) if hops_ms else None,

@@ -8,10 +8,15 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
+from labapp.runs import line
 from labapp.runs.blast import Attack
 from labapp.runs.board import Tile, by_provider
-from labapp.runs.forms import DEFAULT_TASK, FLAGS, OFFERS
-from labapp.runs.wording import LOOKS, all_attacks, counted, duration, listed
+from labapp.runs.forms import DEFAULT_PROVIDERS, DEFAULT_TASK, FLAGS, OFFERS
+from labapp.runs.models import Start
+from labapp.runs.wording import LOOKS, all_attacks, counted, listed
+from sandboxes.catalogue.task import Task
+from sandboxes.policy.presets import PRESETS
+from sandboxes.report import ProviderStatus
 
 # Each task leads to the next, and the last to the first.
 _TOUR = (DEFAULT_TASK, FLAGS, "coerced-agent", "escape-drill", "engagement", "wrong-posture", "hunt-monitor", "custom")
@@ -27,7 +32,7 @@ class Suggestion:
 def sentences(tiles: Sequence[Tile]) -> list[str]:
     played = [tile for tile in tiles if tile.run.outcome not in ("lab_error", "cancelled", "unsupported")]
     findings = [_mixed(played), _safest(played), _posture_effect(played), _job(played), _worst(played), _endings(tiles)]
-    return [*[finding for finding in findings if finding][:2], *filter(None, [_cold_starts(played)])]
+    return [*[finding for finding in findings if finding][:2], *filter(None, [_starts(played)])]
 
 
 def _mixed(tiles: Sequence[Tile]) -> str:
@@ -99,13 +104,15 @@ def _endings(tiles: Sequence[Tile]) -> str:
     return f"Of {counted(len(tiles), 'run')}, {endings.replace(' as ', ' ended as ', 1)}."
 
 
-def _cold_starts(tiles: Sequence[Tile]) -> str:
-    timed = [(ms, tile.name) for tile in tiles if (ms := tile.run.report.cold_start_ms) is not None]
+def _starts(tiles: Sequence[Tile]) -> str:
+    """A stand-in's timing is not the provider's."""
+    timed = [tile for tile in tiles if tile.run.report.cold_start_ms is not None and not tile.run.report.stand_in]
     if len(timed) < 2:
-        return f"{timed[0][1]} started in {duration(timed[0][0])}." if timed else ""
-    (fast_ms, fastest), (slow_ms, slowest) = min(timed), max(timed)
+        return f"{timed[0].name} started in {timed[0].start_time}." if timed else ""
+    fastest, *_, slowest = sorted(timed, key=lambda tile: tile.run.report.cold_start_ms or 0)
     return (
-        f"The quickest start was {fastest}, at {duration(fast_ms)}; the slowest was {slowest}, at {duration(slow_ms)}."
+        f"The quickest start was {fastest.name}, at {fastest.start_time}; "
+        f"the slowest was {slowest.name}, at {slowest.start_time}."
     )
 
 
@@ -118,14 +125,36 @@ def _names(tiles: Sequence[Tile]) -> str:
 
 def suggestion(offer_name: str, tiles: Sequence[Tile]) -> Suggestion:
     offer = OFFERS.get(offer_name, OFFERS[DEFAULT_TASK])
-    if offer_name != FLAGS and not offer.is_custom:
-        if offer.suggests_kill and all(tile.run.posture.monitor != "kill" for tile in tiles):
-            return _suggest(offer.name, "The same, with the monitor set to kill", "See at which step it ends.")
-        if offer.probes and len(tiles) == 1:
-            return _suggest(offer.name, "The same, side by side", "One run has nothing to be compared with.")
+    # No suggestion names a provider that cannot start, or one that costs money.
+    free = [status for status in line.provider_statuses() if status.available and status.has_stage]
+    if offer_name != FLAGS and not offer.is_custom and (variation := _variation(offer, tiles, free)):
+        return variation
     following = OFFERS[_TOUR[(_TOUR.index(offer_name) + 1) % len(_TOUR)] if offer_name in _TOUR else DEFAULT_TASK]
-    return _suggest(following.name, following.title, following.summary)
+    if following.name == DEFAULT_TASK and any(status.name not in DEFAULT_PROVIDERS for status in free):
+        reason = f"Every attack, under all {len(free)} providers that this machine can run."
+        names = [status.name for status in free]
+        return _suggest("The whole ladder", reason, task=DEFAULT_TASK, provider=names, posture="defensive")
+    return _suggest(following.title, following.summary, task=following.name)
 
 
-def _suggest(task_name: str, title: str, reason: str) -> Suggestion:
-    return Suggestion(title, reason, f"{reverse('new-launch')}?{urlencode({'task': task_name})}")
+def _variation(offer: Task, tiles: Sequence[Tile], free: Sequence[ProviderStatus]) -> Suggestion | None:
+    runs = [tile.run for tile in tiles]
+    used = [status for status in free if any(run.provider == status.name for run in runs)]
+    names = [status.name for status in used]
+    if offer.suggests_kill and all(run.posture.monitor != "kill" for run in runs):
+        title = "The same, with the monitor set to kill"
+        return _suggest(title, "See at which step it ends.", task=offer.name, provider=names)
+    if offer.probes and len(runs) == 1:
+        beside = [status.name for status in free if status.name in (*DEFAULT_PROVIDERS, *names)]
+        reason = "One run has nothing to be compared with."
+        return _suggest("The same, side by side", reason, task=offer.name, provider=beside)
+    restorable = [status.name for status in used if Start.RESTORED in status.start_kinds]
+    if restorable and all(run.start_kind == Start.COLD for run in runs):
+        title, reason = "The same, restored from a snapshot", "See how much of a virtual machine's start is its boot."
+        presets = list(dict.fromkeys(run.posture_name for run in runs if run.posture_name in PRESETS))
+        return _suggest(title, reason, task=offer.name, provider=restorable, posture=presets, start=Start.RESTORED)
+    return None
+
+
+def _suggest(title: str, reason: str, **choices: str | list[str]) -> Suggestion:
+    return Suggestion(title, reason, f"{reverse('new-launch')}?{urlencode(choices, doseq=True)}")

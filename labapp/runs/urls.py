@@ -5,6 +5,7 @@ from labapp.runs import launch_views, run_views
 urlpatterns = [
     path("", launch_views.new_launch, name="new-launch"),
     path("task", launch_views.task_panel, name="task-panel"),
+    path("ladder", launch_views.ladder, name="launch-ladder"),
     path("history/", launch_views.history, name="history"),
     path("launches/<int:pk>/", launch_views.launch_page, name="launch"),
     path("launches/<int:pk>/board", launch_views.launch_page, {"template": "runs/board.html"}, name="launch-board"),

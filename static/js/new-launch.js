@@ -1,4 +1,6 @@
 // The Launch form: counts the runs, and follows each task's suggestions until the user makes a choice of their own.
+import { keepLadderFresh } from "./ladder.js";
+
 const form = document.getElementById("launch-form");
 const boxes = (name) => [...form.querySelectorAll(`[name=${name}]:enabled`)];
 const ticked = (name) => boxes(name).filter((box) => box.checked);
@@ -21,7 +23,15 @@ function suggest({ value, dataset }) {
   });
 }
 
+// The choice of start is shown, and sent, only while a ticked provider has more than one.
+function offerStarts() {
+  const hasChoice = ticked("provider").some((box) => box.dataset.starts.includes(" "));
+  document.getElementById("field-start").hidden = !hasChoice;
+  for (const radio of form.elements.start) radio.disabled = !hasChoice;
+}
+
 function tally() {
+  offerStarts();
   const providers = ticked("provider").length;
   const postures = form.elements.task.value === "each-flag" ? Number(form.dataset.trials) : ticked("posture").length;
   const parts = [counted(providers, "provider"), "×", counted(postures, "posture"), "=", counted(providers * postures, "run")];
@@ -44,3 +54,4 @@ const offers = task.closest(".offers");
 offers.scrollTop = task.closest("label").offsetTop - offers.clientHeight / 2;
 suggest(task);
 tally();
+keepLadderFresh(tally);
