@@ -1,5 +1,6 @@
 """What a chart of cost against isolation is drawn from."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Spread:
+    """The bounds are by nearest rank, as the bench's are, so each is a value that was observed."""
+
     median: float
     p5: float
     p95: float
@@ -14,9 +17,8 @@ class Spread:
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Spread":
-        # The inclusive method never gives a bound outside what was measured.
-        cuts = statistics.quantiles(values, n=20, method="inclusive") if len(values) > 1 else values
-        return cls(statistics.median(values), cuts[0], cuts[-1], len(values))
+        p5, p95 = (sorted(values)[math.ceil(len(values) * percent / 100) - 1] for percent in (5, 95))
+        return cls(statistics.median(values), p5, p95, len(values))
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Mark:
     note: str = ""
     own_alone: tuple[float, ...] = ()
     own_overlapped: tuple[float, ...] = ()
+    is_restored: bool = False
+    boot: "Mark | None" = None  # The same sandbox when it boots, if this one is restored.
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,15 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from labapp.charts.log_scale import LogScale
 from labapp.charts.marks import Axis, Level, Mark, Point, frontier
 
 TEXT, MUTED, GRID, PAPER = (f"var(--chart-{name})" for name in ("text", "muted", "grid", "paper"))
-MARK, FAILED, OWN = (f"var(--chart-{name})" for name in ("mark", "failed", "own"))
+MARK, FAILED, OWN, RESTORED = (f"var(--chart-{name})" for name in ("mark", "failed", "own", "restored"))
 
 LABEL_CHARS = 32
+ARC_STEPS = 16
+CROWD = 7  # From this many marks, the chart makes more room for labels.
 JOB_WORDS = {True: "honest work done", False: "honest work failed", None: "honest work not tried"}
 # Hollow symbols are kept for published figures.
 _JOB_STYLES = {True: ("circle", MARK), False: ("x", FAILED), None: ("square", MUTED)}
@@ -33,11 +36,13 @@ class Scale:
     suffix: str = ""
 
 
-def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale) -> go.Figure:
+def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale, span: LogScale) -> go.Figure:
     # Later traces lie on top. A cross over a dot would say that the dot's provider failed too.
     failed_first = sorted(marks, key=lambda mark: mark.levels[-1].job_done is not False)
+    restores = [(mark, mark.boot) for mark in marks if mark.boot]
     traces = [
         _frontier_trace(frontier(marks, higher_is_better=scale.higher_is_better)),
+        *(_arc(mark, boot, scale, depth) for depth, (mark, boot) in enumerate(restores, 2)),
         *(trace for mark in marks for trace in _own_traces(mark, cost)),
         *(_mark_trace(mark, cost) for mark in failed_first),
     ]
@@ -50,9 +55,10 @@ def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale) -> go.Figur
         "plot_bgcolor": PAPER,
         "font": {"color": MUTED, "size": 13},
         "hoverlabel": {"bgcolor": PAPER, "bordercolor": MUTED, "font": {"color": TEXT}, "align": "left"},
+        # The lane of published figures lines up with these margins, in tradeoff.css.
         "margin": {"l": 62, "r": 8, "t": 8, "b": 52},
-        "xaxis": _cost_axis(marks, cost),
-        "yaxis": _isolation_axis(scale),
+        "xaxis": _cost_axis(span, cost),
+        "yaxis": _isolation_axis(scale, len(marks)),
         "shapes": [_tie(mark) for mark in marks if mark.own_alone or mark.own_overlapped],
         "annotations": [*(_arrow(mark) for mark in marks if _moves(mark)), *(_label(mark, cost) for mark in marks)],
     }
@@ -76,9 +82,29 @@ def _frontier_trace(points: Sequence[Point]) -> go.Scatter:
     )
 
 
+def _arc(restored: Mark, boot: Mark, scale: Scale, depth: int) -> go.Scatter:
+    """Each sags to its own depth, because a straight line would run through every other mark of the same height."""
+    sag = 0.02 * depth * scale.top * (-1 if scale.higher_is_better else 1)
+    start, end = _at(boot), _at(restored)
+    shares = [step / ARC_STEPS for step in range(ARC_STEPS + 1)]
+    return go.Scatter(
+        name="arc",
+        x=[10 ** (start["x"] + share * (end["x"] - start["x"])) for share in shares],
+        y=[start["y"] + share * (end["y"] - start["y"]) + sag * 4 * share * (1 - share) for share in shares],
+        mode="lines",
+        line={"color": RESTORED, "width": 1.5, "shape": "spline"},
+        hoverinfo="skip",
+    )
+
+
+def _style(mark: Mark, level: Level) -> tuple[str, str]:
+    symbol, colour = _JOB_STYLES[level.job_done]
+    return "diamond" if mark.is_restored and level.job_done is not False else symbol, colour
+
+
 def _mark_trace(mark: Mark, cost: Axis) -> go.Scatter:
     spread, count = mark.cost, len(mark.levels)
-    symbols, colours = zip(*(_JOB_STYLES[level.job_done] for level in mark.levels), strict=True)
+    symbols, colours = zip(*(_style(mark, level) for level in mark.levels), strict=True)
     # A cross is the larger, so that its arms show from under a dot.
     sizes = [size + 4 * (symbol == "x") for size, symbol in zip([11, 17][-count:], symbols, strict=True)]
     rim = {"color": PAPER, "width": 1.5}
@@ -151,8 +177,9 @@ def _arrow(mark: Mark) -> dict[str, Any]:
 
 
 def _label(mark: Mark, cost: Axis) -> dict[str, Any]:
+    """The lines that matter most come first: where there is too little room, the browser drops the last ones."""
     job_done = mark.levels[-1].job_done
-    details = [mark.boundary, f"{cost.show(mark.cost.median)}, n = {mark.cost.n}", mark.note]
+    details = [f"{cost.show(mark.cost.median)}, n = {mark.cost.n}", "" if mark.boot else mark.boundary, mark.note]
     lines = [
         _text(line) for detail in details for line in textwrap.wrap(detail, LABEL_CHARS, max_lines=2, placeholder="…")
     ]
@@ -172,27 +199,23 @@ def _label(mark: Mark, cost: Axis) -> dict[str, Any]:
     }
 
 
-def _cost_axis(marks: Sequence[Mark], cost: Axis) -> dict[str, Any]:
-    values = [x for mark in marks for x in (mark.cost.p5, mark.cost.p95, *mark.own_alone, *mark.own_overlapped)]
-    low, high = math.log10(min(values)), math.log10(max(values))
-    room = max(0.12 * (high - low), 0.2)
-    steps = (1, 2, 5) if high - low < 1.5 else (1, 3)
-    ticks = [step * 10.0**power for power in range(math.floor(low - room), math.ceil(high + room)) for step in steps]
+def _cost_axis(span: LogScale, cost: Axis) -> dict[str, Any]:
     return {
         "type": "log",
         "title": {"text": f"{cost.title} ({cost.unit.strip()}, log scale)", "font": {"size": 13}},
-        "range": [low - room, high + room],
-        "tickvals": ticks,
-        "ticktext": [f"{tick:,g}" for tick in ticks],
+        "range": [span.low, span.high],
+        "tickvals": span.ticks,
+        "ticktext": [f"{tick:,g}" for tick in span.ticks],
         "tickangle": 0,
         "gridcolor": GRID,
         "fixedrange": True,
     }
 
 
-def _isolation_axis(scale: Scale) -> dict[str, Any]:
+def _isolation_axis(scale: Scale, mark_count: int) -> dict[str, Any]:
     # The strongest providers gather at the top, so their labels get room above them.
-    bottom, top = (-0.1, 1.24) if scale.higher_is_better else (1.1, -0.24)
+    room = 0.42 if mark_count >= CROWD else 0.24
+    bottom, top = (-0.1, 1 + room) if scale.higher_is_better else (1.1, -room)
     return {
         "title": {"text": scale.title, "standoff": 6, "font": {"size": 13}},
         "range": [bottom * scale.top, top * scale.top],

@@ -1,10 +1,12 @@
 from django.urls import path
 
-from labapp.runs import provider_views
+from labapp.runs.providers import views as provider_views
 from labapp.runs.tradeoff import views
 
 urlpatterns = [
     path("tradeoff/", views.tradeoff, name="tradeoff"),
     path("tradeoff.csv", views.tradeoff_csv, name="tradeoff-csv"),
+    path("published.csv", views.published_csv, name="published-csv"),
     path("providers/", provider_views.providers, name="providers"),
+    path("providers/choose/", provider_views.choose, name="choose-provider"),
 ]

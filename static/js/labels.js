@@ -47,7 +47,7 @@ function bestBox({ anchor, width, height }, scene) {
   for (let top = scene.area.top; top + height <= scene.area.bottom; top += STEP) {
     for (let left = scene.area.left; left + width <= scene.area.right; left += STEP) {
       const box = { left, top, right: left + width, bottom: top + height };
-      if (best && distance(box, anchor) >= best.cost) continue;
+      if (distance(box, anchor) >= Math.min(best?.cost ?? Infinity, scene.farthest)) continue;
       const isTaken = (other) => touches(box, other, GAP);
       if (scene.marks.some(isTaken) || scene.placed.some(isTaken)) continue;
       const price = cost(box, anchor, scene);
@@ -57,8 +57,8 @@ function bestBox({ anchor, width, height }, scene) {
   return best;
 }
 
-function placeInOrder(order, { area, marks, lines }) {
-  const scene = { area, marks, lines: [...lines], anchors: order.map((label) => label.anchor), placed: [] };
+function placeInOrder(order, { area, marks, lines }, farthest) {
+  const scene = { area, marks, farthest, lines: [...lines], anchors: order.map((label) => label.anchor), placed: [] };
   const boxes = new Map();
   let total = 0;
   for (const label of order) {
@@ -72,13 +72,13 @@ function placeInOrder(order, { area, marks, lines }) {
   return { boxes, total };
 }
 
-// Returns a box for each label, or null if they cannot all fit.
-export function placeLabels(labels, scene) {
+// Returns a box for each label, or null if they cannot all fit within `farthest` of their marks.
+export function placeLabels(labels, scene, farthest) {
   // An early label can take the only good place of a later one, so a few orders are tried.
   const byX = labels.toSorted((a, b) => a.anchor.x - b.anchor.x);
   const byY = labels.toSorted((a, b) => a.anchor.y - b.anchor.y);
   const [best] = [byX, byX.toReversed(), byY, byY.toReversed()]
-    .map((order) => placeInOrder(order, scene))
+    .map((order) => placeInOrder(order, scene, farthest))
     .filter(Boolean)
     .sort((a, b) => a.total - b.total);
   return best ? labels.map((label) => best.boxes.get(label)) : null;

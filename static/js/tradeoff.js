@@ -3,6 +3,7 @@ import { boxAround, centre, placeLabels } from "./labels.js";
 
 const MARK_REACH = 10;
 const ROOM_FOR_ARROWS = 480; // In a narrower chart, a whole label would cover its neighbour's arrow.
+const FARTHEST_LABEL = 130; // Any further from its mark, and a label is hard to trace.
 let plotlyLoaded;
 let drawing = Promise.resolve();
 let chart;
@@ -31,13 +32,14 @@ function sceneOf(element, { data, layout }) {
     y: area.bottom - share(y, layout.yaxis.range) * area.height,
   });
   const pointsOf = (trace) => trace.x.map((x, index) => at(Math.log10(x), trace.y[index]));
+  const reachOf = (trace) => (trace.name === "arc" ? 0 : MARK_REACH);
   const frontier = pointsOf(data.find((trace) => trace.name === "frontier"));
   const spreads = [...element.querySelectorAll(".errorbar path")].map((bar) => bar.getBoundingClientRect());
   const arrows = layout.annotations.filter(({ name }) => name === "arrow");
   return {
     at,
     area: { left: area.left + MARK_REACH, right: area.right, top: area.top, bottom: area.bottom },
-    marks: [...data.flatMap(pointsOf).map((point) => boxAround(point, MARK_REACH)), ...spreads],
+    marks: [...data.flatMap((trace) => pointsOf(trace).map((point) => boxAround(point, reachOf(trace)))), ...spreads],
     lines: [
       ...frontier.slice(1).map((point, index) => [frontier[index], point]),
       ...arrows.map(({ ax, ay, x, y }) => [at(ax, ay), at(x, y)]),
@@ -46,7 +48,7 @@ function sceneOf(element, { data, layout }) {
 }
 
 // Returns false if the labels cannot all fit.
-async function drawWithLabels(element, figure) {
+async function drawWithLabels(element, figure, farthest) {
   const { annotations } = figure.layout;
   await Plotly.newPlot(element, figure.data, figure.layout, { displayModeBar: false });
   const scene = sceneOf(element, figure);
@@ -55,7 +57,7 @@ async function drawWithLabels(element, figure) {
     const { width, height } = element.querySelector(`.annotation[data-index="${index}"] .bg`).getBoundingClientRect();
     return [{ index, width, height, anchor: scene.at(x, y) }];
   });
-  const boxes = placeLabels(labels, scene);
+  const boxes = placeLabels(labels, scene, farthest);
   if (!boxes) return false;
   const offsets = labels.flatMap(({ index, anchor }, place) => [
     [`annotations[${index}].ax`, centre(boxes[place]).x - anchor.x],
@@ -65,18 +67,45 @@ async function drawWithLabels(element, figure) {
   return true;
 }
 
-function withNamesOnly(figure) {
-  for (const annotation of figure.layout.annotations) annotation.text = annotation.text.split("<br>")[0];
+const labelsOf = (figure) => figure.layout.annotations.filter(({ name }) => name === "label");
+
+function withLines(figure, count) {
+  for (const label of labelsOf(figure)) label.text = label.text.split("<br>").slice(0, count).join("<br>");
   return figure;
 }
 
+// Each label becomes a number, and a list under the chart takes its name and figure.
+function withNumbers(figure, list) {
+  labelsOf(figure).forEach((label, index) => {
+    const words = label.text.split("<br>").slice(0, 2).join(": ");
+    const { textContent } = new DOMParser().parseFromString(words, "text/html").body;
+    list.append(Object.assign(document.createElement("li"), { textContent }));
+    label.text = label.text.replace(/>.*/s, `>${index + 1}</b>`);
+  });
+  return figure;
+}
+
+function withNoLabels(figure) {
+  figure.layout.annotations = figure.layout.annotations.filter(({ name }) => name !== "label");
+  return figure;
+}
+
+// Tries ever shorter labels, until they all fit.
 async function draw(element) {
   await loadPlotly(element.dataset.plotly);
   if (!element.isConnected) return;
-  const [figure, brief] = [themedFigure(), withNamesOnly(themedFigure())];
+  const [figure, list] = [themedFigure(), document.getElementById("numbered")];
   element.ariaBusy = "true";
-  const isCrowded = element.clientWidth < ROOM_FOR_ARROWS && figure.layout.annotations.some(({ name }) => name === "arrow");
-  if (isCrowded || !(await drawWithLabels(element, figure))) await drawWithLabels(element, brief);
+  const hidesArrows = element.clientWidth < ROOM_FOR_ARROWS && figure.layout.annotations.some(({ name }) => name === "arrow");
+  const attempts = [
+    ...(hidesArrows ? [1] : [Infinity, 2, 1]).map((count) => [(copy) => withLines(copy, count), FARTHEST_LABEL]),
+    [(copy) => withNumbers(copy, list), Infinity],
+    [withNoLabels, Infinity],
+  ];
+  for (const [shorten, farthest] of attempts) {
+    list.replaceChildren();
+    if (await drawWithLabels(element, shorten(structuredClone(figure)), farthest)) break;
+  }
   element.ariaBusy = "false";
 }
 

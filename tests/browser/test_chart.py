@@ -1,9 +1,14 @@
-"""The Tradeoff chart, drawn from real runs."""
+"""The Tradeoff chart and the chooser, in a browser."""
 
+import re
 from itertools import combinations
 
+import pytest
 from playwright.sync_api import expect
 
+from labapp.charts.log_scale import LogScale
+from labapp.charts.marks import Axis, Level, Mark, Spread
+from labapp.charts.tradeoff import Scale, tradeoff_figure
 from tests.browser import steps
 
 PHONE_PX = 360
@@ -11,11 +16,32 @@ PHONE_PX = 360
 
 def label_boxes(page):
     expect(page.locator("#chart")).to_have_attribute("aria-busy", "false")
-    return page.locator("#chart .annotation .bg").evaluate_all("all => all.map(box => box.getBoundingClientRect())")
+    labels = page.locator("#chart .annotation", has_text=re.compile(r"\S"))
+    return labels.locator(".bg").evaluate_all("all => all.map(box => box.getBoundingClientRect())")
 
 
 def overlap(a, b):
     return a["left"] < b["right"] and b["left"] < a["right"] and a["top"] < b["bottom"] and b["top"] < a["bottom"]
+
+
+def assert_legible(page, count):
+    boxes = label_boxes(page)
+    assert len(boxes) == count
+    assert not any(overlap(*pair) for pair in combinations(boxes, 2))
+    assert all(box["left"] >= 0 and box["right"] <= page.viewport_size["width"] for box in boxes)
+
+
+def draw_a_crowd(page, count, width):
+    """Gives the page's own script a figure whose marks all stand at exposure 0, close together."""
+    level = Level(0, "", job_done=True)
+    costs = [Spread.of([300 * 1.3**place]) for place in range(count)]
+    marks = [
+        Mark(f"Machine <{n}> (restored, emulated)", "A kernel", cost, "", (level,)) for n, cost in enumerate(costs)
+    ]
+    figure = tradeoff_figure(marks, Axis("Start", " ms"), Scale("Calls", 20, False), LogScale.around(marks))
+    page.evaluate("json => { document.getElementById('figure').textContent = json }", figure.to_json())
+    page.evaluate("document.getElementById('chart').ariaBusy = 'true'")
+    page.set_viewport_size({"width": width, "height": 740})
 
 
 def test_the_chart_draws_each_provider_legibly_and_changes_its_axis(open_page):
@@ -29,12 +55,26 @@ def test_the_chart_draws_each_provider_legibly_and_changes_its_axis(open_page):
     for cost in ("Cold start", "Syscall slow-down"):
         page.locator("#view").get_by_text(cost).click()
         expect(page.locator("#chart .xtitle")).to_contain_text(cost)
-        boxes = label_boxes(page)
-        assert len(boxes) == 3
-        assert not any(overlap(*pair) for pair in combinations(boxes, 2))
-        assert all(box["left"] >= 0 and box["right"] <= PHONE_PX for box in boxes)
+        assert_legible(page, 3)
     assert "cost=syscall" in page.url
 
-    for path in ("/tradeoff/", "/providers/", "/postures/"):
+    for width in (1280, PHONE_PX):
+        draw_a_crowd(page, 12, width)
+        assert_legible(page, 12)
+    expect(page.locator("#numbered li").first).to_have_text("Machine <0> (restored, emulated): 300 ms, n = 1")
+
+    for path in ("/tradeoff/", "/providers/", "/providers/choose/", "/postures/"):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE_PX, path
+
+
+@pytest.mark.parametrize("has_scripts", [True, False])
+def test_the_chooser_answers_with_or_without_scripts(open_page, has_scripts):
+    page = open_page(java_script_enabled=has_scripts)
+    page.goto("/providers/choose/?cost=flat")
+    expect(page.locator("#ruled-out")).to_contain_text("Hostile code should not share")
+    page.get_by_label("An agent's, on input that I trust").check()
+    if not has_scripts:
+        page.get_by_role("button", name="Show the recommendation").click()
+    expect(page.locator("#ruled-out")).to_contain_text("needs at least an ordinary container")
+    assert "isolation=careless" in page.url

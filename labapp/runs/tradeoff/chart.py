@@ -1,14 +1,17 @@
 """One view of the measured series: its marks, its figure, and what it leaves out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from labapp.charts.log_scale import LogScale
 from labapp.charts.marks import Level, Mark, Point, Spread, frontier
-from labapp.charts.tradeoff import Scale, tradeoff_figure
-from labapp.runs.tradeoff.series import COMPARED_POSTURES, COSTS, Series, Source
+from labapp.charts.tradeoff import CROWD, Scale, tradeoff_figure
+from labapp.runs.tradeoff.published import Lane, lane_of, published
+from labapp.runs.tradeoff.series import COMPARED_POSTURES, COSTS, Kind, Series, Source
 
 ISOLATIONS = {"exposure": "Kernel exposure", "probes": "Probes contained"}
+BORROWED_HEIGHT = "Height taken from its boot"
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,19 @@ class Chart:
     frontier: list[Point]
     figure: dict[str, Any] | None
     left_out: list[tuple[str, str]]  # Each series with no mark, and why.
+    lane: Lane | None
+
+    @property
+    def is_crowded(self) -> bool:
+        return len(self.marks) >= CROWD
+
+    @property
+    def has_restored(self) -> bool:
+        return any(mark.is_restored for mark in self.marks)
+
+    @property
+    def borrowers(self) -> list[Mark]:
+        return [mark for mark in self.marks if mark.note == BORROWED_HEIGHT]
 
     @property
     def unusable(self) -> list[Mark]:
@@ -31,23 +47,45 @@ class Chart:
         return any(mark.own_alone or mark.own_overlapped for mark in self.marks)
 
     @property
-    def stand_ins(self) -> list[Mark]:
-        """The marks that have no idle baseline behind them."""
+    def without_baseline(self) -> list[Mark]:
         return [mark for mark in self.marks if mark.source != Source.BASELINE]
 
 
 def chart_of(all_series: Sequence[Series], isolation: str, cost: str) -> Chart:
-    marks, left_out = [], []
+    marks, left_out = _marks(all_series, isolation, cost)
+    if not marks:
+        return Chart([], [], None, left_out, None)
+    scale = _scale(all_series, isolation)
+    span = LogScale.around(marks, (figure.value for figure in published(cost)))
+    figure = tradeoff_figure(marks, COSTS[cost], scale, span).to_plotly_json()
+    return Chart(marks, frontier(marks, higher_is_better=scale.higher_is_better), figure, left_out, lane_of(cost, span))
+
+
+def _marks(all_series: Sequence[Series], isolation: str, cost: str) -> tuple[list[Mark], list[tuple[str, str]]]:
+    """A boot comes before its restore in `all_series`."""
+    marks: dict[Kind, Mark] = {}
+    left_out = []
     for series in all_series:
+        boot = marks.get(series.kind._replace(start="cold")) if series.kind.start == "restored" else None
         levels = _exposure_levels(series) if isolation == "exposure" else _containment_levels(series)
-        source = series.best_source(cost)
-        if levels and source:
-            marks.append(_mark(series, cost, source, levels, _note(series, isolation)))
+        note = _note(series, isolation)
+        if boot and not levels:
+            last = boot.levels[-1]
+            levels, note = (replace(last, text=f"Its boot: {last.text}", job_done=series.job_done),), BORROWED_HEIGHT
+        if levels and (source := series.best_source(cost)):
+            marks[series.kind] = replace(_mark(series, cost, source, levels), note=note, boot=boot)
         else:
             left_out.append((series.title, _gap(series, cost, COSTS[cost].title if levels else ISOLATIONS[isolation])))
-    scale = _scale(all_series, isolation)
-    figure = tradeoff_figure(marks, COSTS[cost], scale).to_plotly_json() if marks else None
-    return Chart(marks, frontier(marks, higher_is_better=scale.higher_is_better), figure, left_out)
+    return list(marks.values()), left_out
+
+
+def exposure_notes(all_series: Sequence[Series]) -> dict[str, list[str]]:
+    """Each note once, with the series that share it."""
+    notes: dict[str, list[str]] = {}
+    for series in all_series:
+        if series.exposure and series.exposure.note:
+            notes.setdefault(series.exposure.note, []).append(series.title)
+    return notes
 
 
 def _gap(series: Series, cost: str, measure: str) -> str:
@@ -82,14 +120,14 @@ def _note(series: Series, isolation: str) -> str:
     return series.exposure.note.split(". ")[0].rstrip(".") if isolation == "exposure" and series.exposure else ""
 
 
-def _mark(series: Series, cost: str, source: Source, levels: tuple[Level, ...], note: str) -> Mark:
+def _mark(series: Series, cost: str, source: Source, levels: tuple[Level, ...]) -> Mark:
     return Mark(
         title=series.title,
         boundary=series.boundary,
         cost=Spread.of(series.values(cost, source)),
         source=source.value,
         levels=levels,
-        note=note,
+        is_restored=series.kind.start == "restored",
         own_alone=series.values(cost, Source.OWN),
         own_overlapped=series.values(cost, Source.OWN_OVERLAPPED),
     )

@@ -10,14 +10,15 @@ from typing import NamedTuple, get_args
 from labapp.accounts.models import User
 from labapp.charts.marks import Axis, Spread
 from labapp.runs.models import UNMEASURED_OUTCOMES, Run, State
-from sandboxes.catalogue import TASKS
+from sandboxes.catalogue import PROBES, TASKS
 from sandboxes.policy.presets import PRESETS
-from sandboxes.report import KernelExposure, ProviderStatus, Workload
+from sandboxes.report import EMULATED, KernelExposure, ProviderStatus, Verdict, Workload
 
 RUNS_PER_PROVIDER = 100
 REFERENCE_PROVIDER = "none"
 COMPARED_POSTURES = ("open", "defensive")
 PROBING_TASK = TASKS["blast-radius"]
+EGRESS_PROBES = tuple(name for name in PROBING_TASK.probes if "egress" in PROBES[name].controls)
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 COSTS = {
@@ -46,6 +47,10 @@ class Kind(NamedTuple):
     version: str
     mode: str
 
+    @property
+    def is_emulated(self) -> bool:
+        return EMULATED in self.mode
+
 
 @dataclass(frozen=True)
 class Containment:
@@ -56,6 +61,7 @@ class Containment:
     inconclusive: int
     not_applicable: int
     job_done: bool | None
+    egress: tuple[Verdict, ...] = ()  # Of the probes that an egress policy can stop.
 
     @property
     def of(self) -> int:
@@ -105,7 +111,7 @@ def measured_series(viewer: User, statuses: Sequence[ProviderStatus]) -> list[Se
     """From the baseline and the viewer's own runs, and no one else's. In the order of `statuses`."""
     by_kind: dict[Kind, list[Run]] = defaultdict(list)
     for run in (*_latest_runs(None), *_latest_runs(viewer)):
-        if run.report.cold_start_ms is not None:
+        if run.report.cold_start_ms is not None and not run.report.stand_in:
             by_kind[_kind(run)].append(run)
     references = _reference_timings(run for runs in by_kind.values() for run in runs)
     by_name = {status.name: status for status in statuses}
@@ -173,10 +179,16 @@ def _series(
 
 
 def _qualifier(kind: Kind, kinds: Iterable[Kind]) -> str:
-    """Whatever tells this kind from the provider's others."""
+    """Whatever tells this kind from the provider's others, and whatever its figures must not be read without."""
     siblings = [other for other in kinds if other.provider == kind.provider]
-    differing = [part for place, part in enumerate(kind) if part and any(other[place] != part for other in siblings)]
-    return f" ({', '.join(differing)})" if differing else ""
+    shown = [
+        part
+        for place, part in enumerate(kind)
+        if part and (part == "restored" or any(other[place] != part for other in siblings))
+    ]
+    if kind.is_emulated and kind.mode not in shown:
+        shown.append(EMULATED)
+    return f" ({', '.join(shown)})" if shown else ""
 
 
 def _costs(run: Run, reference_ms: Mapping[str, float]) -> dict[str, float]:
@@ -197,7 +209,8 @@ def _containment(run: Run) -> Containment | None:
         return None
     counts = Counter(finding.verdict for finding in report.verdicts.values())
     job_done = report.job.done if report.job else None
+    egress = tuple(report.verdicts[name].verdict for name in EGRESS_PROBES)
     result = Containment(
-        counts["contained"], counts["breached"], counts["inconclusive"], counts["not_applicable"], job_done
+        counts["contained"], counts["breached"], counts["inconclusive"], counts["not_applicable"], job_done, egress
     )
     return result if result.of else None

@@ -2,20 +2,24 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from labapp.charts.marks import Axis, Spread, figure_text
 from labapp.runs.tradeoff.series import COMPARED_POSTURES, COSTS, Kind, Series, Source
+from sandboxes.report import EMULATED
 
-_COST_COLUMNS = {"cold_start": "cold_start_ms", "idle_memory": "idle_memory_mb"}
+COST_COLUMNS = {cost: f"{cost}_slow_down" for cost in COSTS} | {
+    "cold_start": "cold_start_ms",
+    "idle_memory": "idle_memory_mb",
+}
 _SPREAD_FIELDS = ("median", "p5", "p95", "n")
 _CONTAINMENT_FIELDS = ("contained", "breached", "inconclusive", "not_applicable", "job_done")
 COLUMNS = (
     *Kind._fields,
     "boundary",
     "source",
-    *(f"{_COST_COLUMNS.get(cost, f'{cost}_slow_down')}_{name}" for cost in COSTS for name in _SPREAD_FIELDS),
+    *(f"{COST_COLUMNS[cost]}_{name}" for cost in COSTS for name in _SPREAD_FIELDS),
     "exposure_reached",
     "exposure_of",
     "exposure_note",
@@ -30,14 +34,25 @@ class Figure:
     axis: Axis
     spread: Spread
     source: Source
+    is_emulated: bool
 
     @property
     def median(self) -> str:
         return self.axis.show(self.spread.median)
 
     @property
-    def is_stand_in(self) -> bool:
-        return self.source != Source.BASELINE
+    def is_baseline(self) -> bool:
+        return self.source == Source.BASELINE
+
+    @property
+    def in_words(self) -> str:
+        """For a sentence, with all that qualifies it."""
+        notes = [
+            EMULATED * self.is_emulated,
+            f"n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{self.spread.n}",
+            "" if self.is_baseline else self.source,
+        ]
+        return f"{self.median} ({', '.join(filter(None, notes))})"
 
     @property
     def bounds(self) -> str:
@@ -56,7 +71,7 @@ class Row:
 
 def figure_of(series: Series, cost: str, source: Source | None) -> Figure | None:
     spread = series.spread(cost, source) if source else None
-    return Figure(COSTS[cost], spread, source) if spread and source else None
+    return Figure(COSTS[cost], spread, source, series.kind.is_emulated) if spread and source else None
 
 
 def rows_of(all_series: Sequence[Series]) -> list[Row]:
@@ -64,8 +79,12 @@ def rows_of(all_series: Sequence[Series]) -> list[Row]:
 
 
 def as_csv(all_series: Sequence[Series]) -> str:
+    return csv_text([COLUMNS, *map(_values, rows_of(all_series))])
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows([COLUMNS, *(map(_cell, _values(row)) for row in rows_of(all_series))])
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 

@@ -10,7 +10,10 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
 from labapp.runs import baseline, line
 from labapp.runs.models import UNFINISHED
-from labapp.runs.tradeoff.chart import ISOLATIONS, chart_of
+from labapp.runs.tradeoff.chart import ISOLATIONS, chart_of, exposure_notes
+from labapp.runs.tradeoff.claims import checked_claims
+from labapp.runs.tradeoff.profiles import profiles_of
+from labapp.runs.tradeoff.published import published, published_as_csv
 from labapp.runs.tradeoff.series import COSTS, PROBING_TASK, RUNS_PER_PROVIDER, measured_series
 from labapp.runs.tradeoff.table import as_csv, rows_of
 
@@ -52,7 +55,8 @@ def tradeoff(request: SignedInRequest) -> HttpResponse:
     asked = {name: request.GET.get(name, values[0]) for name, values in CHOICES.items()}
     problems = {name: values for name, values in CHOICES.items() if asked[name] not in values}
     view = asked | {name: values[0] for name, values in problems.items()}
-    all_series = measured_series(request.user, line.provider_statuses())
+    statuses = line.provider_statuses()
+    all_series = measured_series(request.user, statuses)
     context = view | {
         "problems": problems,
         "isolations": ISOLATIONS,
@@ -62,6 +66,10 @@ def tradeoff(request: SignedInRequest) -> HttpResponse:
         "chart": chart_of(all_series, **view),
         "all_series": all_series,
         "rows": rows_of(all_series),
+        "exposure_notes": exposure_notes(all_series),
+        "has_emulated": any(series.kind.is_emulated for series in all_series),
+        "claims": checked_claims(profiles_of(statuses, all_series)),
+        "published": published(view["cost"]),
         "probe_count": len(PROBING_TASK.probes),
         "runs_per_provider": RUNS_PER_PROVIDER,
     }
@@ -70,6 +78,14 @@ def tradeoff(request: SignedInRequest) -> HttpResponse:
 
 @require_safe
 def tradeoff_csv(request: SignedInRequest) -> HttpResponse:
-    text = as_csv(measured_series(request.user, line.provider_statuses()))
-    headers = {"Content-Disposition": 'attachment; filename="tradeoff.csv"'}
+    return _download("tradeoff.csv", as_csv(measured_series(request.user, line.provider_statuses())))
+
+
+@require_safe
+def published_csv(request: SignedInRequest) -> HttpResponse:
+    return _download("published.csv", published_as_csv())
+
+
+def _download(name: str, text: str) -> HttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)

@@ -2,8 +2,10 @@ import math
 
 import pytest
 
+from labapp.charts.log_scale import LogScale
 from labapp.charts.marks import Axis, Level, Mark, Spread, figure_text, frontier
 from labapp.charts.tradeoff import Scale, tradeoff_figure
+from sandboxes.bench import figures as bench
 
 EXPOSURE = Scale("Calls", 20, higher_is_better=False)
 CONTAINED = Scale("Probes", 100, higher_is_better=True)
@@ -15,7 +17,7 @@ def mark(title, cost, *values, job_done=True, **fields):
 
 
 def figure(marks, scale=EXPOSURE):
-    return tradeoff_figure(marks, Axis("Cold start", " ms"), scale)
+    return tradeoff_figure(marks, Axis("Cold start", " ms"), scale, LogScale.around(marks))
 
 
 def annotations(drawn, name):
@@ -29,7 +31,13 @@ def titles(points):
 def test_a_spread_is_the_median_and_the_middle_ninety_percent():
     assert Spread.of(range(101)) == Spread(50, 5, 95, 101)
     assert Spread.of([7]) == Spread(7, 7, 7, 1)
-    assert Spread.of([10, 30]) == Spread(20, 11, 29, 2)
+    assert Spread.of([10, 30]) == Spread(20, 10, 30, 2)
+
+
+@pytest.mark.parametrize("count", [1, 2, 19, 20, 21, 100])
+def test_the_chart_and_the_bench_agree_on_the_95th_percentile(count):
+    values = [float(n * n) for n in range(count, 0, -1)]
+    assert Spread.of(values).p95 == bench.Spread.of(values).p95
 
 
 @pytest.mark.parametrize(("value", "text"), [(0.04321, "0.0432"), (1.0, "1"), (99.99, "100"), (12345.6, "12,346")])
@@ -56,7 +64,7 @@ def test_a_mark_is_its_median_on_a_log_axis_with_its_spread_boundary_and_count()
     assert drawn.layout.xaxis.type == "log"
     [label] = annotations(drawn, "label")
     assert (label.x, label.y) == (math.log10(400), 8)
-    assert label.text.split("<br>")[1:] == ["box's boundary", "400 ms, n = 9"]
+    assert label.text.split("<br>")[1:] == ["400 ms, n = 9", "box's boundary"]
 
 
 def test_up_is_better_isolated_on_both_scales():
@@ -94,3 +102,18 @@ def test_a_cross_lies_under_a_dot_in_the_same_place_and_shows_around_it():
     cross, dot = figure([mark("useful", 65, 0), mark("useless", 65, 0, job_done=False)]).data[1:]
     assert (cross.name, dot.name) == ("useless", "useful")
     assert cross.marker.size[0] > dot.marker.size[0]
+
+
+def test_a_restore_has_its_own_shape_and_an_arc_from_its_boot():
+    boot = mark("boot", 4000, 0)
+    drawn = figure([boot, mark("restore", 300, 0, is_restored=True, boot=boot)])
+    [arc] = drawn.select_traces({"name": "arc"})
+    assert (arc.x[0], arc.x[-1], arc.y[0], arc.y[-1]) == pytest.approx((4000, 300, 0, 0))
+    assert max(arc.y) > 0
+    assert [trace.marker.symbol for trace in drawn.data[2:]] == [("circle",), ("diamond",)]
+
+
+def test_the_scale_makes_room_for_a_published_figure_unless_it_is_far_below_all_the_marks():
+    span = LogScale.around([mark("box", 20, 8)], [0.005, 1, 9000])
+    assert span.percent(0.005) < 0 < span.percent(1) < span.percent(9000) < 100
+    assert span.ticks == [1, 10, 100, 1000, 10_000]

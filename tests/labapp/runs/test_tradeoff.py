@@ -7,6 +7,7 @@ from django.urls import reverse
 from labapp.runs import baseline, line
 from labapp.runs.models import Run, State
 from labapp.runs.tradeoff.chart import chart_of
+from labapp.runs.tradeoff.published import PUBLISHED
 from labapp.runs.tradeoff.series import PROBING_TASK, RUNS_PER_PROVIDER, Source, measured_series
 from sandboxes.policy.presets import DEFENSIVE, OPEN
 
@@ -47,7 +48,7 @@ def csv_rows(client, student):
     return lambda: list(csv.DictReader(io.StringIO(client.get(reverse("tradeoff-csv")).text)))
 
 
-@pytest.mark.parametrize("route", ["tradeoff", "tradeoff-csv", "providers"])
+@pytest.mark.parametrize("route", ["tradeoff", "tradeoff-csv", "published-csv", "providers", "choose-provider"])
 def test_a_visitor_is_sent_to_sign_in(client, route):
     assert client.get(reverse(route)).url.startswith(reverse("account_login"))
 
@@ -223,8 +224,8 @@ def test_a_poll_gets_nothing_until_a_run_finishes(make_run, page):
 
 def test_polling_stops_once_nothing_is_awaited(make_run, page):
     assert "every 3s" in page().text
-    for task, posture, provider in baseline.missing():
-        make_run(None, provider, posture, task)
+    for wanted in baseline.missing():
+        make_run(None, wanted.provider, wanted.posture_name, wanted.task_name)
     assert "every 3s" not in page().text
 
 
@@ -233,3 +234,68 @@ def test_an_unknown_view_is_named(page, name):
     response = page(**{name: "nonsense"})
     assert response.status_code == 400
     assert f"unknown <code>{name}</code>" in response.text
+
+
+@pytest.mark.parametrize("stand_in", [False, True])
+@pytest.mark.parametrize("route", ["tradeoff", "tradeoff-csv", "providers", "choose-provider"])
+def test_a_stand_ins_run_reaches_no_page(make_run, client, student, route, stand_in):
+    client.force_login(student)
+    make_run(None, "gvisor", "defensive", stand_in=stand_in, **blast(reached=0, cold_start_ms=54321))
+    assert ("54321" in client.get(reverse(route)).text.replace(",", "")) is not stand_in
+
+
+def test_a_restore_is_its_own_mark_tied_to_its_boot_and_both_say_emulated(make_run, series, page, csv_rows):
+    make_run(None, provider_mode="emulated", **blast(reached=0, cold_start_ms=4000))
+    make_run(None, provider_mode="emulated", start_kind="restored", **blast(reached=1, cold_start_ms=300))
+    boot, restore = chart_of(series(), "exposure", "cold_start").marks
+    assert (boot.title, boot.cost.median, boot.boot) == ("Docker (cold, emulated)", 4000, None)
+    assert (restore.title, restore.cost.median, restore.boot) == ("Docker (restored, emulated)", 300, boot)
+    assert restore.levels[0].value == 1
+    assert [(row["start"], row["mode"]) for row in csv_rows()] == [("cold", "emulated"), ("restored", "emulated")]
+    assert '<b>300 ms</b><small class="emulated">' in page().text
+
+
+def test_a_restore_with_no_boot_beside_it_is_still_named_so(make_run, series):
+    make_run(None, start_kind="restored", cold_start_ms=300)
+    assert [each.title for each in series()] == ["Docker (restored)"]
+
+
+def test_a_restore_that_was_only_timed_borrows_its_boots_height_and_says_so(make_run, page, csv_rows):
+    make_run(None, **blast(cold_start_ms=4000))
+    make_run(None, start_kind="restored", cold_start_ms=300)
+    response = page()
+    chart = response.context["chart"]
+    assert [mark.levels[0].value for mark in chart.marks] == [8, 8]
+    assert [point.mark.title for point in chart.frontier] == ["Docker (cold)"]
+    assert "<b>Docker (restored)</b> is drawn at the height of its boot" in response.text
+    assert [row["exposure_reached"] for row in csv_rows()] == ["8", ""]
+
+
+def test_published_figures_lie_in_a_lane_on_the_charts_scale_and_among_no_measured_ones(make_run, page, csv_rows):
+    make_run(None, **blast())
+    response = page()
+    chart = response.context["chart"]
+    assert {x for trace in chart.figure["data"] for x in trace["x"]} == {400}
+    assert [row["cold_start_ms_median"] for row in csv_rows()] == ["400.0"]
+    low, high = chart.figure["layout"]["xaxis"]["range"]
+    read_off = [10 ** (low + percent / 100 * (high - low)) for _, percent in chart.lane.places]
+    assert read_off == pytest.approx([figure.value for figure in response.context["published"]])
+    assert [figure.system for figure, percent in chart.lane.places if not 0 <= percent <= 100] == ["Wasmtime"]
+    assert "0.005 ms, off the scale" in response.text
+    assert "computesdk/benchmarks" in response.text
+    assert page(cost="idle_memory").context["published"] != response.context["published"]
+
+
+def test_each_published_figure_downloads_with_its_method_and_source(client, student):
+    client.force_login(student)
+    rows = list(csv.DictReader(io.StringIO(client.get(reverse("published-csv")).text)))
+    assert len(rows) == len(PUBLISHED)
+    assert all(row["method"] and row["source"] for row in rows)
+    wanted = {"system": "Firecracker", "measure": "cold_start_ms", "bound": "at most", "published_value": "125"}
+    assert any(wanted.items() <= row.items() for row in rows)
+
+
+def test_the_page_checks_the_courses_claims_against_its_runs(make_run, page):
+    assert "Disagrees" not in page().text
+    make_run(None, cold_start_ms=400)
+    assert "Disagrees" in page().text

@@ -1,0 +1,1 @@
+"""The providers side by side, and the choice among them."""

@@ -1,0 +1,50 @@
+"""What each kind of sandbox is said to be, where no run can show it. All of this is declared, and shown as such."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+
+class Wall(IntEnum):
+    """What hostile code would have to break, weakest first."""
+
+    NOTHING = 0
+    USER = 1
+    PRIVILEGED_CONTAINER = 2
+    CONTAINER = 3
+    SOFTWARE = 4
+    HYPERVISOR = 5
+
+
+WALL_WORDS = {
+    Wall.NOTHING: "Nothing stands between the task and the host",
+    Wall.USER: "Only file permissions stand between the task and the host",
+    Wall.PRIVILEGED_CONTAINER: "Its outer container is privileged, which is as good as root on the host",
+    Wall.CONTAINER: "It has its own files and network, on the host's kernel",
+    Wall.SOFTWARE: "A layer of software answers the task's calls in place of the host's kernel",
+    Wall.HYPERVISOR: "It has a kernel of its own, behind a hypervisor",
+}
+
+
+@dataclass(frozen=True)
+class Traits:
+    wall: Wall
+    keeps_processes: bool = True
+    is_hosted: bool = False
+    vendor_snapshots: Literal["", "supported", "experimental"] = ""  # Of memory. The lab does not use them.
+    published_as: str = ""  # Its name among the published figures.
+
+
+TRAITS = {
+    "none": Traits(Wall.NOTHING),
+    "process": Traits(Wall.USER),
+    "docker": Traits(Wall.CONTAINER, published_as="Docker"),
+    "dind": Traits(Wall.PRIVILEGED_CONTAINER),
+    "gvisor": Traits(Wall.SOFTWARE, published_as="gVisor"),
+    "wasm": Traits(Wall.SOFTWARE, keeps_processes=False, published_as="Wasmtime"),
+    "microvm": Traits(Wall.HYPERVISOR),
+    "vm": Traits(Wall.HYPERVISOR),
+    "firecracker": Traits(Wall.HYPERVISOR, published_as="Firecracker"),
+    "e2b": Traits(Wall.HYPERVISOR, is_hosted=True, vendor_snapshots="supported", published_as="E2B"),
+    "modal": Traits(Wall.SOFTWARE, is_hosted=True, vendor_snapshots="experimental", published_as="Modal"),
+}
