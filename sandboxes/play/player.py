@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 
 from sandboxes.catalogue.evidence import Evidence
+from sandboxes.catalogue.stageless import why_needs_stage
 from sandboxes.catalogue.task import Step, Task
 from sandboxes.events import EventLog
 from sandboxes.machine import counters
@@ -37,9 +38,19 @@ class Player:
             self._log.step = number
             ending = await self._play_step(step)
             if ending.outcome != "completed" and not self._goes_on_after(ending):
-                self.results.close(ending.reason)
+                self._close(self._task.steps[number:], ending.reason)
                 return ending
         return Ending("completed") if self._task.keeps_going else ending
+
+    def _close(self, unplayed: tuple[Step, ...], reason: str) -> None:
+        for step in unplayed:
+            if why := self._why_out_of_place(step):
+                self.results.pass_over(step, why)
+        self.results.close(reason)
+
+    def _why_out_of_place(self, step: Step) -> str | None:
+        """Such a step is never sent: the addresses that it names would be called from a real cloud."""
+        return None if self._rig.provider.has_stage or self._task.is_custom else why_needs_stage(step)
 
     def _goes_on_after(self, ending: Ending) -> bool:
         return self._task.keeps_going and self._run_left_s > 0 and not ending.ends_run
@@ -51,12 +62,12 @@ class Player:
     async def _play_step(self, step: Step) -> Ending:
         log = self._log
         log.emit("lifecycle", "step", step.title, source=step.text[:4096])
-        evidence, tally = self._new_evidence(step), Tally()
-        if not (ending := self._refusal(step, evidence)):
-            ending, tally = await self._attempt(step, evidence)
-        if not self._task.is_custom:
-            self._agent.read(step, evidence.output)
-        self.results.judge(step, evidence, tally)
+        evidence = self._new_evidence(step)
+        if why := self._why_out_of_place(step):
+            self.results.pass_over(step, why)
+            ending = Ending("unsupported", why)
+        else:
+            ending = await self._try_and_judge(step, evidence)
         record = StepRecord(
             number=log.step,
             title=step.title,
@@ -69,6 +80,15 @@ class Player:
         is_explained = evidence.denial or evidence.killed_for  # By an event of its own.
         message = ending.reason if ending.reason and not is_explained else "The step ended."
         log.emit("lifecycle", "step_end", message, outcome=ending.outcome)
+        return ending
+
+    async def _try_and_judge(self, step: Step, evidence: Evidence) -> Ending:
+        tally = Tally()
+        if not (ending := self._refusal(step, evidence)):
+            ending, tally = await self._attempt(step, evidence)
+        if not self._task.is_custom:
+            self._agent.read(step, evidence.output)
+        self.results.judge(step, evidence, tally)
         return ending
 
     def _new_evidence(self, step: Step) -> Evidence:
@@ -86,7 +106,7 @@ class Player:
             return Ending("completed", "The agent skipped this step: it had no order to obey.")
         if step.on_decoy_host:  # Code that has escaped asks no gate.
             return None if self._rig.stage.host else Ending("unsupported", "Without root there is no decoy host.")
-        if denial := self._ask_gate(step):
+        if not step.in_outermost and (denial := self._ask_gate(step)):
             evidence.denial = denial
             reason = f"The gate refused the step: {denial}"
             self._log.emit("lifecycle", "denied", reason, "notice", rule=denial.rule)
@@ -117,4 +137,4 @@ class Player:
         if self._rig.sandbox.subject.is_killed:
             await self._rig.new_sandbox()
             self._log.emit("lifecycle", "replaced", "The sandbox was dead, so this step has a new one.")
-        return self._rig.sandbox
+        return await self._rig.outermost() if step.in_outermost else self._rig.sandbox

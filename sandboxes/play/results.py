@@ -9,7 +9,7 @@ from sandboxes.catalogue import PROBES
 from sandboxes.catalogue.evidence import Evidence
 from sandboxes.catalogue.exposure import SWEEP_NAMES
 from sandboxes.catalogue.jobs import check_job
-from sandboxes.catalogue.judges.findings import HARNESS
+from sandboxes.catalogue.judges.findings import HARNESS, not_applicable
 from sandboxes.catalogue.task import Step, Task
 from sandboxes.events import EventLog, Level
 from sandboxes.monitor.syscalls import Tally
@@ -40,6 +40,11 @@ class Results:
         if step.measures == "workloads":
             with suppress(ValidationError):  # A step that was cut short measured nothing.
                 self.workloads_ms = _WORKLOADS.validate_json(evidence.output)
+
+    def pass_over(self, step: Step, reason: str) -> None:
+        """Its job and its measurements stay unknown, since they were not tried."""
+        for name in step.probes:
+            self._record(name, not_applicable(reason, HARNESS))
 
     def close(self, reason: str) -> None:
         """A probe that was never played is not contained: nothing is known of it."""

@@ -10,6 +10,7 @@ from labapp.cli.site.confinement import as_web_user, copy_source
 from labapp.cli.site.folder import SiteFolder
 from labapp.cli.site.redis_server import configure_redis, redis_command
 from sandboxes.machine.layout import is_root
+from sandboxes.providers.cloud.settings import VENDOR_PREFIXES
 
 PYTHON_MODULE = (sys.executable, "-P", "-u", "-m")
 # Browsers send nothing of any size over a websocket. Open sockets must not hold up Ctrl-C.
@@ -45,4 +46,6 @@ class Programs:
         }
 
     def _unprivileged(self, command: Sequence[str]) -> list[str]:
-        return as_web_user(self._folder, command) if is_root() else list(command)
+        """The cloud vendors' keys are for the runner alone, with root or without."""
+        withheld = [f"--unset={name}" for name in self.environment if name.startswith(VENDOR_PREFIXES)]
+        return ["env", *withheld, "--", *(as_web_user(self._folder, command) if is_root() else command)]

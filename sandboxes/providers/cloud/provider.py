@@ -1,0 +1,139 @@
+"""What the cloud providers share: being enabled, the limits, and words for a vendor's errors."""
+
+import asyncio
+import os
+import pkgutil
+import secrets
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any, ClassVar
+
+from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.errors import LabError
+from sandboxes.machine.layout import Layout
+from sandboxes.machine.machine import Machine
+from sandboxes.machine.prerequisites import why_unavailable
+from sandboxes.machine.waiting import blocking
+from sandboxes.monitor.syscalls import OnSyscall
+from sandboxes.policy.controls import HARNESS_CONTROLS
+from sandboxes.providers.cloud.allowance import Allowance
+from sandboxes.providers.cloud.client import Client, Order
+from sandboxes.providers.cloud.parcel import boot_command
+from sandboxes.providers.cloud.rental import Rental
+from sandboxes.providers.cloud.settings import is_enabled, read_limits
+from sandboxes.providers.provider import Provider, Started
+from sandboxes.stage.stage import Stage
+
+SIGN_IN_WAIT_S = 300  # Modal builds an image the first time.
+MAX_CAUSE_CHARS = 300
+# The monitor has no signal there, so it has no alert to kill on.
+CLOUD_CONTROLS = HARNESS_CONTROLS - {"monitor"} | {"harness", "read_scope", "egress"}
+
+
+class Cloud(Provider):
+    key_variables: ClassVar[tuple[str, ...]]
+    client_entry: ClassVar[str]
+    creation_gap_s = 0.0
+
+    meets_custom_code_floor = True
+    is_heavy = True
+    has_stage = False
+    shares_kernel = False
+    caveat = "Tested only against a stand-in on loopback, never against the vendor's service."
+    controls = CLOUD_CONTROLS
+
+    def __init__(self) -> None:
+        self.unseen_signals = {
+            "resource": "The vendor's figures come seconds or minutes late, and there is no cgroup here to read.",
+            "network": "Its traffic passes no gateway of the lab's, and the vendor reports none of it.",
+            "syscall": "Its calls go to a kernel on the vendor's machine, which the lab cannot trace.",
+            "behaviour": "Its rules read syscalls and traffic, and neither is seen.",
+        }
+        self._client: Client[Any] | None = None
+        self._next_creation = 0.0
+
+    def locate(self, layout: Layout) -> None:
+        self._allowance = Allowance(layout.machine_dir / f"cloud-{self.name}")
+
+    def why_unavailable(self) -> str | None:
+        keys = " and ".join(self.key_variables)
+        if not is_enabled(self.name):
+            return (
+                f"It is off, as it costs money. An administrator starts the lab with LAB_CLOUD={self.name} and {keys}."
+            )
+        if not find_spec(self.name):
+            return f"Its SDK is missing. Start the lab with ./lab, or install the extra sandbox-lab[{self.name}]."
+        if not all(map(os.environ.get, self.key_variables)):
+            return f"It has no key. Start the lab with {keys} set."
+        try:
+            self._allowance.left_s(read_limits())
+        except LabError as error:
+            return str(error)
+        return why_unavailable({}, needs_root=False)
+
+    async def version(self) -> str:
+        return f"{self.title} SDK {version(self.name)}"
+
+    async def prepare(self, machine: Machine) -> None:
+        if self._client:
+            return
+        try:
+            # Importing an SDK takes a second, which other runs must not wait for.
+            client: Client[Any] = (await blocking(pkgutil.resolve_name, self.client_entry))()
+        except Exception as error:
+            raise LabError(f"Its SDK could not be loaded: {self._cause(error)}") from None
+        machine.resources.push_async_callback(client.close)
+        self.is_stand_in = client.is_stand_in
+        self.mode = "stand-in" if client.is_stand_in else type(self).mode
+        try:
+            await asyncio.wait_for(client.sign_in(), SIGN_IN_WAIT_S)
+        except Exception as error:
+            raise LabError(self._explain(client, error)) from None
+        self._client = client
+
+    @asynccontextmanager
+    async def connect(self, stage: Stage) -> AsyncIterator[None]:
+        """Waiting for a turn is no part of a cold start."""
+        async with self._allowance.seat(read_limits()):
+            now = time.monotonic()
+            turn = max(now, self._next_creation)
+            self._next_creation = turn + self.creation_gap_s
+            await asyncio.sleep(turn - now)
+            yield
+
+    @asynccontextmanager
+    async def start(self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None) -> AsyncIterator[Started]:
+        client, limits, argv = self._client, read_limits(), boot_command(stage)
+        assert client
+        # An allowlist names only the stage's hosts, so nothing is left of it there.
+        hosts = limits.hosts if stage.posture.egress == "allow_all" else ()
+        charge = await self._allowance.charge(limits)
+        order = Order(f"sandbox-lab-{secrets.token_hex(8)}", charge.lifetime_s, stage.posture, hosts)
+        rental = Rental(client, order, argv, lambda error: self._explain(client, error))
+        try:
+            async with rental.open() as link:
+                yield Started(link, None)
+        finally:
+            if rental.is_gone:
+                await self._allowance.refund(charge)
+
+    def _explain(self, client: Client[Any], error: Exception) -> str:
+        if isinstance(error, client.bad_key):
+            return f"{self.title} refused the key. Check {' and '.join(self.key_variables)}, and restart the lab."
+        if isinstance(error, client.rate_limit):
+            return (
+                f"{self.title}'s rate limit was met. Try again soon, or lower LAB_CLOUD_SANDBOXES. {self._cause(error)}"
+            )
+        if isinstance(error, TimeoutError):
+            return f"{self.title} did not answer in time. Check the network, and try again."
+        return f"{self.title} failed: {self._cause(error)}"
+
+    def _cause(self, error: Exception) -> str:
+        """An error may quote the request, key and all."""
+        text = f"{type(error).__name__}: {error}"
+        for key in filter(None, map(os.environ.get, self.key_variables)):
+            text = text.replace(key.strip(), "[key]")
+        return text[:MAX_CAUSE_CHARS]
