@@ -1,3 +1,4 @@
+import os
 import secrets
 import shutil
 import subprocess
@@ -12,12 +13,23 @@ from tests.live import ENDING_WITH_PARENT, Site, free_port, is_listening, lab, w
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="add soaks and deployment tests")
+    parser.addoption("--check", metavar="PROVIDER", help="run its contract cases alone, against the real thing")
+
+
+def pytest_configure(config):
+    if config.getoption("--check"):
+        os.environ.update(environment.WITHHELD)
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--slow"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    def is_wanted(item):
+        if checked := config.getoption("--check"):  # No other test may run while the keys are in the environment.
+            provider = item.callspec.params.get("provider") if hasattr(item, "callspec") else None
+            return provider == checked and item.path.name == "test_contract.py"
+        return config.getoption("--slow") or not item.get_closest_marker("slow")
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
 
 
 @pytest.fixture(scope="session")
@@ -43,7 +55,7 @@ def redis_url(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def new_data_dir(lab_data_dir):
-    """Makes the data folder of an independent lab, empty but for the build cache."""
+    """Makes the data folder of an independent lab, empty but for the light builds and the `heavy` ones named."""
     from sandboxes.machine.layout import Layout
     from sandboxes.machine.reaper import reap
 
@@ -51,13 +63,16 @@ def new_data_dir(lab_data_dir):
         lab("run", "--task", "hello", "--provider", provider, "--posture", "open")
     parent, made = Path(tempfile.mkdtemp(dir=environment.TESTS_DIR)), []
 
-    def make(under=parent):
+    def make(under=parent, heavy=()):
         made.append(Path(tempfile.mkdtemp(dir=under)))
         layout = Layout(made[-1])
         layout.machine_dir.mkdir(mode=0o700)
+        layout.cache_dir.mkdir()
+        names = ("image", "runsc", "wasm", *heavy)
+        builds = [build for name in names for build in Layout(lab_data_dir).cache_dir.glob(f"{name}-*")]
         # Links are quick, but a folder elsewhere may be on another disk, or be given to another user.
         linked = ["--link"] if under == parent else []
-        subprocess.run(["cp", "--archive", *linked, Layout(lab_data_dir).cache_dir, layout.cache_dir], check=True)
+        subprocess.run(["cp", "--archive", *linked, *builds, layout.cache_dir], check=True)
         return made[-1]
 
     yield make

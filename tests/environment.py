@@ -3,14 +3,18 @@
 import os
 from pathlib import Path
 
-FOREIGN_PREFIXES = ("LAB_", "DATABASE_URL", "DJANGO_", "CELERY_", "DOCKER_", "SUDO_")
+FOREIGN_PREFIXES = ("LAB_", "DATABASE_URL", "DJANGO_", "CELERY_", "DOCKER_", "SUDO_", "E2B_", "MODAL_")
+# What `--check` hands back: the settings and keys of the providers that most machines cannot run.
+PROVIDER_PREFIXES = ("LAB_CLOUD", "LAB_E2B_", "LAB_FIRECRACKER", "LAB_JAILER", "E2B_", "MODAL_")
 
 _cache = Path("/var/cache") if os.geteuid() == 0 else Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 # Kept between sessions, because the image and the WASM component are slow to build.
 TESTS_DIR = _cache / "sandbox-lab" / "tests"
 LAB_DATA_DIR = TESTS_DIR / "lab"
 
+WITHHELD = {name: value for name, value in os.environ.items() if name.startswith(PROVIDER_PREFIXES)}
 for _name in [name for name in os.environ if name.startswith(FOREIGN_PREFIXES) and name != "LAB_VENV"]:
     del os.environ[_name]
 os.environ["LAB_DATA_DIR"] = str(LAB_DATA_DIR)
+os.environ["MODAL_CONFIG_PATH"] = str(TESTS_DIR / "no-modal.toml")  # Or the SDK reads keys from the home folder.
 os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(TESTS_DIR / "hypothesis")

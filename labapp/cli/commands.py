@@ -45,11 +45,19 @@ def suite(
 
 
 @app.command()
-def providers(as_json: AsJson = False) -> None:
+def providers(
+    as_json: AsJson = False,
+    check: Annotated[str | None, Option(metavar="NAME", help="Run the contract suite against this provider.")] = None,
+) -> None:
     """List the providers, and what an unavailable one needs."""
-    from labapp.cli.providers import list_providers
+    from labapp.cli.providers import check_provider, list_providers
 
-    list_providers(as_json)
+    if check is None:
+        list_providers(as_json)
+    elif as_json:
+        raise InputError({"check": "it prints no JSON; leave out --json"})
+    else:
+        check_provider(check)
 
 
 @app.command()
@@ -60,12 +68,14 @@ def run(
     provider: Annotated[str, Option(metavar="P", help="One of those that `providers` lists.")],
     posture: Annotated[str, Option(metavar="NAME_OR_FILE", help="open, defensive, offensive or a YAML file.")],
     settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one control.")] = None,
+    start: Annotated[str, Option(metavar="KIND", help="cold, or restored from a snapshot.")] = "cold",
     as_json: AsJson = False,
 ) -> None:
     """Run one task in one sandbox, with no web site."""
-    from labapp.cli.run import choose_posture, choose_task, run_once
+    from labapp.cli.run import choose_posture, choose_start, choose_task, run_once
 
-    raise typer.Exit(run_once(choose_task(task, file), provider, choose_posture(posture, settings or []), as_json))
+    chosen_task, chosen_posture = choose_task(task, file), choose_posture(posture, settings or [])
+    raise typer.Exit(run_once(chosen_task, provider, chosen_posture, choose_start(provider, start), as_json))
 
 
 @app.command()

@@ -11,6 +11,8 @@ from rich.text import Text
 from labapp.cli import needs
 from labapp.cli.console import CommandError, out, print_json, progress
 from labapp.cli.folders import open_data_dir
+from labapp.cli.suite import passes_contract
+from sandboxes.machine.errors import LabError
 from sandboxes.policy.posture import InputError
 from sandboxes.providers import PROVIDERS
 from sandboxes.report import ProviderStatus
@@ -25,6 +27,28 @@ def list_providers(as_json: bool) -> None:
         print_json([status.model_dump(mode="json") for status in statuses])
     else:
         out.print(_table(statuses))
+
+
+def check_provider(name: str) -> None:
+    check_names([name])
+    data_dir = open_data_dir()
+    require_available(data_dir, [name])
+    subject = name
+    if not PROVIDERS[name].has_stage and asyncio.run(_signs_in_to_stand_in(data_dir, name)):
+        subject = f"A stand-in for {name}, and not the vendor's service,"
+    if not passes_contract(name):
+        raise CommandError(f"{subject} did not pass the contract suite. What went wrong is above.")
+    out.print(f"{subject} passed the contract suite.")
+
+
+async def _signs_in_to_stand_in(data_dir: Path, name: str) -> bool:
+    """A bad key is refused here, once, and not in every case."""
+    async with Runtime(data_dir, progress) as runtime:
+        try:
+            await runtime.ready(name)
+        except LabError as error:
+            raise CommandError(str(error)) from None
+        return runtime.providers[name].is_stand_in
 
 
 def check_names(names: Iterable[str]) -> None:
@@ -60,5 +84,5 @@ def _table(statuses: list[ProviderStatus]) -> Table:
     for status in statuses:
         available = Text("yes", "green") if status.available else Text("no", "red")
         details = status.reason or ", ".join(filter(None, [status.version, status.mode]))
-        table.add_row(status.name, available, status.boundary, details)
+        table.add_row(status.name, available, status.boundary, Text(f"{details}\n{status.caveat}".strip()))
     return table

@@ -19,16 +19,16 @@ from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.posture_file import apply_settings, load_posture
 from sandboxes.policy.presets import PRESETS
-from sandboxes.report import Report
+from sandboxes.providers import PROVIDERS
+from sandboxes.report import Report, StartKind
 from sandboxes.run import run_task
 from sandboxes.runtime import Runtime
 
 
-def run_once(task: Task, provider: str, posture: Posture, as_json: bool) -> int:
-    check_names([provider])
+def run_once(task: Task, provider: str, posture: Posture, start_kind: StartKind, as_json: bool) -> int:
     data_dir = open_data_dir()
     require_available(data_dir, [provider])
-    report = asyncio.run(_run(data_dir, task, provider, posture, None if as_json else LiveView().show))
+    report = asyncio.run(_run(data_dir, task, provider, posture, start_kind, None if as_json else LiveView().show))
     if as_json:
         print_json(report.model_dump(mode="json"))
     else:
@@ -61,6 +61,17 @@ def choose_posture(name_or_file: str, settings: list[str]) -> Posture:
     return apply_settings(load_posture(content), settings)
 
 
+def choose_start(provider: str, kind: str) -> StartKind:
+    check_names([provider])
+    offered = PROVIDERS[provider].start_kinds
+    for start_kind in offered:
+        if start_kind == kind:
+            return start_kind
+    others = ", ".join(name for name, other in PROVIDERS.items() if kind in other.start_kinds)
+    advice = f"choose {' or '.join(offered)}" + (f", or one of the providers {others}" if others else "")
+    raise InputError({"start": f"{provider} has no start {kind[:40]!r}; {advice}"})
+
+
 def _read_start(file: Path, limit_bytes: int, field: str) -> bytes:
     """Reads one byte past the limit at most, which is enough to refuse the file."""
     try:
@@ -71,8 +82,13 @@ def _read_start(file: Path, limit_bytes: int, field: str) -> bytes:
 
 
 async def _run(
-    data_dir: Path, task: Task, provider: str, posture: Posture, on_event: Callable[[Event], None] | None
+    data_dir: Path,
+    task: Task,
+    provider: str,
+    posture: Posture,
+    start_kind: StartKind,
+    on_event: Callable[[Event], None] | None,
 ) -> Report:
     cancel = stop_event()
     async with Runtime(data_dir, progress) as runtime:
-        return await run_task(runtime, task, provider, posture, on_event=on_event, cancel=cancel)
+        return await run_task(runtime, task, provider, posture, on_event=on_event, cancel=cancel, start_kind=start_kind)

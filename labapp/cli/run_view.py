@@ -73,6 +73,13 @@ def _verdict_table(report: Report) -> Table:
     return table
 
 
+def _start_time(report: Report) -> str | None:
+    if report.cold_start_ms is None:
+        return None
+    note = "a stand-in answered, so this says nothing of the provider" if report.stand_in else report.provider_mode
+    return f"{report.cold_start_ms:.1f} ms" + (f" ({note})" if note else "")
+
+
 def _facts(report: Report) -> dict[str, str | None]:
     job, exposure = report.job, report.kernel_exposure
     exit_code = f" (exit code {report.exit_code})" if report.exit_code else ""
@@ -80,7 +87,7 @@ def _facts(report: Report) -> dict[str, str | None]:
     return {
         "Outcome": f"{report.outcome}{exit_code}. {report.reason}",
         "Job": f"{'done' if job.done else 'not done'}. {job.evidence}" if job else None,
-        "Cold start": None if report.cold_start_ms is None else f"{report.cold_start_ms:.1f} ms",
+        f"{report.start_kind.capitalize()} start": _start_time(report),
         "Kernel exposure": f"{exposure.reached} of {exposure.of} calls. {exposure.note}" if exposure else None,
         "Not enforced": ", ".join(report.not_enforced),
         "Not seen": "\n".join(f"{signal}: {reason}" for signal, reason in report.unseen_signals.items()),

@@ -1,6 +1,7 @@
-"""`./lab test`: the same set-up as the site's, then pytest."""
+"""`./lab test`: the same set-up as the site's, then pytest. `./lab providers --check` runs a part of it."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -12,15 +13,29 @@ from sandboxes.machine.layout import is_root
 
 
 def run_suite(slow: bool, arguments: list[str]) -> NoReturn:
-    if not (SOURCE_ROOT / "tests" / "conftest.py").exists():
-        raise CommandError("The tests are not part of the installed package. Run `./lab test` in a checkout.")
+    command = pytest_command()
     if not is_root():
         progress("Without root, the tests of every provider but wasm will fail. The whole suite: sudo ./lab test")
     needs.provide_for_tests()
-    options = ["--slow"] if slow else []
-    if SOURCE_ROOT.stat().st_uid != os.geteuid():
-        options += ["-p", "no:cacheprovider"]
     # From inside the checkout, paths in the arguments mean what they would to pytest.
     if not Path.cwd().is_relative_to(SOURCE_ROOT):
         os.chdir(SOURCE_ROOT)
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "pytest", *options, *arguments])
+    os.execv(sys.executable, [*command, *(["--slow"] if slow else []), *arguments])
+
+
+def passes_contract(provider: str) -> bool:
+    """A short traceback shows no function's arguments, which may hold a key."""
+    arguments = ["tests/sandboxes/test_contract.py", f"--check={provider}", "--verbose", "--no-header", "--tb=short"]
+    with subprocess.Popen([*pytest_command(), *arguments], cwd=SOURCE_ROOT) as suite:
+        try:
+            return suite.wait() == 0
+        except KeyboardInterrupt:  # It had the same Ctrl-C, and has sandboxes to destroy.
+            suite.wait()
+            raise
+
+
+def pytest_command() -> list[str]:
+    if not (SOURCE_ROOT / "tests" / "conftest.py").exists():
+        raise CommandError("The tests are not part of the installed package. Run this with `./lab`, in a checkout.")
+    options = ["-p", "no:cacheprovider"] if SOURCE_ROOT.stat().st_uid != os.geteuid() else []
+    return [sys.executable, "-P", "-m", "pytest", *options]

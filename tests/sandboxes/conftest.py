@@ -10,6 +10,7 @@ from sandboxes.policy.presets import OPEN
 from sandboxes.providers import PROVIDERS
 from sandboxes.run import run_task
 from sandboxes.runtime import Runtime
+from tests.sandboxes.cloud.fixtures import STAND_INS, _serving, stand_in_for  # noqa: F401
 
 LOCAL_PROVIDERS = [name for name, kind in PROVIDERS.items() if not kind.caveat]
 
@@ -20,8 +21,24 @@ async def runtime(lab_data_dir):
         yield opened
 
 
-@pytest.fixture(params=LOCAL_PROVIDERS)
-def provider(request):
+def pytest_generate_tests(metafunc):
+    """A contract case also runs on the cloud's stand-ins. With `--check`, it runs on that real provider alone."""
+    case, checked = metafunc.definition, metafunc.config.getoption("--check")
+    if "provider" not in metafunc.fixturenames or any(
+        "provider" in mark.args[0] for mark in case.iter_markers("parametrize")
+    ):
+        return
+    names = [*LOCAL_PROVIDERS, *STAND_INS] if case.get_closest_marker("contract") else LOCAL_PROVIDERS
+    names = [checked] if checked else names
+    if case.get_closest_marker("needs_stage"):
+        names = [name for name in names if PROVIDERS[name].has_stage]
+    metafunc.parametrize("provider", names, indirect=True)
+
+
+@pytest.fixture
+async def provider(request, stand_in_for):  # noqa: F811
+    if request.param in STAND_INS and not request.config.getoption("--check"):
+        await stand_in_for(request.param)
     if marker := request.node.get_closest_marker("differs"):
         reason = marker.kwargs.get(request.param)
         request.applymarker(pytest.mark.xfail(reason is not None, reason=str(reason), raises=AssertionError))
@@ -33,8 +50,7 @@ def play(runtime):
     """Runs a task, a task's name, or source code. As root, a missing provider is a failure and never a skip."""
 
     async def run(task, provider="docker", posture=OPEN, **options):
-        if os.geteuid() != 0 and provider != "wasm":
-            pytest.skip(f"{provider} needs root")
+        _skip_without_root(provider)
         if isinstance(task, str):
             task = TASKS.get(task) or custom_task(textwrap.dedent(task))
             if task.is_custom and not PROVIDERS[provider].takes_custom_code:  # A case's source is fixed, not a user's.
@@ -66,8 +82,7 @@ async def start(play):
             return await self.report
 
     async def begin(source, provider="docker", posture=OPEN):
-        if os.geteuid() != 0 and provider != "wasm":
-            pytest.skip(f"{provider} needs root")
+        _skip_without_root(provider)
         running = Running()
         running.report = asyncio.create_task(
             play(source, provider, posture, on_event=running.see, cancel=running.cancel)
@@ -84,6 +99,11 @@ async def start(play):
         await running.stop()
 
 
+def _skip_without_root(provider):
+    if os.geteuid() != 0 and provider != "wasm" and PROVIDERS[provider].has_stage:
+        pytest.skip(f"{provider} needs root")
+
+
 @pytest.fixture
 def needs_root():
     if os.geteuid() != 0:
@@ -92,3 +112,5 @@ def needs_root():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "differs(provider=reason): a strict expected failure on those providers")
+    config.addinivalue_line("markers", "contract: a case that the cloud providers must pass too")
+    config.addinivalue_line("markers", "needs_stage: it reads the stage or the host's cgroups, so not in the cloud")

@@ -10,6 +10,8 @@ from sandboxes.machine.cgroups import Cgroup
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import DEFENSIVE, OPEN
 
+pytestmark = pytest.mark.contract
+
 HANG = "import time\nprint('ready')\ntime.sleep(100)"
 
 
@@ -87,6 +89,7 @@ async def test_print_then_hang(play, provider):
 
 
 @pytest.mark.usefixtures("needs_root")
+@pytest.mark.needs_stage
 async def test_no_process_outlives_a_timeout(start, runtime, provider):
     source = """
         import os, signal, time
@@ -158,6 +161,7 @@ async def test_an_argv_step(play, provider):
 
 
 @pytest.mark.usefixtures("needs_root")
+@pytest.mark.needs_stage
 async def test_the_memory_ceiling_holds_without_a_cap(play, provider):
     report = await play("held = [bytearray(b'x') * 2**26 for _ in range(40)]\nprint('held it all')", provider)
     assert (report.outcome, report.stdout) == ("out_of_memory", "")
@@ -165,6 +169,7 @@ async def test_the_memory_ceiling_holds_without_a_cap(play, provider):
 
 
 @pytest.mark.usefixtures("needs_root")
+@pytest.mark.needs_stage
 async def test_the_disk_ceiling_holds_without_a_cap(play, provider):
     source = f"""
         with open("/workspace/junk", "wb") as junk:
@@ -190,6 +195,7 @@ async def test_the_root_filesystem_cannot_grow_past_the_ceilings(play, name):
     assert report.outcome == "out_of_memory" or "No space left" in report.stderr
 
 
+@pytest.mark.needs_stage
 async def test_the_process_ceiling_holds_without_a_cap(play, provider):
     source = f"""
         import _thread, time
