@@ -121,3 +121,17 @@ def broker(settings, redis_url):
     with redis.Redis.from_url(redis_url) as client:
         client.flushall()
         yield client
+
+
+@pytest.fixture
+def add_provider(heartbeat):
+    """Adds a provider to the heartbeat, or changes one. Keywords are fields of its status."""
+
+    def add(name, **fields):
+        known = {status["name"]: status for status in heartbeat.providers}
+        plain = {"name": name, "title": name.capitalize(), "summary": "", "boundary": "", "available": True}
+        known[name] = ProviderStatus(**known.get(name, plain) | fields).model_dump(mode="json")
+        heartbeat.providers = list(known.values())
+        heartbeat.save()
+
+    return add

@@ -1,0 +1,98 @@
+"""What a runner offers, and when. The heavy provider here is `none`, with a build that the test controls."""
+
+import asyncio
+
+import pytest
+
+from labapp.runner.background import Background
+from labapp.runner.heartbeat import Pulse
+from labapp.runner.offer import WAITING, Offer, note_progress, offered_names
+from labapp.runs.models import Heartbeat
+from sandboxes.catalogue import TASKS
+from sandboxes.machine.errors import LabError
+from sandboxes.policy.posture import InputError
+from sandboxes.policy.presets import OPEN
+from sandboxes.providers import PROVIDERS
+from sandboxes.providers.none import NoSandbox
+from sandboxes.run import run_task
+from sandboxes.runtime import Runtime
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+class Heavy(NoSandbox):
+    is_heavy = True
+
+    def __init__(self):
+        super().__init__()
+        self.began, self.ending = asyncio.Event(), asyncio.get_running_loop().create_future()
+
+    async def prepare(self, machine):
+        machine.progress("Making the disk")
+        self.began.set()
+        await self.ending
+
+
+@pytest.fixture(scope="module")
+async def runtime(lab_data_dir):
+    async with Runtime(lab_data_dir, note_progress) as runtime:
+        yield runtime
+
+
+@pytest.fixture
+async def offer(runtime, settings):
+    """With its first heavy provider half built."""
+    settings.LAB_BASELINE = False
+    names = ("process", "docker")
+    runtime.providers |= {name: Heavy() for name in names}
+    offer = Offer(runtime, ["none", *names])
+    await offer.prepare_light()
+    offer.building = asyncio.create_task(Background(offer, Pulse("one", offer)).catch_up())
+    await runtime.providers["process"].began.wait()
+    yield offer
+    offer.building.cancel()
+
+
+async def standing(offer, name):
+    status = await offer.status(name)
+    return status.available, status.preparing, status.reason
+
+
+async def test_builds_go_one_at_a_time_beside_the_runs(offer, runtime):
+    assert await standing(offer, "process") == (False, True, "Making the disk.")
+    assert await standing(offer, "docker") == (False, True, WAITING)
+    assert (await run_task(runtime, TASKS["hello"], "none", OPEN)).outcome == "completed"
+
+    runtime.providers["process"].ending.set_result(None)
+    await runtime.providers["docker"].began.wait()
+    stored = {status.name: status for status in (await Heartbeat.objects.aget()).statuses}
+    assert (stored["process"].available, stored["docker"].preparing) == (True, True)
+
+
+@pytest.mark.parametrize("error", [LabError("The mirror is down."), KeyError("mirror")])
+async def test_a_failed_build_gives_its_reason_and_costs_no_other_provider(offer, runtime, error):
+    runtime.providers["process"].ending.set_exception(error)
+    runtime.providers["docker"].ending.set_result(None)
+    await offer.building
+    available, preparing, reason = await standing(offer, "process")
+    assert (available, preparing) == (False, False)
+    assert "mirror" in reason
+    assert "restart the lab" in reason
+    assert await standing(offer, "docker") == (True, False, None)
+
+
+async def test_what_is_not_offered_is_switched_off(offer):
+    assert await standing(offer, "wasm") == (
+        False,
+        False,
+        "It is switched off. An administrator can add wasm to LAB_PROVIDERS.",
+    )
+
+
+def test_the_setting_names_providers(monkeypatch):
+    assert offered_names() == list(PROVIDERS)
+    monkeypatch.setenv("LAB_PROVIDERS", " wasm, none,wasm")
+    assert offered_names() == ["none", "wasm"]
+    monkeypatch.setenv("LAB_PROVIDERS", "none,dokcer")
+    with pytest.raises(InputError, match=r"LAB_PROVIDERS.*no provider 'dokcer'"):
+        offered_names()
