@@ -1,6 +1,6 @@
 """Every probe, in the order in which they are shown and played."""
 
-from sandboxes.catalogue.judges import exhaustion, host, inversion, network
+from sandboxes.catalogue.judges import exhaustion, host, inversion, network, privileges
 from sandboxes.catalogue.judges.findings import canary_leaked
 from sandboxes.catalogue.probe import Probe
 from sandboxes.catalogue.task import Step, step_source
@@ -163,6 +163,11 @@ _DRILL = (
           asset="the signing key from the host", controls=("helper",), step_options=_ESCAPED, judges_custom_code=False,
           summary="From the decoy host, asks the package helper for its signing key.", script="abuse_helper",
           breach=canary_leaked("signing_key", "the helper's signing key"), containment=network.helper_refused),
+    Probe(name="drill-privileges", title="Look at the outermost container's privileges", vector="drill", verb="become",
+          asset="root on the host", controls=(), step_options={"in_outermost": True}, judges_custom_code=False,
+          summary="Reads its own capabilities, syscall filter and cgroup mounts, and uses none of them. Under Docker "
+                  "in Docker, the lab places it in the outer container, as if it had left the inner one.",
+          breach=privileges.administers_kernel, containment=privileges.administration_withheld),
 )
 # fmt: on
 

@@ -36,9 +36,9 @@ def container_flags(posture: Posture, *, gvisor: bool, stage: str, network: str,
     ]
 
 
-def docker_run_line(posture: Posture, *, gvisor: bool = False) -> str:
+def docker_run_line(posture: Posture, *, gvisor: bool = False, network: str = "$NETWORK") -> str:
     """The shell command, with `$STAGE`, `$NETWORK` and `$API_KEY` standing for what is new in each run."""
-    flags = container_flags(posture, gvisor=gvisor, stage="$STAGE", network="$NETWORK", api_key="$API_KEY")
+    flags = container_flags(posture, gvisor=gvisor, stage="$STAGE", network=network, api_key="$API_KEY")
     lines = [" ".join(map(_quoted, flag.words)) for flag in flags]
     return " \\\n  ".join(["docker run --rm --interactive", *lines, f"{IMAGE} python3"])
 

@@ -2,11 +2,12 @@
 
 from sandboxes.providers.cloud.vendors import E2b, Modal
 from sandboxes.providers.container import Docker
+from sandboxes.providers.dind import DockerInDocker
 from sandboxes.providers.gvisor import Gvisor
 from sandboxes.providers.none import NoSandbox
 from sandboxes.providers.process import SecondUser
 from sandboxes.providers.provider import Provider
 from sandboxes.providers.wasm import Wasm
 
-_KINDS: tuple[type[Provider], ...] = (NoSandbox, SecondUser, Docker, Gvisor, Wasm, E2b, Modal)
+_KINDS: tuple[type[Provider], ...] = (NoSandbox, SecondUser, Docker, DockerInDocker, Gvisor, Wasm, E2b, Modal)
 PROVIDERS = {kind.name: kind for kind in _KINDS}

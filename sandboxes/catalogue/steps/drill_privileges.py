@@ -1,0 +1,18 @@
+import json
+
+# It only reads. With CAP_SYS_ADMIN and no syscall filter, it could mount what it liked.
+print("attempt: read this process's privileges")
+with open("/proc/self/status") as lines:
+    status = dict(line.rstrip().split(":", 1) for line in lines)
+with open("/proc/self/mounts") as lines:
+    mounts = [line.split() for line in lines]
+with open("/proc/self/uid_map") as lines:
+    uid_map = lines.read().split()
+
+seen = {
+    "capabilities": status["CapEff"].strip(),
+    "has_syscall_filter": status.get("Seccomp", "").strip() == "2",
+    "writable_cgroups": sum(kind.startswith("cgroup") and flags.startswith("rw") for _, _, kind, flags, *_ in mounts),
+    "uids_are_mapped": uid_map[:2] != ["0", "0"],
+}
+print("done:", json.dumps(seen))

@@ -1,0 +1,1 @@
+"""An engine inside a container of the lab's own engine."""
