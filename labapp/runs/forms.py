@@ -23,10 +23,8 @@ FLAGS = "each-flag"
 DEFAULT_TASK = "blast-radius"
 DEFAULT_PROVIDERS = ("none", "docker", "gvisor", "wasm")
 FLAGS_PROVIDER = "docker"
-HERE, RENTED = (
-    "On this machine, from the weakest kind of boundary to the strongest",
-    "In the cloud, where each run costs money",
-)
+HERE = "On this machine, weakest boundary first"
+RENTED = "In the cloud, where each run costs money"
 KILL_SUFFIX = " + kill"
 STARTER_CODE = """import os
 
@@ -80,6 +78,11 @@ class Rung:
     @property
     def value(self) -> str:
         return self.status.name
+
+    @property
+    def gist(self) -> str:
+        """The first sentence of its summary. The Providers page has the rest."""
+        return self.status.summary.split(". ")[0].rstrip(".") + "."
 
     @property
     def is_ticked(self) -> bool:
