@@ -4,7 +4,7 @@ const STEP = 4;
 const GAP = 10;
 // Costs, in pixels of distance from the mark. A label may cover a line if it must, but never a mark or a label.
 const COVERED_LINE = 70;
-const CROSSED_BOX = 120;
+const TANGLE = 400; // A label, and the line from another label to its mark, cross.
 const NEARER_ANOTHER_MARK = 40;
 
 export const boxAround = ({ x, y }, reach) => ({ left: x - reach, top: y - reach, right: x + reach, bottom: y + reach });
@@ -30,14 +30,20 @@ function crosses([from, to], box) {
   return enters < leaves;
 }
 
-function cost(box, anchor, { lines, anchors, placed }) {
+function tangles(box, anchor, { placed, leaders }) {
+  const crossed = placed.filter((other) => crosses([anchor, centre(box)], other));
+  return crossed.length + leaders.filter((leader) => crosses(leader, box)).length;
+}
+
+function cost(box, anchor, scene) {
+  const { lines, anchors } = scene;
   const middle = centre(box);
   const away = distance(box, anchor);
   return (
     away +
     0.15 * Math.hypot(middle.x - anchor.x, middle.y - anchor.y) +
     COVERED_LINE * lines.filter((line) => crosses(line, box)).length +
-    CROSSED_BOX * placed.filter((other) => crosses([anchor, middle], other)).length +
+    TANGLE * tangles(box, anchor, scene) +
     NEARER_ANOTHER_MARK * anchors.filter((other) => distance(box, other) < away).length
   );
 }
@@ -47,18 +53,18 @@ function bestBox({ anchor, width, height }, scene) {
   for (let top = scene.area.top; top + height <= scene.area.bottom; top += STEP) {
     for (let left = scene.area.left; left + width <= scene.area.right; left += STEP) {
       const box = { left, top, right: left + width, bottom: top + height };
-      if (distance(box, anchor) >= Math.min(best?.cost ?? Infinity, scene.farthest)) continue;
+      if (distance(box, anchor) >= (best?.cost ?? scene.worstCost)) continue;
       const isTaken = (other) => touches(box, other, GAP);
       if (scene.marks.some(isTaken) || scene.placed.some(isTaken)) continue;
       const price = cost(box, anchor, scene);
-      if (!best || price < best.cost) best = { box, cost: price };
+      if (price < (best?.cost ?? scene.worstCost)) best = { box, cost: price };
     }
   }
   return best;
 }
 
-function placeInOrder(order, { area, marks, lines }, farthest) {
-  const scene = { area, marks, farthest, lines: [...lines], anchors: order.map((label) => label.anchor), placed: [] };
+function placeInOrder(order, fixed, worstCost) {
+  const scene = { ...fixed, worstCost, anchors: order.map((label) => label.anchor), placed: [], leaders: [] };
   const boxes = new Map();
   let total = 0;
   for (const label of order) {
@@ -67,18 +73,21 @@ function placeInOrder(order, { area, marks, lines }, farthest) {
     boxes.set(label, best.box);
     total += best.cost;
     scene.placed.push(best.box);
-    scene.lines.push([label.anchor, centre(best.box)]);
+    scene.leaders.push([label.anchor, centre(best.box)]);
   }
   return { boxes, total };
 }
 
-// Returns a box for each label, or null if they cannot all fit within `farthest` of their marks.
-export function placeLabels(labels, scene, farthest) {
+// Returns a box for each label, or null if they cannot all fit. A tidy label is near its mark, and in no tangle.
+export function placeLabels(labels, scene, mustBeTidy) {
   // An early label can take the only good place of a later one, so a few orders are tried.
   const byX = labels.toSorted((a, b) => a.anchor.x - b.anchor.x);
   const byY = labels.toSorted((a, b) => a.anchor.y - b.anchor.y);
-  const [best] = [byX, byX.toReversed(), byY, byY.toReversed()]
-    .map((order) => placeInOrder(order, scene, farthest))
+  const crowding = ({ anchor }) => labels.filter((other) => distance(boxAround(anchor, 50), other.anchor) === 0).length;
+  const byCrowding = labels.toSorted((a, b) => crowding(b) - crowding(a));
+  const [best] = [byX, byY, byCrowding]
+    .flatMap((order) => [order, order.toReversed()])
+    .map((order) => placeInOrder(order, scene, mustBeTidy ? TANGLE : Infinity))
     .filter(Boolean)
     .sort((a, b) => a.total - b.total);
   return best ? labels.map((label) => best.boxes.get(label)) : null;

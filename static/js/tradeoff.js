@@ -3,7 +3,6 @@ import { boxAround, centre, placeLabels } from "./labels.js";
 
 const MARK_REACH = 10;
 const ROOM_FOR_ARROWS = 480; // In a narrower chart, a whole label would cover its neighbour's arrow.
-const FARTHEST_LABEL = 130; // Any further from its mark, and a label is hard to trace.
 let plotlyLoaded;
 let drawing = Promise.resolve();
 let chart;
@@ -48,7 +47,7 @@ function sceneOf(element, { data, layout }) {
 }
 
 // Returns false if the labels cannot all fit.
-async function drawWithLabels(element, figure, farthest) {
+async function drawWithLabels(element, figure, mustBeTidy) {
   const { annotations } = figure.layout;
   await Plotly.newPlot(element, figure.data, figure.layout, { displayModeBar: false });
   const scene = sceneOf(element, figure);
@@ -57,7 +56,7 @@ async function drawWithLabels(element, figure, farthest) {
     const { width, height } = element.querySelector(`.annotation[data-index="${index}"] .bg`).getBoundingClientRect();
     return [{ index, width, height, anchor: scene.at(x, y) }];
   });
-  const boxes = placeLabels(labels, scene, farthest);
+  const boxes = placeLabels(labels, scene, mustBeTidy);
   if (!boxes) return false;
   const offsets = labels.flatMap(({ index, anchor }, place) => [
     [`annotations[${index}].ax`, centre(boxes[place]).x - anchor.x],
@@ -90,21 +89,26 @@ function withNoLabels(figure) {
   return figure;
 }
 
+function lineCounts(element, figure) {
+  if (!figure.layout.annotations.some(({ name }) => name === "arrow")) return [Infinity, 2, 1];
+  if (element.clientWidth < ROOM_FOR_ARROWS) return [1];
+  return element.classList.contains("crowded") ? [2, 1] : [Infinity, 2, 1];
+}
+
 // Tries ever shorter labels, until they all fit.
 async function draw(element) {
   await loadPlotly(element.dataset.plotly);
   if (!element.isConnected) return;
   const [figure, list] = [themedFigure(), document.getElementById("numbered")];
   element.ariaBusy = "true";
-  const hidesArrows = element.clientWidth < ROOM_FOR_ARROWS && figure.layout.annotations.some(({ name }) => name === "arrow");
   const attempts = [
-    ...(hidesArrows ? [1] : [Infinity, 2, 1]).map((count) => [(copy) => withLines(copy, count), FARTHEST_LABEL]),
-    [(copy) => withNumbers(copy, list), Infinity],
-    [withNoLabels, Infinity],
+    ...lineCounts(element, figure).map((count) => [(copy) => withLines(copy, count), true]),
+    [(copy) => withNumbers(copy, list), false],
+    [withNoLabels, false],
   ];
-  for (const [shorten, farthest] of attempts) {
+  for (const [shorten, mustBeTidy] of attempts) {
     list.replaceChildren();
-    if (await drawWithLabels(element, shorten(structuredClone(figure)), farthest)) break;
+    if (await drawWithLabels(element, shorten(structuredClone(figure)), mustBeTidy)) break;
   }
   element.ariaBusy = "false";
 }

@@ -3,7 +3,6 @@
 import re
 from itertools import combinations
 
-import pytest
 from playwright.sync_api import expect
 
 from labapp.charts.log_scale import LogScale
@@ -44,6 +43,17 @@ def draw_a_crowd(page, count, width):
     page.set_viewport_size({"width": width, "height": 740})
 
 
+def answer_one_question(page):
+    page.goto("/providers/choose/")
+    expect(page.locator("#ruled-out")).to_contain_text("Hostile code should not share")
+    page.get_by_label("An agent's, on input that I trust").check()
+
+
+def assert_the_advice_followed(page):
+    expect(page.locator("#ruled-out")).to_contain_text("needs at least an ordinary container")
+    assert "isolation=careless" in page.url
+
+
 def test_the_chart_draws_each_provider_legibly_and_changes_its_axis(open_page):
     # The instructor's chart holds none of the runs that other tests make as the student.
     page = open_page("instructor", viewport={"width": PHONE_PX, "height": 740})
@@ -67,14 +77,12 @@ def test_the_chart_draws_each_provider_legibly_and_changes_its_axis(open_page):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE_PX, path
 
+    answer_one_question(page)
+    assert_the_advice_followed(page)
 
-@pytest.mark.parametrize("has_scripts", [True, False])
-def test_the_chooser_answers_with_or_without_scripts(open_page, has_scripts):
-    page = open_page(java_script_enabled=has_scripts)
-    page.goto("/providers/choose/?cost=flat")
-    expect(page.locator("#ruled-out")).to_contain_text("Hostile code should not share")
-    page.get_by_label("An agent's, on input that I trust").check()
-    if not has_scripts:
-        page.get_by_role("button", name="Show the recommendation").click()
-    expect(page.locator("#ruled-out")).to_contain_text("needs at least an ordinary container")
-    assert "isolation=careless" in page.url
+
+def test_the_chooser_works_without_scripts(open_page):
+    page = open_page(java_script_enabled=False)
+    answer_one_question(page)
+    page.get_by_role("button", name="Show the recommendation").click()
+    assert_the_advice_followed(page)

@@ -22,15 +22,20 @@ class Candidate:
         return self._with(Fit.FAILS)
 
     @property
-    def doubts(self) -> list[Reason]:
-        return [*self._with(Fit.WARNS), *self._with(Fit.OPEN)]
+    def warnings(self) -> list[Reason]:
+        return self._with(Fit.WARNS)
+
+    @property
+    def doubt_count(self) -> int:
+        """What is unknown counts as a warning does, or a provider would gain by never being measured."""
+        return len(self.warnings) + _topics(self._with(Fit.OPEN))
 
     @property
     def rank(self) -> tuple[int, int, float]:
-        """Warnings, then topics left open, then the start. An emulated start counts as unknown."""
+        """The lowest is the best. An emulated start counts as unknown."""
         starts = (self.profile.figure("cold_start"), self.profile.restored_start)
         start_ms = min((start.spread.median for start in starts if start and not start.is_emulated), default=math.inf)
-        return len(self._with(Fit.WARNS)), _topics(self._with(Fit.OPEN)), start_ms
+        return self.doubt_count, len(self.warnings), start_ms
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,6 @@ def _topics(reasons: Sequence[Reason]) -> int:
 
 def _why_behind(other: Candidate, best: Candidate) -> str:
     slower = "Its start on real hardware is not measured." if math.isinf(other.rank[-1]) else "It starts more slowly."
-    causes = ("It has more warnings.", "More about it is left open.", slower)
+    causes = ("It leaves more to check.", "It has more warnings.", slower)
     differences = (cause for cause, a, b in zip(causes, other.rank, best.rank, strict=True) if a != b)
     return next(differences, "It ties, and comes later in the list of providers.")

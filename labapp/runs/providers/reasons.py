@@ -91,9 +91,7 @@ def _latency(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
     starts = {verb: start for verb, start in ways if start}
     if not starts:
         yield Point(undecided, Basis.UNMEASURED, "This lab has not timed its start.")
-        if figures := [figure for figure in published("cold_start") if figure.system == traits.published_as]:
-            shown = " and ".join(f"{figure.shown} ({figure.variant})" for figure in figures)
-            yield Point(undecided, Basis.PUBLISHED, f"Others give {shown}, by other methods. That decides nothing.")
+        yield from _published_latency(traits, limit_ms)
         return
     text = f"It {', and '.join(f'{verb} in {start.in_words}' for verb, start in starts.items())}."
     if real_ms := [start.spread.median for start in starts.values() if not start.is_emulated]:
@@ -101,6 +99,16 @@ def _latency(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
         yield Point(_fit(not is_late), Basis.MEASURED, f"{text} You allow {limit_ms:,} ms." if is_late else text)
     else:
         yield Point(undecided, Basis.MEASURED, f"{text} That is not what a VM takes on real hardware, with KVM.")
+
+
+def _published_latency(traits: Traits, limit_ms: int | None) -> Iterator[Point]:
+    if not (figures := [figure for figure in published("cold_start") if figure.system == traits.published_as]):
+        return
+    text = f"Others give {' and '.join(f'{each.shown} ({each.variant})' for each in figures)}, by other methods."
+    if limit_ms and all(figure.value > limit_ms for figure in figures):
+        yield Point(Fit.WARNS, Basis.PUBLISHED, f"{text} You allow {limit_ms:,} ms.")
+    else:
+        yield Point(Fit.OPEN if limit_ms else Fit.MEETS, Basis.PUBLISHED, text)
 
 
 def _state(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:

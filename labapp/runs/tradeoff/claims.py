@@ -105,8 +105,8 @@ def _bare_docker_is_no_sandbox(profiles: Profiles) -> Result:
     if not (docker and none):
         return UNMEASURED
     found = (
-        f"Docker contained {docker.contained} of {docker.of} probes, and no sandbox {none.contained} of {none.of}. "
-        f"{docker.breached} still breached Docker."
+        f"Docker contained {docker.contained} of {docker.of} probes, against {none.contained} with no sandbox. "
+        f"It was still breached by {docker.breached}."
     )
     return _judged(docker.contained <= none.contained, found)
 
@@ -131,7 +131,7 @@ CLAIMS = (
     Claim("A plain process starts at once.", _DIAGRAM, _INSTANT, partial(_starts_within, "process", 0, 100)),
     Claim("Docker takes seconds to start.", f"{_MODULE}.2", _SECONDS,
           partial(_starts_within, "docker", 1000, math.inf),
-          "The course counts the pull of the image. Here the image is already present."),
+          "The course counts the pull of the image, and expects less without one. This lab times no pull."),
     Claim("Docker in Docker takes seconds to start.", f"{_MODULE}.2", _SECONDS,
           partial(_starts_within, "dind", 1000, math.inf)),
     Claim("gVisor takes seconds to start.", f"{_MODULE}.2", _SECONDS,

@@ -98,17 +98,20 @@ def test_an_emulated_start_breaks_no_tie():
     assert advice.runners_up[0][1] == "Its start on real hardware is not measured."
 
 
-def test_a_published_start_is_shown_as_such_and_decides_nothing():
-    best = advise([profile("e2b")], latency="instant").best
-    assert [(r.fit, r.basis) for r in best.reasons if "491 ms" in r.text] == [(Fit.OPEN, Basis.PUBLISHED)]
+@pytest.mark.parametrize(("latency", "expected"), [("second", Fit.OPEN), ("instant", Fit.WARNS)])
+def test_a_published_start_is_shown_as_such_and_neither_meets_a_limit_nor_fails_it(latency, expected):
+    best = advise([profile("e2b")], latency=latency).best
+    assert [(r.fit, r.basis) for r in best.reasons if "491 ms" in r.text] == [(expected, Basis.PUBLISHED)]
+
+
+def test_a_provider_gains_nothing_by_not_being_measured():
+    assert name_of(advise([profile("firecracker"), profile("gvisor", 550, breached=1)]).best) == "gvisor"
 
 
 def test_what_failed_the_honest_work_is_ruled_out_or_comes_with_a_warning():
     wasm = [profile("wasm", 15, done=False)]
     assert [reason.topic for reason in advise(wasm).ruled_out[0].failures] == ["Honest work"]
-    assert [(doubt.topic, doubt.fit) for doubt in advise(wasm, egress="nothing").best.doubts] == [
-        ("Honest work", Fit.WARNS)
-    ]
+    assert [reason.topic for reason in advise(wasm, egress="nothing").best.warnings] == ["Honest work"]
     assert advise(wasm, egress="nothing", state="processes").best is None
 
 
