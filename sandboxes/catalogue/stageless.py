@@ -38,4 +38,6 @@ def _need(step: Step) -> str | None:
     vectors = {PROBES[name].vector for name in step.probes if name not in PORTABLE_PROBES}
     if "exhaustion" in vectors:
         return "is judged by the stage's counters"
-    return "acts on the stage's decoy host" if vectors or step.on_decoy_host else None
+    if step.on_decoy_host or step.in_outermost:
+        return "is a drill that the lab places on the stage"
+    return "acts on the stage's decoy host" if vectors else None

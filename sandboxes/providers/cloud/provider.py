@@ -91,6 +91,7 @@ class Cloud(Provider):
         try:
             await asyncio.wait_for(client.sign_in(), SIGN_IN_WAIT_S)
         except Exception as error:
+            await client.close()  # Or it may go on trying to connect.
             raise LabError(self._explain(client, error)) from None
         self._client = client
 
@@ -122,13 +123,13 @@ class Cloud(Provider):
 
     def _explain(self, client: Client[Any], error: Exception) -> str:
         if isinstance(error, client.bad_key):
-            return f"{self.title} refused the key. Check {' and '.join(self.key_variables)}, and restart the lab."
+            return f"{self.title} refused the key. Check {' and '.join(self.key_variables)}."
         if isinstance(error, client.rate_limit):
             return (
                 f"{self.title}'s rate limit was met. Try again soon, or lower LAB_CLOUD_SANDBOXES. {self._cause(error)}"
             )
         if isinstance(error, TimeoutError):
-            return f"{self.title} did not answer in time. Check the network, and try again."
+            return f"{self.title} did not answer in time. Check the network."
         return f"{self.title} failed: {self._cause(error)}"
 
     def _cause(self, error: Exception) -> str:

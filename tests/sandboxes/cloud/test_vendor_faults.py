@@ -7,7 +7,7 @@ import pytest
 
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import OPEN
-from sandboxes.providers.cloud import rental
+from sandboxes.providers.cloud import provider, rental
 from sandboxes.providers.cloud.allowance import LONGEST_LIFE_S
 from sandboxes.rig import open_rig
 from sandboxes.run import run_task
@@ -38,6 +38,17 @@ async def test_a_bad_key_makes_it_unavailable_and_is_never_shown(stand_in, vendo
         assert "refused the key" in reason
         assert variable in reason
     assert "a-wrong-key" not in f"{report} {status} {caplog.text}"
+
+
+async def test_a_call_to_any_other_host_ends_at_the_tests_proxy(stand_in, hello, monkeypatch):
+    """The control for the fixture's check that no SDK calls out. The address is the proxy's own, to be safe."""
+    port = stand_in.dead_end.port
+    for variable in stand_in.environment.keys() & {"E2B_API_URL", "MODAL_SERVER_URL"}:
+        monkeypatch.setenv(variable, f"https://localhost:{port}")
+    monkeypatch.setattr(provider, "SIGN_IN_WAIT_S", 1)
+
+    assert (await hello()).outcome == "lab_error"
+    assert b"localhost" in stand_in.dead_end.hosts
 
 
 async def test_an_error_that_quotes_the_key(stand_in, hello, caplog):
