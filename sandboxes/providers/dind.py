@@ -58,7 +58,8 @@ class DockerInDocker(Docker):
     @asynccontextmanager
     async def start(self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None) -> AsyncIterator[Started]:
         assert cgroup
-        arguments = guest_arguments(stage, gvisor=False) | {"network": OUTER_NETWORK}
+        arguments = guest_arguments(stage, gvisor=False)
+        arguments["network"] = OUTER_NETWORK
         async with self._open_engine(stage, cgroup, arguments["volumes"]) as engine:
             task = engine.cgroup.child(TASK_CGROUP).create()
             task.limit(memory_mb=ceilings.MEMORY_MB, pids=ceilings.PIDS)
@@ -92,7 +93,7 @@ class DockerInDocker(Docker):
 async def _start_beside_engine(stage: Stage, engine: InnerEngine, cgroup: Cgroup | None) -> AsyncIterator[Started]:
     assert cgroup
     api, leaf = stage.machine.engine.client.api, cgroup.child("guest").create()
-    command = await blocking(api.exec_create, engine.outer.id, list(GUEST_ARGV), stdin=True)
+    command = (await blocking(api.exec_create, engine.outer.id, list(GUEST_ARGV), stdin=True))["Id"]
 
     async def settle() -> None:
         """In a cgroup of its own, the monitor sees the guest and not the engine."""
