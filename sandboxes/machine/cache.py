@@ -23,8 +23,11 @@ async def cached(
             unfinished = layout.cache_dir / f"{name}.unfinished"
             await blocking(shutil.rmtree, unfinished, ignore_errors=True)
             unfinished.mkdir(parents=True)
-            await build(unfinished)
-            unfinished.rename(folder)
+            try:
+                await build(unfinished)
+                unfinished.rename(folder)
+            finally:
+                await blocking(shutil.rmtree, unfinished, ignore_errors=True)
         folder.touch()
     return folder
 

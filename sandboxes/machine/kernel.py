@@ -14,9 +14,10 @@ NEW_USER, NEW_PID, NEW_NET = 0x10000000, 0x20000000, 0x40000000
 READ_ONLY, NO_SUID, NO_DEV, NO_EXEC, REMOUNT = 1, 2, 4, 8, 32
 BIND, RECURSIVE, PRIVATE, SLAVE, SHARED = 0x1000, 0x4000, 0x40000, 0x80000, 0x100000
 _DETACH, _NO_FOLLOW = 2, 8
+_RESTART, _CAPABILITY_VERSION = 0x1234567, 0x20080522
 _PIDFD_GETFD = 438  # On every processor.
 
-DROP_FROM_BOUNDING_SET, SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVILEGES = 24, 36, 38
+SET_DUMPABLE, DROP_FROM_BOUNDING_SET, SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVILEGES = 4, 24, 36, 38
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -62,6 +63,18 @@ def pivot_root(new_root: str | Path) -> None:
 
 def prctl(option: int, value: int) -> None:
     _call("prctl", option, value, 0, 0, 0)
+
+
+def keep_capabilities(numbers: set[int]) -> None:
+    """For a process that will not exec, which is when the bounding set would take effect."""
+    mask = sum(1 << number for number in numbers)
+    header, sets = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)(mask, mask)
+    _call("capset", ctypes.addressof(header), ctypes.addressof(sets))
+
+
+def restart() -> None:
+    """For a virtual machine's first process. The machine is set to end instead."""
+    _call("reboot", _RESTART)
 
 
 def syscall(number: int, *arguments: int) -> None:

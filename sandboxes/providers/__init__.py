@@ -7,7 +7,19 @@ from sandboxes.providers.gvisor import Gvisor
 from sandboxes.providers.none import NoSandbox
 from sandboxes.providers.process import SecondUser
 from sandboxes.providers.provider import Provider
+from sandboxes.providers.vm.qemu import FullVm, MicroVm
 from sandboxes.providers.wasm import Wasm
 
-_KINDS: tuple[type[Provider], ...] = (NoSandbox, SecondUser, Docker, DockerInDocker, Gvisor, Wasm, E2b, Modal)
+_KINDS: tuple[type[Provider], ...] = (
+    NoSandbox,
+    SecondUser,
+    Docker,
+    DockerInDocker,
+    Gvisor,
+    Wasm,
+    MicroVm,
+    FullVm,
+    E2b,
+    Modal,
+)
 PROVIDERS = {kind.name: kind for kind in _KINDS}

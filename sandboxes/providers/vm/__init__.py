@@ -1,0 +1,1 @@
+"""Providers that give the task a kernel of its own."""

@@ -1,0 +1,140 @@
+"""QEMU's two machines: the smallest that it has, and a whole PC."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from tempfile import TemporaryFile
+from typing import IO, ClassVar
+
+from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.errors import LabError
+from sandboxes.machine.machine import Machine
+from sandboxes.machine.namespaces import configure_network
+from sandboxes.machine.spawner import Spawner
+from sandboxes.machine.vm.kit import Kit, ensure_kit
+from sandboxes.monitor.syscalls import OnSyscall
+from sandboxes.policy.allowlist import Allowlist
+from sandboxes.policy.posture import Posture
+from sandboxes.policy.presets import DEFENSIVE, OPEN
+from sandboxes.providers.connection import HELLO_WAIT_S
+from sandboxes.providers.provider import Started
+from sandboxes.providers.vm.base import GATEWAY_END, GATEWAY_MAC, TAP, Size, VirtualMachine, started
+from sandboxes.providers.vm.qemu_process import ENTRY, Hardware, QemuProcess, open_qemu
+from sandboxes.providers.vm.supervision import supervise, until_ready
+from sandboxes.report import EMULATED
+from sandboxes.stage.stage import Stage, open_stage
+
+KVM = "KVM"
+KVM_DEVICE = "/dev/kvm"
+KVM_TRIAL_WAIT_S = 20
+# Roughly how many times longer Python's work takes on an emulated processor.
+EMULATION_SLOWDOWN = 20
+
+
+class Qemu(VirtualMachine):
+    machine_type: ClassVar[str]
+    bus: ClassVar[str]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kit: Kit | None = None
+        self._spawner = Spawner([ENTRY])
+        self._snapshots: dict[Size, IO[bytes]] = {}
+        self._snapshotting = asyncio.Lock()
+
+    async def version(self) -> str:
+        return ", guest ".join(self._kit.versions) if self._kit else ""
+
+    async def prepare(self, machine: Machine) -> None:
+        if not self._kit:
+            self._kit = await ensure_kit(machine)
+            machine.resources.push_async_callback(self._spawner.stop)
+        await self._spawner.start()
+        if not self.mode:
+            self.mode = KVM if await self._boots_with_kvm(machine) else EMULATED
+            self.slowdown = 1 if self.mode == KVM else EMULATION_SLOWDOWN
+
+    @asynccontextmanager
+    async def connect(self, stage: Stage) -> AsyncIterator[None]:
+        assert stage.gateway
+        await configure_network(
+            stage.gateway.network,
+            f"tuntap add {TAP} mode tap",
+            f"address add {GATEWAY_END}/30 dev {TAP}",
+            f"link set {TAP} address {GATEWAY_MAC} up",
+        )
+        yield
+
+    @asynccontextmanager
+    async def start(self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None) -> AsyncIterator[Started]:
+        assert cgroup
+        leaf = cgroup.child("qemu").create()
+        async with self._open(stage, leaf, Size.of(stage.posture), self.mode == KVM) as qemu:
+            await until_ready(qemu.supervisor)
+            async with supervise(stage, qemu.supervisor) as supervision:
+                yield started(qemu.guest, leaf, supervision, stage.posture)
+
+    async def prepare_snapshot(self, machine: Machine, posture: Posture) -> None:
+        """It lasts as long as the runner, so it can never be of another QEMU, kernel or processor."""
+        size = Size.of(posture)
+        async with self._snapshotting:
+            if size not in self._snapshots:
+                machine.progress(f"Booting a {self.name} once, to take its snapshot")
+                snapshot = machine.resources.enter_context(TemporaryFile(dir=machine.layout.machine_dir))  # noqa: SIM115
+                async with self._blank(machine, size, self.mode == KVM, HELLO_WAIT_S) as qemu:
+                    await qemu.save(snapshot)
+                self._snapshots[size] = snapshot
+
+    @asynccontextmanager
+    async def restore(self, stage: Stage, cgroup: Cgroup | None) -> AsyncIterator[Started]:
+        assert cgroup
+        leaf, size = cgroup.child("qemu").create(), Size.of(stage.posture)
+        async with self._open(stage, leaf, size, self.mode == KVM, restores=True) as qemu:
+            await qemu.load(self._snapshots[size])
+            async with supervise(stage, qemu.supervisor) as supervision:
+                yield started(qemu.guest, leaf, supervision, stage.posture)
+
+    def _open(
+        self, stage: Stage, leaf: Cgroup, size: Size, uses_kvm: bool, *, restores: bool = False
+    ) -> AbstractAsyncContextManager[QemuProcess]:
+        assert self._kit
+        hardware = Hardware(self.machine_type, self.bus, size, uses_kvm)
+        return open_qemu(self._spawner, str(self._kit.root), hardware, stage, leaf, restores=restores)
+
+    @asynccontextmanager
+    async def _blank(self, machine: Machine, size: Size, uses_kvm: bool, wait_s: float) -> AsyncIterator[QemuProcess]:
+        """A booted machine that is told no plan, so it holds no task, canary or seed."""
+        async with open_stage(machine, Allowlist(OPEN), maps_uids=False) as stage, self.connect(stage):
+            assert stage.cgroup
+            async with self._open(stage, stage.cgroup.child("qemu").create(), size, uses_kvm) as qemu:
+                await until_ready(qemu.supervisor, wait_s)
+                yield qemu
+
+    async def _boots_with_kvm(self, machine: Machine) -> bool:
+        """Inside another virtual machine, the device may open and the guest still never run."""
+        if os.path.exists(KVM_DEVICE):
+            with suppress(LabError):
+                async with self._blank(machine, Size.of(DEFENSIVE), True, KVM_TRIAL_WAIT_S):
+                    return True
+        return False
+
+
+class MicroVm(Qemu):
+    name = "microvm"
+    title = "MicroVM"
+    summary = (
+        "QEMU's smallest machine: a kernel of its own, with a disk, a network card, a serial line and little else."
+    )
+    boundary = "Its own kernel, few devices"
+    machine_type = "microvm,rtc=on"
+    bus = "device"
+
+
+class FullVm(Qemu):
+    name = "vm"
+    title = "Full VM"
+    summary = "A whole PC in QEMU, with firmware and a PCI bus. The same boundary as a microVM, with more to start."
+    boundary = "Its own kernel, a whole PC"
+    machine_type = "q35"
+    bus = "pci"
