@@ -28,7 +28,7 @@ async def runtime(lab_data_dir):
 async def player(runtime):
     writer = EventWriter("one")
     writing = asyncio.create_task(writer.write_for_ever())
-    yield Player("one", Offer(runtime, runtime.providers), writer)
+    yield Player("one", Offer(runtime, ["none", "dind"]), writer)
     writing.cancel()
 
 
@@ -54,6 +54,7 @@ async def test_a_job_that_comes_twice_is_played_once(player, run):
     [
         ({"provider": "nothing"}, "provider"),
         ({"task_name": "nothing"}, "task"),
+        ({"start_kind": "restored"}, "start"),
         ({"posture_values": {"read_scope": ["/etc"]}}, "read_scope"),
         ({"posture_values": {"memory_mb": 10**6}}, "memory_mb"),
     ],
@@ -68,6 +69,18 @@ async def test_a_bad_row_is_refused(player, run, change, named):
 async def test_the_floor_is_checked_again(player, run):
     await Launch.objects.aupdate(via_proxy=True)
     assert "cannot take custom code" in (await played(player, run)).report.reason
+
+
+async def test_custom_code_never_reaches_dind(player, run, runtime, settings, monkeypatch):
+    monkeypatch.setattr(runtime.providers["dind"], "is_heavy", False)  # So it is on offer with no build.
+    settings.LAB_CUSTOM_CODE_FLOOR = False
+    await Run.objects.aupdate(provider="dind")
+    assert "never takes custom code" in (await played(player, run)).report.reason
+
+
+async def test_a_job_for_a_provider_that_this_runner_lacks_stays_in_line(player, run):
+    await Run.objects.aupdate(provider="wasm")
+    assert (await played(player, run)).state == State.QUEUED
 
 
 async def test_stored_steps_cannot_pass_for_the_catalogues(player, run):
