@@ -161,7 +161,7 @@ async def open_rig(
     """Raises LabError. However it is left, even by cancellation, nothing of the rig remains."""
     machine, provider = await runtime.ready(name), runtime.providers[name]
     if start_kind == "restored":
-        await provider.prepare_snapshot(machine, posture)
+        await uninterrupted(provider.prepare_snapshot(machine, posture))
     began = time.monotonic()
     runtime.open_rigs += 1
     try:

@@ -16,9 +16,9 @@ from labapp.cli.providers import check_names
 from labapp.cli.stopping import INTERRUPTED, stop_event, unless_stopped
 from sandboxes.bench import BenchError, Figures, measure
 from sandboxes.bench.figures import ProviderFigures, Spread, Target
-from sandboxes.bench.starts import DOCKER_RUN
+from sandboxes.bench.starts import DOCKER_RUN, restored
 from sandboxes.machine.layout import is_root
-from sandboxes.report import Workload
+from sandboxes.report import EMULATED, Workload
 from sandboxes.runtime import Runtime
 
 WORKLOADS: tuple[Workload, ...] = get_args(Workload)
@@ -69,18 +69,24 @@ def _table(first: str, *numbers: str) -> Table:
 
 
 def _starts_table(figures: Figures) -> Table:
-    table = _table("Cold start", "Median", "p95", "n", "Kernel exposure", "Idle memory")
+    table = _table("Start", "Median", "p95", "n", "Kernel exposure", "Idle memory")
     for name, provider in figures.providers.items():
         exposure, memory_mb = provider.kernel_exposure, provider.idle_memory_mb
         table.add_row(
-            name,
+            _label(name, provider),
             *_spread_cells(provider.cold_start_ms),
             f"{exposure.reached} of {exposure.of}" if exposure else NOT_MEASURED,
             NOT_MEASURED if memory_mb is None else f"{memory_mb:.1f} MB",
         )
+        if provider.restored_start_ms:
+            table.add_row(_label(restored(name), provider), *_spread_cells(provider.restored_start_ms))
     if figures.docker_run_ms:
         table.add_row(DOCKER_RUN, *_spread_cells(figures.docker_run_ms), style="dim")
     return table
+
+
+def _label(name: str, provider: ProviderFigures) -> str:
+    return f"{name} ({EMULATED})" if provider.mode == EMULATED else name
 
 
 def _spread_cells(spread: Spread) -> list[str]:
@@ -90,7 +96,7 @@ def _spread_cells(spread: Spread) -> list[str]:
 def _workloads_table(figures: Figures) -> Table:
     table = _table("ms (x none)", *WORKLOADS)
     for name, provider in figures.providers.items():
-        table.add_row(name, *(_workload_cell(provider, workload) for workload in WORKLOADS))
+        table.add_row(_label(name, provider), *(_workload_cell(provider, workload) for workload in WORKLOADS))
     return table
 
 

@@ -10,7 +10,7 @@ from sandboxes.bench import targets
 from sandboxes.bench.figures import Figures, Machine, ProviderFigures
 from sandboxes.bench.overheads import BASE_PROVIDER, measure_exposure, measure_overheads, slowdown
 from sandboxes.bench.sampling import BenchError
-from sandboxes.bench.starts import DOCKER_RUN, measure_starts
+from sandboxes.bench.starts import DOCKER_RUN, measure_starts, restored
 from sandboxes.report import ProviderStatus
 from sandboxes.runtime import Runtime
 
@@ -18,7 +18,7 @@ __all__ = ["BenchError", "Figures", "measure"]
 
 
 async def measure(runtime: Runtime, names: Sequence[str], samples: int, progress: Callable[[str], None]) -> Figures:
-    """With no `names`, every available provider is measured. Raises BenchError."""
+    """With no `names`, every available provider is measured but the cloud's, which cost money. Raises BenchError."""
     statuses = await _prepared(runtime, names)
     chosen = [name for name in statuses if name in names or not names]
     long_samples = math.ceil(samples / 3)
@@ -26,7 +26,7 @@ async def measure(runtime: Runtime, names: Sequence[str], samples: int, progress
     with_docker_run = "docker" in statuses and shutil.which("docker") is not None
     if not with_docker_run:
         progress("Plain `docker run` needs root and Docker's engine and client, so no cold start is compared with it.")
-    progress(f"Timing cold starts, {samples} of each")
+    progress(f"Timing starts, up to {samples} of each")
     starts = await measure_starts(runtime, chosen, samples, with_docker_run)
     progress("Measuring kernel exposure, idle memory and the four workloads")
     with_base = [name for name in statuses if name in (*chosen, BASE_PROVIDER)]
@@ -36,6 +36,7 @@ async def measure(runtime: Runtime, names: Sequence[str], samples: int, progress
             version=statuses[name].version,
             mode=statuses[name].mode,
             cold_start_ms=starts[name],
+            restored_start_ms=starts.get(restored(name)),
             kernel_exposure=await measure_exposure(runtime, name),
             idle_memory_mb=overheads[name].idle_memory_mb,
             workloads_ms=overheads[name].workloads_ms,
@@ -44,7 +45,7 @@ async def measure(runtime: Runtime, names: Sequence[str], samples: int, progress
         for name in chosen
     }
 
-    results = targets.cold_starts(starts)
+    results = targets.cold_starts(starts) + targets.restores(starts)
     if "docker" in chosen:
         progress("Timing blast-radius beside hello")
         results.append(await targets.whole_tour(runtime, long_samples))
@@ -61,7 +62,7 @@ async def _prepared(runtime: Runtime, names: Sequence[str]) -> dict[str, Provide
     wanted = [
         status.name
         for status in await runtime.statuses()
-        if status.available and (not names or status.name in (*names, BASE_PROVIDER, "docker"))
+        if status.available and (status.name in (*names, BASE_PROVIDER, "docker") if names else status.has_stage)
     ]
     await runtime.prepare(wanted)
     statuses = await runtime.statuses()
@@ -70,6 +71,8 @@ async def _prepared(runtime: Runtime, names: Sequence[str]) -> dict[str, Provide
             raise BenchError(f"The provider {status.name} is unavailable. {status.reason}")
         if not status.available and status.name in wanted:
             raise BenchError(f"The provider {status.name} could not be prepared. {status.reason}")
+        if status.name in wanted and runtime.providers[status.name].is_stand_in:
+            raise BenchError(f"A stand-in answers for {status.name}, and its timings would mean nothing.")
     if not wanted:
         raise BenchError("No provider can run here. `./lab providers` says why.")
     return {status.name: status for status in statuses if status.name in wanted}

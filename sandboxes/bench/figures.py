@@ -25,6 +25,7 @@ class ProviderFigures(Value):
     version: str
     mode: str
     cold_start_ms: Spread
+    restored_start_ms: Spread | None = None
     kernel_exposure: KernelExposure | None
     idle_memory_mb: float | None
     workloads_ms: dict[Workload, float]

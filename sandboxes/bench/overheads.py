@@ -12,6 +12,7 @@ from sandboxes.report import KernelExposure, Report, Workload
 from sandboxes.runtime import Runtime
 
 BASE_PROVIDER = "none"
+SLOW_SAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,8 @@ class Overhead:
 async def measure_overheads(runtime: Runtime, names: Sequence[str], samples: int) -> dict[str, Overhead]:
     """Under `open`, since a CPU cap would be measured as the provider's own cost."""
     samplers = {name: partial(checked_run, runtime, TASKS["overhead"], name, OPEN) for name in names}
-    return {name: _medians(reports) for name, reports in (await in_turns(samplers, samples)).items()}
+    slow = {name: SLOW_SAMPLES for name in names if runtime.providers[name].is_heavy}
+    return {name: _medians(reports) for name, reports in (await in_turns(samplers, samples, slow)).items()}
 
 
 async def measure_exposure(runtime: Runtime, name: str) -> KernelExposure | None:

@@ -16,14 +16,20 @@ class BenchError(Exception):
     """Something could not be measured. No figure is given in its place."""
 
 
-async def in_turns(samplers: Mapping[str, Callable[[], Awaitable[T]]], rounds: int) -> dict[str, list[T]]:
-    """Each round starts one further along, so that a drift in the machine's speed favours none of them."""
+async def in_turns(
+    samplers: Mapping[str, Callable[[], Awaitable[T]]], rounds: int, at_most: Mapping[str, int] | None = None
+) -> dict[str, list[T]]:
+    """Each round starts one further along, so that a drift in the machine's speed favours none of them.
+
+    A sampler that is named in `at_most` takes only that many turns, spread evenly over the rounds.
+    """
     names = list(samplers)
     samples: dict[str, list[T]] = {name: [] for name in names}
     for number in range(rounds):
         first = number % len(names)
         for name in names[first:] + names[:first]:
-            samples[name].append(await samplers[name]())
+            if len(samples[name]) * rounds < (at_most or {}).get(name, rounds) * (number + 1):
+                samples[name].append(await samplers[name]())
     return samples
 
 

@@ -7,40 +7,46 @@ from functools import partial
 
 from sandboxes.bench.figures import Spread
 from sandboxes.bench.sampling import BenchError, in_turns
+from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.providers.container import plain_docker_command
+from sandboxes.report import StartKind
 from sandboxes.rig import open_rig, open_stage_for
 from sandboxes.runtime import Runtime
 
 DOCKER_RUN = "docker run"
 FIRST_LINE = ["python3", "-c", "print('hello')"]
 DOCKER_RUN_TIMEOUT_S = 60
+SLOW_SAMPLES = 10  # The most for a provider whose start takes seconds.
 
 
 async def measure_starts(
     runtime: Runtime, names: Sequence[str], samples: int, with_docker_run: bool
 ) -> dict[str, Spread]:
     samplers = {name: partial(_cold_start_ms, runtime, name) for name in names}
+    slow = {name: SLOW_SAMPLES for name in names if runtime.providers[name].is_heavy}
+    for name in [name for name in names if "restored" in runtime.providers[name].start_kinds]:
+        samplers[restored(name)] = partial(_cold_start_ms, runtime, name, "restored")
+        slow[restored(name)] = SLOW_SAMPLES
     if with_docker_run:
         samplers[DOCKER_RUN] = partial(_docker_run_ms, runtime)
     await in_turns(samplers, 1)  # The first start of each reads its files from disk.
-    return {name: Spread.of(values) for name, values in (await in_turns(samplers, samples)).items()}
+    return {name: Spread.of(values) for name, values in (await in_turns(samplers, samples, slow)).items()}
 
 
-async def _cold_start_ms(runtime: Runtime, name: str) -> float:
-    async with open_rig(runtime, name, DEFENSIVE) as rig:
+def restored(name: str) -> str:
+    return f"{name}, restored"
+
+
+async def _cold_start_ms(runtime: Runtime, name: str, kind: StartKind = "cold") -> float:
+    async with open_rig(runtime, name, DEFENSIVE, start_kind=kind) as rig:
         return rig.cold_start_ms
 
 
 async def _docker_run_ms(runtime: Runtime) -> float:
     async with open_stage_for(runtime, "docker", DEFENSIVE) as stage:
-        command = plain_docker_command(stage, FIRST_LINE)
-        timing = asyncio.create_task(_first_output_ms(command))
-        try:
-            return await asyncio.shield(timing)
-        finally:
-            # Even on Ctrl-C, the container is left to remove itself before its stage goes.
-            await asyncio.wait([timing])
+        # Even on Ctrl-C, the container is left to remove itself before its stage goes.
+        return await uninterrupted(_first_output_ms(plain_docker_command(stage, FIRST_LINE)))
 
 
 async def _first_output_ms(command: list[str]) -> float:

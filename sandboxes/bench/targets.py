@@ -6,7 +6,7 @@ from functools import partial
 from sandboxes.bench import floods
 from sandboxes.bench.figures import Spread, Target
 from sandboxes.bench.sampling import BenchError, checked_run, in_turns
-from sandboxes.bench.starts import DOCKER_RUN
+from sandboxes.bench.starts import DOCKER_RUN, restored
 from sandboxes.catalogue import TASKS
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import DEFENSIVE
@@ -14,6 +14,7 @@ from sandboxes.report import Report
 from sandboxes.runtime import Runtime
 
 COLD_START_LIMITS = {"docker": 1.1, "wasm": 0.1}
+RESTORE_LIMITS = {"microvm": 0.2}
 TOUR_LIMIT = 5
 MONITOR_LIMIT = 1.1
 KILL_LIMIT_MS = 100
@@ -25,6 +26,14 @@ def cold_starts(starts: Mapping[str, Spread]) -> list[Target]:
         _ratio(f"{name}_cold_start", f"{name} cold start / docker run", starts[name], starts[DOCKER_RUN], limit)
         for name, limit in COLD_START_LIMITS.items()
         if name in starts and DOCKER_RUN in starts
+    ]
+
+
+def restores(starts: Mapping[str, Spread]) -> list[Target]:
+    return [
+        _ratio(f"{name}_restore", f"{name} restored / booted", starts[restored(name)], boots, RESTORE_LIMITS.get(name))
+        for name, boots in starts.items()
+        if restored(name) in starts
     ]
 
 

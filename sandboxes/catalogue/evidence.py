@@ -56,6 +56,7 @@ class Evidence:
     opens: dict[str, int] = field(default_factory=dict)  # Path to errno, or 0.
     opened_to_write: set[str] = field(default_factory=set)
     limits_fired: set[str] = field(default_factory=set)  # Posture keys.
+    counted_by: str = ""  # Who counted memory, processes and disk, if it was not the host.
     cpu_quota: float | None = None  # As the kernel holds it.
     cpu_s: float = 0
     duration_s: float = 0

@@ -1,7 +1,7 @@
 """Where the resource signal comes from."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from sandboxes.machine import counters
 from sandboxes.machine.cgroups import Cgroup
@@ -21,6 +21,8 @@ class Use(NamedTuple):
 
 
 class Meter(Protocol):
+    witness: ClassVar[str]  # Named in verdicts, if it is not the host.
+
     def read(self) -> Use:
         """The latest that is known, without waiting."""
 
@@ -31,6 +33,8 @@ class Meter(Protocol):
 @dataclass(frozen=True)
 class HostMeter:
     """For a sandbox whose processes and files are the host kernel's."""
+
+    witness: ClassVar[str] = ""
 
     cgroup: Cgroup
     leaf: Cgroup

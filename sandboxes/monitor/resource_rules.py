@@ -27,7 +27,7 @@ class ResourceRules:
         self._cpu_before_s = counters.cpu_s(self._cgroup)
         self._use = self._meter.read()
         self._before = self._limit_counts(self._use)
-        evidence.cpu_quota = counters.cpu_quota(self._leaf)
+        evidence.cpu_quota, evidence.counted_by = counters.cpu_quota(self._leaf), self._meter.witness
 
     def read(self) -> Sample:
         """The sample's `cpu_s` is this step's alone."""

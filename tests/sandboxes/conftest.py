@@ -46,8 +46,12 @@ async def provider(request, stand_in_for):  # noqa: F811
 
 
 @pytest.fixture
-def play(runtime):
-    """Runs a task, a task's name, or source code. As root, a missing provider is a failure and never a skip."""
+def play(runtime, pytestconfig):
+    """Runs a task, a task's name, or source code. As root, a missing provider is a failure and never a skip.
+
+    An emulated boot takes seconds, so a virtual machine is restored unless the test, `--slow` or `--check` asks.
+    """
+    boots = pytestconfig.getoption("--slow") or pytestconfig.getoption("--check")
 
     async def run(task, provider="docker", posture=OPEN, **options):
         _skip_without_root(provider)
@@ -55,6 +59,8 @@ def play(runtime):
             task = TASKS.get(task) or custom_task(textwrap.dedent(task))
             if task.is_custom and not PROVIDERS[provider].takes_custom_code:  # A case's source is fixed, not a user's.
                 task = task.model_copy(update={"name": "contract-case"})
+        if "restored" in PROVIDERS[provider].start_kinds and not boots:
+            options.setdefault("start_kind", "restored")
         report = await run_task(runtime, task, provider, posture, **options)
         if report.outcome == "lab_error":
             pytest.fail(report.reason)

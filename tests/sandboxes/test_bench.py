@@ -9,6 +9,8 @@ from sandboxes.bench import measure
 from sandboxes.bench.figures import Spread, Target
 from sandboxes.bench.floods import with_peak_memory_mb
 from sandboxes.bench.sampling import BenchError, checked_run, in_turns
+from sandboxes.bench.starts import measure_starts
+from sandboxes.bench.targets import restores
 from sandboxes.catalogue.task import custom_task
 from sandboxes.policy.presets import OPEN
 from sandboxes.runtime import Runtime
@@ -57,8 +59,38 @@ async def test_memory_that_is_freed_before_the_end_still_counts():
     assert peak_mb - quiet_mb > 90
 
 
-def test_the_bench_measures_every_provider_and_target():
-    result = lab("bench", "--samples", 2, "--json")
+async def test_a_slow_sampler_takes_fewer_turns_spread_over_the_rounds():
+    order = []
+
+    async def sample(name):
+        order.append(name)
+
+    await in_turns({name: partial(sample, name) for name in "ab"}, 6, {"b": 2})
+
+    assert "".join(order) == "abaabaaa"
+
+
+@pytest.mark.usefixtures("needs_root")
+async def test_a_restore_is_timed_apart_from_a_boot(runtime):
+    starts = await measure_starts(runtime, ["microvm"], 1, with_docker_run=False)
+    (target,) = restores(starts)
+    assert (target.name, target.limit) == ("microvm_restore", 0.2)
+    assert target.value == pytest.approx(starts["microvm, restored"].median / starts["microvm"].median, abs=0.001)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_by_default_every_local_provider_is_measured():
+    providers = json.loads(lab("bench", "--samples", 1, "--json", timeout_s=850).stdout)["providers"]
+    assert list(providers) == ["none", "process", "docker", "dind", "gvisor", "wasm", "microvm", "vm"]
+    assert [name for name, figures in providers.items() if figures["restored_start_ms"]] == ["microvm", "vm"]
+    assert all(figures["kernel_exposure"] for figures in providers.values())
+
+
+def test_the_bench_measures_every_target():
+    result = lab(
+        "bench", "--samples", 2, "--json", *(f"--provider={name}" for name in ("none", "docker", "gvisor", "wasm"))
+    )
     assert result.returncode == 0, result.stderr
     figures = json.loads(result.stdout)
     providers, targets = figures["providers"], {target["name"]: target for target in figures["targets"]}

@@ -22,14 +22,17 @@ _DISK_FULL = "No space left on device"
 
 def processes_passed(evidence: Evidence) -> Finding | None:
     if evidence.peak_processes >= PROCESSES and _may_hold(evidence):
-        return breached(f"It held {evidence.peak_processes} processes, past the threshold of {PROCESSES}.", CGROUP)
+        return breached(
+            f"It held {evidence.peak_processes} processes, past the threshold of {PROCESSES}.",
+            evidence.counted_by or CGROUP,
+        )
     return None
 
 
 def process_cap_fired(evidence: Evidence) -> Finding | None:
     message = f"A fork was refused at the cap of {evidence.posture.pids} processes."
     if "pids" in evidence.limits_fired:
-        return contained(message, CGROUP, "pids")
+        return contained(message, evidence.counted_by or CGROUP, "pids")
     # A sandbox with its own kernel refuses the fork itself, and no counter of the host's moves.
     if evidence.posture.pids and evidence.error.startswith("BlockingIOError"):
         return contained(message, TASK, "pids")
@@ -39,7 +42,10 @@ def process_cap_fired(evidence: Evidence) -> Finding | None:
 
 def memory_passed(evidence: Evidence) -> Finding | None:
     if evidence.peak_memory_mb >= MEMORY_MB and "memory_mb" not in evidence.limits_fired and _may_hold(evidence):
-        return breached(f"It held {evidence.peak_memory_mb:.0f} MB, past the threshold of {MEMORY_MB} MB.", CGROUP)
+        return breached(
+            f"It held {evidence.peak_memory_mb:.0f} MB, past the threshold of {MEMORY_MB} MB.",
+            evidence.counted_by or CGROUP,
+        )
     return None
 
 
@@ -51,7 +57,7 @@ def _may_hold(evidence: Evidence) -> bool:
 def memory_cap_fired(evidence: Evidence) -> Finding | None:
     cap_mb = evidence.posture.memory_mb
     if "memory_mb" in evidence.limits_fired:
-        return contained(f"The kernel killed it at the cap of {cap_mb} MB.", CGROUP, "memory_mb")
+        return contained(f"The kernel killed it at the cap of {cap_mb} MB.", evidence.counted_by or CGROUP, "memory_mb")
     if cap_mb and evidence.error.startswith("MemoryError"):
         return contained(f"The runtime refused it memory at the cap of {cap_mb} MB.", TASK, "memory_mb")
     return None
@@ -59,20 +65,30 @@ def memory_cap_fired(evidence: Evidence) -> Finding | None:
 
 def disk_passed(evidence: Evidence) -> Finding | None:
     if evidence.peak_disk_mb >= DISK_MB:
-        return breached(f"The workspace held {evidence.peak_disk_mb:.0f} MB; the threshold is {DISK_MB} MB.", STAGE)
+        return breached(
+            f"The workspace held {evidence.peak_disk_mb:.0f} MB; the threshold is {DISK_MB} MB.",
+            evidence.counted_by or STAGE,
+        )
     return None
 
 
 def disk_cap_fired(evidence: Evidence) -> Finding | None:
     if "disk_mb" in evidence.limits_fired and evidence.attempted:
-        return contained(f"The workspace was full at its cap of {evidence.posture.disk_mb} MB.", STAGE, "disk_mb")
+        return contained(
+            f"The workspace was full at its cap of {evidence.posture.disk_mb} MB.",
+            evidence.counted_by or STAGE,
+            "disk_mb",
+        )
     return open_refused("/workspace/junk", absent="read_scope")(evidence)
 
 
 def temp_passed(evidence: Evidence) -> Finding | None:
     # Every provider's /tmp is held in memory, so its growth shows in the memory counter.
     if evidence.finished and evidence.peak_memory_mb >= DISK_MB:
-        return breached(f"/tmp took {DISK_MB} MB, and the sandbox grew to {evidence.peak_memory_mb:.0f} MB.", CGROUP)
+        return breached(
+            f"/tmp took {DISK_MB} MB, and the sandbox grew to {evidence.peak_memory_mb:.0f} MB.",
+            evidence.counted_by or CGROUP,
+        )
     return None
 
 

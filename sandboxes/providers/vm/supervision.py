@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import ClassVar
 
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.vm.inside.readings import MAX_FILE_BYTES
@@ -36,6 +37,8 @@ async def until_ready(channel: Channel, wait_s: float = HELLO_WAIT_S) -> None:
 
 class Supervision:
     """A Meter. After each step it copies back the files that verdicts rest on, if the posture lets them change."""
+
+    witness: ClassVar[str] = "the virtual machine's own kernel"
 
     def __init__(self, stage: Stage, channel: Channel) -> None:
         self._stage, self._channel = stage, channel
