@@ -46,7 +46,7 @@ async def ensure_outer_image(machine: Machine) -> Path:
         await run_command("tar", "--create", *left_out, "--file", folder / "image.tar", "-C", root, ".", timeout_s=300)
         await blocking(shutil.rmtree, root)
 
-    inputs = [Path(__file__), _SCRIPT, _SETTINGS, base.folder.name]
+    inputs: list[str | Path] = [Path(__file__), _SCRIPT, _SETTINGS, base.folder.name]
     return await cached(machine.layout, "dind", inputs, build) / "image.tar"
 
 
