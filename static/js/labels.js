@@ -48,12 +48,19 @@ function cost(box, anchor, scene) {
   );
 }
 
+// Where a side of `size` can start between `low` and `high`. The nearest come first, so that a search can stop early.
+function startsNear(point, size, low, high) {
+  const starts = Array.from({ length: Math.floor((high - low - size) / STEP) + 1 }, (_, index) => low + index * STEP);
+  return starts.sort((a, b) => Math.abs(a + size / 2 - point) - Math.abs(b + size / 2 - point));
+}
+
 function bestBox({ anchor, width, height }, scene) {
+  const lefts = startsNear(anchor.x, width, scene.area.left, scene.area.right);
   let best = null;
-  for (let top = scene.area.top; top + height <= scene.area.bottom; top += STEP) {
-    for (let left = scene.area.left; left + width <= scene.area.right; left += STEP) {
+  for (const top of startsNear(anchor.y, height, scene.area.top, scene.area.bottom)) {
+    for (const left of lefts) {
       const box = { left, top, right: left + width, bottom: top + height };
-      if (distance(box, anchor) >= (best?.cost ?? scene.worstCost)) continue;
+      if (distance(box, anchor) >= (best?.cost ?? scene.worstCost)) break;
       const isTaken = (other) => touches(box, other, GAP);
       if (scene.marks.some(isTaken) || scene.placed.some(isTaken)) continue;
       const price = cost(box, anchor, scene);
