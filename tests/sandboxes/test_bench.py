@@ -81,7 +81,7 @@ async def test_a_restore_is_timed_apart_from_a_boot(runtime):
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_by_default_every_local_provider_is_measured():
-    providers = json.loads(lab("bench", "--samples", 1, "--json", timeout_s=850).stdout)["providers"]
+    providers = json.loads(lab("bench", "--samples", 1, "--json").stdout)["providers"]
     assert list(providers) == ["none", "process", "docker", "dind", "gvisor", "wasm", "microvm", "vm"]
     assert [name for name, figures in providers.items() if figures["restored_start_ms"]] == ["microvm", "vm"]
     assert all(figures["kernel_exposure"] for figures in providers.values())

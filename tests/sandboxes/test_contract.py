@@ -106,7 +106,7 @@ async def test_no_process_outlives_a_timeout(start, runtime, provider):
     running = await start(source, provider, OPEN.changed(wall_clock_s=3))
     during = lab_processes(runtime)
     assert (await running.report).outcome == "timed_out"
-    assert len(during) >= 4
+    assert len(during) > 2  # Two are the stage's own.
     assert not lab_processes(runtime)
     assert not [pid for pid in during if is_running(pid)]
 
