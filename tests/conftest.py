@@ -1,3 +1,4 @@
+import fcntl
 import os
 import secrets
 import shutil
@@ -32,10 +33,29 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(is_wanted, items)
 
 
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item):
+    """Waits its turn before the test's own time limit starts. The turnstile keeps an `alone` test from starving."""
+    if not hasattr(item.config, "workerinput"):
+        return (yield)
+    environment.TESTS_DIR.mkdir(parents=True, exist_ok=True)
+    with (environment.TESTS_DIR / "machine.lock").open("a") as machine:
+        with (environment.TESTS_DIR / "turnstile.lock").open("a") as turnstile:
+            fcntl.flock(turnstile, fcntl.LOCK_EX)
+            fcntl.flock(machine, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
+        return (yield)
+
+
 @pytest.fixture(scope="session")
 def lab_data_dir():
     """The tests' own data folder, whatever the environment says."""
-    environment.LAB_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    from sandboxes.machine.layout import Layout
+
+    layout = Layout(environment.LAB_DATA_DIR)
+    for folder in (environment.BUILDS_DIR, layout.data_dir, layout.machine_dir):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not layout.cache_dir.exists():
+        layout.cache_dir.symlink_to(environment.BUILDS_DIR)
     return environment.LAB_DATA_DIR
 
 

@@ -10,7 +10,9 @@ PROVIDER_PREFIXES = ("LAB_CLOUD", "LAB_E2B_", "E2B_", "MODAL_")
 _cache = Path("/var/cache") if os.geteuid() == 0 else Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 # Kept between sessions, because the image and the WASM component are slow to build.
 TESTS_DIR = _cache / "sandbox-lab" / "tests"
-LAB_DATA_DIR = TESTS_DIR / "lab"
+BUILDS_DIR = TESTS_DIR / "builds"
+# Each worker has a lab of its own, so that a test can ask that nothing is left in it.
+LAB_DATA_DIR = TESTS_DIR / f"lab-{os.environ.get('PYTEST_XDIST_WORKER', 'gw0')}"
 
 WITHHELD = {name: value for name, value in os.environ.items() if name.startswith(PROVIDER_PREFIXES)}
 for _name in [name for name in os.environ if name.startswith(FOREIGN_PREFIXES) and name != "LAB_VENV"]:

@@ -11,6 +11,9 @@ from labapp.cli.console import CommandError, progress
 from labapp.cli.folders import SOURCE_ROOT
 from sandboxes.machine.layout import is_root
 
+# Each holds gigabytes at times, so there are few. A later `-n 0` runs the tests in one process.
+WORKERS = ("--numprocesses=2", "--dist=loadfile")
+
 
 def run_suite(slow: bool, arguments: list[str]) -> NoReturn:
     command = pytest_command()
@@ -20,7 +23,7 @@ def run_suite(slow: bool, arguments: list[str]) -> NoReturn:
     # From inside the checkout, paths in the arguments mean what they would to pytest.
     if not Path.cwd().is_relative_to(SOURCE_ROOT):
         os.chdir(SOURCE_ROOT)
-    os.execv(sys.executable, [*command, *(["--slow"] if slow else []), *arguments])
+    os.execv(sys.executable, [*command, *WORKERS, *(["--slow"] if slow else []), *arguments])
 
 
 def passes_contract(provider: str) -> bool:

@@ -18,11 +18,12 @@ async def cached(
     for item in inputs:
         digest.update(item.read_bytes() if isinstance(item, Path) else item.encode())
     folder = layout.cache_dir / f"{name}-{digest.hexdigest()[:12]}"
-    async with locked(layout.machine_dir / f"{name}.lock"):
+    layout.cache_dir.mkdir(exist_ok=True)
+    async with locked(layout.cache_dir / f"{name}.lock"):
         if not folder.exists():
             unfinished = layout.cache_dir / f"{name}.unfinished"
             await blocking(shutil.rmtree, unfinished, ignore_errors=True)
-            unfinished.mkdir(parents=True)
+            unfinished.mkdir()
             try:
                 await build(unfinished)
                 unfinished.rename(folder)
