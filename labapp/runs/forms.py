@@ -54,7 +54,7 @@ GROUP_TITLES = {
 }
 STARTS = {
     Start.COLD: ("Boot it", "Start its kernel from nothing."),
-    Start.RESTORED: ("Restore a snapshot", "Resume a copy of a machine that has already booted."),
+    Start.RESTORED: ("Restore a snapshot", "Resume a copy of a booted machine. The first run waits while it is made."),
 }
 
 

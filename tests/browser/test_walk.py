@@ -124,7 +124,7 @@ def test_a_run_can_be_run_again_and_is_in_the_instructors_history(page, open_pag
 def test_bad_input_is_named_and_the_code_is_kept(page):
     page.get_by_label("Custom code").check()
     page.locator("#code").fill("print('kept')")
-    for box in page.locator("[name=provider]").all():
+    for box in page.locator("[name=provider]:enabled").all():
         box.uncheck()
     page.get_by_role("button", name="Launch").click()
     expect(page.get_by_role("alert")).to_contain_text("Provider: Tick at least one.")

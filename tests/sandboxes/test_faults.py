@@ -54,7 +54,7 @@ async def test_a_broken_program_makes_its_provider_unavailable(tmp_path, monkeyp
     (tmp_path / "runsc").symlink_to("/bin/false")
     monkeypatch.setitem(commands.CLEAN_ENVIRONMENT, "PATH", f"{tmp_path}:{commands.SYSTEM_PATH}")
     statuses = await Runtime(tmp_path / "lab").statuses()
-    assert [status.name for status in statuses if not status.available] == ["gvisor"]
+    assert [status.name for status in statuses if not (status.available or status.caveat)] == ["gvisor"]
 
 
 async def test_a_missing_program_is_named_with_its_package(tmp_path, monkeypatch):

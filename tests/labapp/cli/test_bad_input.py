@@ -50,6 +50,14 @@ def test_bad_input_names_its_field_and_starts_nothing(tmp_path, command, message
     assert not (tmp_path / "data").exists()
 
 
+def test_an_unknown_provider_in_the_setting_is_named_before_anything_starts(tmp_path):
+    result = lab("up", env=os.environ | {"LAB_DATA_DIR": str(tmp_path / "data"), "LAB_PROVIDERS": "none,dokcer"})
+
+    assert result.returncode
+    assert "LAB_PROVIDERS: there is no provider 'dokcer'" in result.stderr
+    assert not (tmp_path / "data").exists()
+
+
 def test_a_busy_port_names_the_way_forward(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
