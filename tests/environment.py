@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 FOREIGN_PREFIXES = ("LAB_", "DATABASE_URL", "DJANGO_", "CELERY_", "DOCKER_", "SUDO_", "E2B_", "MODAL_")
-# What `--check` hands back: the settings and keys of the cloud providers.
-PROVIDER_PREFIXES = ("LAB_CLOUD", "LAB_E2B_", "E2B_", "MODAL_")
+# What `--check` hands back: the settings and keys of the providers that most machines cannot run.
+PROVIDER_PREFIXES = ("LAB_CLOUD", "LAB_E2B_", "LAB_FIRECRACKER", "LAB_JAILER", "E2B_", "MODAL_")
 
 _cache = Path("/var/cache") if os.geteuid() == 0 else Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 # Kept between sessions, because the image and the WASM component are slow to build.
