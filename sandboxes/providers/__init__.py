@@ -7,6 +7,7 @@ from sandboxes.providers.gvisor import Gvisor
 from sandboxes.providers.none import NoSandbox
 from sandboxes.providers.process import SecondUser
 from sandboxes.providers.provider import Provider
+from sandboxes.providers.vm.firecracker import Firecracker
 from sandboxes.providers.vm.qemu import FullVm, MicroVm
 from sandboxes.providers.wasm import Wasm
 
@@ -19,6 +20,7 @@ _KINDS: tuple[type[Provider], ...] = (
     Wasm,
     MicroVm,
     FullVm,
+    Firecracker,
     E2b,
     Modal,
 )

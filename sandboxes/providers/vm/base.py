@@ -1,16 +1,24 @@
 """What QEMU's and Firecracker's machines share: their size, their link, and how a posture reaches them."""
 
-from typing import NamedTuple
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import ClassVar, NamedTuple
 
 from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.machine import Machine
 from sandboxes.machine.prerequisites import why_unavailable
-from sandboxes.machine.vm.kit import why_no_kit
+from sandboxes.machine.spawner import Spawner
+from sandboxes.machine.vm.kit import Kit, ensure_kit, why_no_kit
 from sandboxes.policy import ceilings
+from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.controls import ALL_CONTROLS
 from sandboxes.policy.posture import Posture
+from sandboxes.policy.presets import OPEN
 from sandboxes.providers.connection import Link
 from sandboxes.providers.provider import Provider, Started
 from sandboxes.providers.vm.supervision import Supervision
+from sandboxes.stage.stage import Stage, open_stage
 
 # Every stage has a network of its own, so every machine has the same addresses, and a snapshot can hold them.
 GATEWAY_END, GATEWAY_MAC = "198.19.255.5", "02:00:00:00:00:05"
@@ -20,6 +28,12 @@ KERNEL_ARGUMENTS = (
     "console=ttyS0 loglevel=2 panic=-1 reboot=t ipv6.disable=1 cryptomgr.notests "
     f"address={GUEST_END}/30 gateway={GATEWAY_END}"
 )
+
+KVM = "KVM"
+KVM_DEVICE = "/dev/kvm"
+KVM_TRIAL_WAIT_S = 20
+# Roughly how many times longer Python's work takes on an emulated processor.
+EMULATION_SLOWDOWN = 20
 
 GUEST_KERNEL_MB = 256  # Beside the task's own memory.
 HOST_PROCESS_MB = 256
@@ -46,14 +60,31 @@ class VirtualMachine(Provider):
     maps_uids = False
     memory_ceiling_mb = ceilings.MEMORY_MB + GUEST_KERNEL_MB + HOST_PROCESS_MB
     controls = ALL_CONTROLS
+    entry: ClassVar[str]  # What the spawner calls to jail one machine.
 
     def __init__(self) -> None:
+        self._kit: Kit | None = None
+        self._spawner = Spawner([self.entry])
+        self._snapshotting = asyncio.Lock()
         self.unseen_signals = {
             "syscall": "The task calls the machine's own kernel. From outside, only the virtual machine's calls show."
         }
 
     def why_unavailable(self) -> str | None:
         return why_unavailable({}) or why_no_kit()
+
+    async def prepare(self, machine: Machine) -> None:
+        if not self._kit:
+            self._kit = await ensure_kit(machine)
+            machine.resources.push_async_callback(self._spawner.stop)
+        await self._spawner.start()
+
+    @asynccontextmanager
+    async def _blank_stage(self, machine: Machine) -> AsyncIterator[tuple[Stage, Cgroup]]:
+        """For a machine that is told no plan, so it holds no task, canary or seed."""
+        async with open_stage(machine, Allowlist(OPEN), maps_uids=False) as stage, self.connect(stage):
+            assert stage.cgroup
+            yield stage, stage.cgroup.child("blank").create()
 
 
 def started(link: Link, leaf: Cgroup, supervision: Supervision, posture: Posture) -> Started:

@@ -1,6 +1,5 @@
 """QEMU's two machines: the smallest that it has, and a whole PC."""
 
-import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
@@ -11,46 +10,43 @@ from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.namespaces import configure_network
-from sandboxes.machine.spawner import Spawner
-from sandboxes.machine.vm.kit import Kit, ensure_kit
 from sandboxes.monitor.syscalls import OnSyscall
-from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.posture import Posture
-from sandboxes.policy.presets import DEFENSIVE, OPEN
+from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.providers.connection import HELLO_WAIT_S
 from sandboxes.providers.provider import Started
-from sandboxes.providers.vm.base import GATEWAY_END, GATEWAY_MAC, TAP, Size, VirtualMachine, started
+from sandboxes.providers.vm.base import (
+    EMULATION_SLOWDOWN,
+    GATEWAY_END,
+    GATEWAY_MAC,
+    KVM,
+    KVM_DEVICE,
+    KVM_TRIAL_WAIT_S,
+    TAP,
+    Size,
+    VirtualMachine,
+    started,
+)
 from sandboxes.providers.vm.qemu_process import ENTRY, Hardware, QemuProcess, open_qemu
 from sandboxes.providers.vm.supervision import supervise, until_ready
 from sandboxes.report import EMULATED
-from sandboxes.stage.stage import Stage, open_stage
-
-KVM = "KVM"
-KVM_DEVICE = "/dev/kvm"
-KVM_TRIAL_WAIT_S = 20
-# Roughly how many times longer Python's work takes on an emulated processor.
-EMULATION_SLOWDOWN = 20
+from sandboxes.stage.stage import Stage
 
 
 class Qemu(VirtualMachine):
+    entry = ENTRY
     machine_type: ClassVar[str]
     bus: ClassVar[str]
 
     def __init__(self) -> None:
         super().__init__()
-        self._kit: Kit | None = None
-        self._spawner = Spawner([ENTRY])
         self._snapshots: dict[Size, IO[bytes]] = {}
-        self._snapshotting = asyncio.Lock()
 
     async def version(self) -> str:
         return ", guest ".join(self._kit.versions) if self._kit else ""
 
     async def prepare(self, machine: Machine) -> None:
-        if not self._kit:
-            self._kit = await ensure_kit(machine)
-            machine.resources.push_async_callback(self._spawner.stop)
-        await self._spawner.start()
+        await super().prepare(machine)
         if not self.mode:
             self.mode = KVM if await self._boots_with_kvm(machine) else EMULATED
             self.slowdown = 1 if self.mode == KVM else EMULATION_SLOWDOWN
@@ -104,12 +100,9 @@ class Qemu(VirtualMachine):
 
     @asynccontextmanager
     async def _blank(self, machine: Machine, size: Size, uses_kvm: bool, wait_s: float) -> AsyncIterator[QemuProcess]:
-        """A booted machine that is told no plan, so it holds no task, canary or seed."""
-        async with open_stage(machine, Allowlist(OPEN), maps_uids=False) as stage, self.connect(stage):
-            assert stage.cgroup
-            async with self._open(stage, stage.cgroup.child("qemu").create(), size, uses_kvm) as qemu:
-                await until_ready(qemu.supervisor, wait_s)
-                yield qemu
+        async with self._blank_stage(machine) as (stage, leaf), self._open(stage, leaf, size, uses_kvm) as qemu:
+            await until_ready(qemu.supervisor, wait_s)
+            yield qemu
 
     async def _boots_with_kvm(self, machine: Machine) -> bool:
         """Inside another virtual machine, the device may open and the guest still never run."""

@@ -51,7 +51,7 @@ def _await_plan() -> tuple[io.BufferedReader, confinement.Plan]:
         try:
             _send(runner.fileno(), READY)
             return runner, marshal.load(runner)
-        except (EOFError, ConnectionError):
+        except (EOFError, OSError):  # A read that begins after the reset finds the socket "not connected".
             if not channels.uses_vsock():
                 raise
             runner.close()
