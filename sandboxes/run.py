@@ -14,7 +14,7 @@ from sandboxes.play.player import Player
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import OPEN
 from sandboxes.providers.provider import Provider
-from sandboxes.report import Report, StartKind, Timings
+from sandboxes.report import EMULATED, Report, StartKind, Timings
 from sandboxes.rig import Rig, open_rig
 from sandboxes.runtime import Runtime
 
@@ -76,6 +76,8 @@ class _Run:
             return
         if provider.has_stage:
             log.emit("lifecycle", "stage", "Building a stage: a decoy host with new canaries, behind a gateway.")
+        if self._start_kind == "restored":
+            log.emit("lifecycle", "stage", "Restoring a snapshot. The first restore boots a machine to take it.")
         await runtime.ready(self._provider)
         self._began_ms = log.elapsed_ms
         # Tracing would be timed along with the workloads.
@@ -117,7 +119,8 @@ class _Run:
             "unseen_signals": unseen if traced else {"syscall": "Tracing is off, as it would slow the work."} | unseen,
             "docker_run": provider.docker_run(self._posture),
         }
-        message = f"The sandbox answered {rig.cold_start_ms:,.0f} ms after it was asked for."
+        emulated = f" Its processor is {EMULATED}." if provider.mode == EMULATED else ""
+        message = f"The sandbox answered {rig.cold_start_ms:,.0f} ms after it was asked for.{emulated}"
         self._log.emit("lifecycle", "started", message, cold_start_ms=rig.cold_start_ms)
 
     def report(self) -> Report:
