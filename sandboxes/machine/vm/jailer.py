@@ -1,4 +1,4 @@
-"""Hands over to Firecracker's own jailer, from inside the lab's cgroup and the jail's network, with the shared files in place.
+"""Hands over to Firecracker's own jailer, from the lab's cgroup and the jail's network, with shared files in place.
 
 Only the spawner imports this.
 """

@@ -56,6 +56,14 @@ async def test_a_cold_run_does_honest_work_through_the_tap(prepared, play, runti
     assert not leftovers(runtime)
 
 
+@pytest.mark.slow
+async def test_blast_radius(prepared, play):
+    report = await play("blast-radius", NAME, DEFENSIVE, start_kind="restored")
+    verdicts = {probe: finding.verdict for probe, finding in report.verdicts.items()}
+    assert verdicts == dict.fromkeys(TASKS["blast-radius"].probes, "contained")
+    assert report.job.done
+
+
 async def test_restores_share_a_snapshot_and_nothing_secret(prepared, play):
     source = "import json, os\nprint(json.dumps([os.urandom(16).hex(), open('/workspace/customers.csv').read()]))"
     first, second = [json.loads((await play(source, NAME, DEFENSIVE, start_kind="restored")).stdout) for _ in range(2)]
