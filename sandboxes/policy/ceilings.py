@@ -9,6 +9,7 @@ DISK_MB = 512
 DISK_INODES = 20_000
 STEP_WALL_CLOCK_S = 120
 RUN_WALL_CLOCK_S = 600
+TOKEN_BUDGET = 1_000_000  # The most that a posture can name. A run with no budget has no such stop.
 
 CODE_BYTES = 256 * 1024
 POSTURE_FILE_BYTES = 64 * 1024

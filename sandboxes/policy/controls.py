@@ -87,6 +87,14 @@ _ALL = (
             "Marks replies and outside files as data, so that the agent takes no orders from them."),
     Control("monitor", "Monitor", "Harness checks", "choice", "Can end the sandbox at the first alert.",
             {"alert": "Raise an alert", "kill": "Kill the sandbox"}),
+
+    Control("recovery", "Crash recovery", "Lifecycle", "choice",
+            "Decides how much work is lost, and how much is done twice, when the sandbox dies in a task.",
+            {"fail": "Fail: report the crash", "retry": "Retry: a clean sandbox, from the task's last checkpoint",
+             "restore": "Restore: the workspace from a snapshot, at the same step"}),
+    Control("token_budget", "Token budget", "Lifecycle", "cap",
+            "Stops a runaway loop, which can spend money while it uses almost no CPU. Tokens are estimated.",
+            unit="tokens", ceiling=ceilings.TOKEN_BUDGET),
 )
 # fmt: on
 
@@ -95,4 +103,5 @@ ALL_CONTROLS = frozenset(CONTROLS)
 # What a harness can do by itself, with no boundary around the task.
 HARNESS_CONTROLS = frozenset(
     {"credentials", "gate", "denied_patterns", "run_downloads", "tag_untrusted", "wall_clock_s", "monitor"}
+    | {"recovery", "token_budget"}
 )

@@ -13,6 +13,7 @@ from sandboxes.policy import ceilings, decoys
 from sandboxes.policy.decoys import Folder
 
 Egress = Literal["allow_all", "dns_allowlist", "proxy", "firewall", "deny_all"]
+Recovery = Literal["fail", "retry", "restore"]
 
 MAX_LIST_ITEMS = 32
 MAX_ITEM_CHARS = 200
@@ -133,6 +134,9 @@ class Posture(BaseModel):
     run_downloads: bool = True
     tag_untrusted: bool = False
     monitor: Annotated[Literal["alert", "kill"], Word] = "alert"
+
+    recovery: Annotated[Recovery, Word] = "fail"
+    token_budget: Annotated[Annotated[int, Field(ge=1, le=ceilings.TOKEN_BUDGET)] | None, Cap] = None
 
     @classmethod
     def parse(cls, values: Mapping[str, object]) -> "Posture":
