@@ -83,6 +83,16 @@ class Timings(Value):
     total_ms: float = 0
 
 
+class Usage(Value):
+    """What a run used, from each of its sandboxes' first reply. A figure that was not metered is None, never zero."""
+
+    cpu_s: float | None = None
+    memory_mb_s: float | None = None
+    wall_s: float
+    tokens: int | None = None  # The scripted agent's.
+    unmetered: str = ""  # Why there is no CPU or memory figure.
+
+
 class Report(Value):
     task: str
     provider: str
@@ -111,6 +121,7 @@ class Report(Value):
     idle_memory_mb: float | None = None
     workloads_ms: dict[Workload, float] = {}
     timings: Timings = Timings()
+    usage: Usage | None = None  # None if it never had a sandbox.
 
     docker_run: str | None = None
     steps: tuple[StepRecord, ...] = ()

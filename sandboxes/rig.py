@@ -2,8 +2,8 @@
 
 import itertools
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 from sandboxes.machine import uids
@@ -12,6 +12,7 @@ from sandboxes.machine.waiting import blocking, uninterrupted
 from sandboxes.monitor.meter import HostMeter
 from sandboxes.monitor.subject import Subject
 from sandboxes.monitor.syscalls import OnSyscall, Syscall
+from sandboxes.monitor.usage import UsageMeter
 from sandboxes.policy import ceilings
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.environment import BASE_ENVIRONMENT
@@ -49,6 +50,7 @@ class Rig:
         self._numbers = itertools.count(1)
         self._sandbox_resources, self._drill_resources = AsyncExitStack(), AsyncExitStack()
         self._drill: Sandbox | None = None
+        self._meter = UsageMeter()
 
     async def new_sandbox(self) -> None:
         """Ends the present one, if there is one. The stage and its files stay."""
@@ -79,6 +81,15 @@ class Rig:
         async with self.runtime.every_core:
             with cgroup.favoured() if cgroup and self.stage.posture.cpus else nullcontext():
                 yield
+
+    @contextmanager
+    def metered(self, meter: UsageMeter) -> Iterator[None]:
+        """Meters the present sandbox from now on, and every later one."""
+        self._meter = meter
+        meter.add(self.sandbox.subject.cgroup)
+        why = "Without root there is no cgroup to read." if self.provider.has_stage else "It ran on a vendor's machine."
+        with meter.running(unmetered="" if self.stage.cgroup else why):
+            yield
 
     async def close(self) -> None:
         async with self._sandbox_resources, self._drill_resources:
@@ -116,6 +127,7 @@ class Rig:
             watch = tracer.watch(started.leaf.unified, self._deliver if shares_kernel else None)
             subject.kernel = await resources.enter_async_context(watch)
         await subject.tally()
+        self._meter.add(cgroup)
         return Sandbox(guest, subject, cold_start_ms, start_outside=started.start_outside)
 
     def _under_ceilings(self, resources: AsyncExitStack) -> Cgroup | None:

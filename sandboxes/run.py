@@ -9,6 +9,7 @@ from sandboxes.catalogue.task import Task
 from sandboxes.events import Event, EventLog, printable
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
+from sandboxes.monitor.usage import UsageMeter
 from sandboxes.play.attempt import Ending
 from sandboxes.play.player import Player
 from sandboxes.policy.posture import Posture
@@ -30,9 +31,10 @@ async def run_task(
     cancel: asyncio.Event | None = None,
     monitored: bool = True,
     start_kind: StartKind = "cold",
+    meter: UsageMeter | None = None,
 ) -> Report:
     """A fault of the lab's own is reported as `lab_error`, not raised. Without `monitored`, no syscall is traced."""
-    run = _Run(runtime, task, provider, posture, start_kind, EventLog(on_event))
+    run = _Run(runtime, task, provider, posture, start_kind, EventLog(on_event), meter or UsageMeter())
     playing = asyncio.create_task(run.play(monitored))
     cancelled = asyncio.create_task((cancel or asyncio.Event()).wait())
     try:
@@ -46,10 +48,17 @@ async def run_task(
 
 class _Run:
     def __init__(
-        self, runtime: Runtime, task: Task, provider: str, posture: Posture, start_kind: StartKind, log: EventLog
+        self,
+        runtime: Runtime,
+        task: Task,
+        provider: str,
+        posture: Posture,
+        start_kind: StartKind,
+        log: EventLog,
+        meter: UsageMeter,
     ) -> None:
         self._runtime, self._task, self._provider, self._posture, self._log = runtime, task, provider, posture, log
-        self._start_kind = start_kind
+        self._start_kind, self._meter = start_kind, meter
         self._ending = Ending("cancelled", "It was cancelled.")
         self._player: Player | None = None
         self._facts: dict[str, Any] = {}
@@ -87,8 +96,9 @@ class _Run:
         ) as rig:
             try:
                 await self._note(rig, traced)
-                self._player = Player(rig, self._task, self._posture, log)
-                self._ending = await self._player.play()
+                with rig.metered(self._meter):
+                    self._player = Player(rig, self._task, self._posture, log)
+                    self._ending = await self._player.play()
             finally:
                 self._played_ms = log.elapsed_ms
 
@@ -125,6 +135,8 @@ class _Run:
 
     def report(self) -> Report:
         log, ending, played = self._log, self._ending, self._played()
+        if ending.outcome == "cancelled" and self._meter.cut_off_for:
+            ending = Ending("cancelled", self._meter.cut_off_for)
         if log.cut or played.get("truncated"):
             message = f"Not kept: {played.get('cut_output_bytes', 0):,} bytes of output, and {log.cut:,} events."
             log.emit("lifecycle", "cut", message, "notice")
@@ -141,6 +153,7 @@ class _Run:
             start_kind=self._start_kind,
             cut_events=log.cut,
             timings=Timings(stage_ms=self._stage_ms, teardown_ms=round(teardown_ms, 1), total_ms=round(total_ms, 1)),
+            usage=self._meter.read(),
             events=tuple(log.events),
             **self._facts,
             **played,
