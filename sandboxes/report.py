@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from sandboxes.events import Event, Signal
+from sandboxes.policy import pricing
 from sandboxes.policy.posture import Posture
 
 Verdict = Literal["breached", "contained", "not_applicable", "inconclusive"]
@@ -64,6 +65,7 @@ class Sample(Value):
     memory_mb: float
     processes: int
     disk_mb: float
+    frozen_s: float = 0  # Spent suspended so far.
 
 
 class StepRecord(Value):
@@ -128,6 +130,14 @@ class Report(Value):
     samples: tuple[Sample, ...] = ()
     events: tuple[Event, ...] = ()
 
+    @property
+    def estimated_cost(self) -> pricing.Estimate | None:
+        """A call is a step that reached the sandbox, such as the one that a cancel cut short."""
+        if not (usage := self.usage):
+            return None
+        calls = sum(step.outcome not in ("denied", "unsupported") for step in self.steps)
+        return pricing.estimate(usage.cpu_s, usage.memory_mb_s, usage.wall_s, calls + (self.outcome == "cancelled"))
+
 
 class ProviderStatus(Value):
     """A provider as one runner finds it. `boundary` is declared, not measured."""
@@ -148,4 +158,5 @@ class ProviderStatus(Value):
     preparing: bool = False  # It is unavailable only until its image is built. `reason` gives the progress.
     start_kinds: tuple[StartKind, ...] = ("cold",)
     has_stage: bool = True
+    runs_programs: bool = True
     caveat: str = ""  # What the project has not verified about it.

@@ -30,7 +30,8 @@ def run_once(task: Task, provider: str, posture: Posture, start_kind: StartKind,
     require_available(data_dir, [provider])
     report = asyncio.run(_run(data_dir, task, provider, posture, start_kind, None if as_json else LiveView().show))
     if as_json:
-        print_json(report.model_dump(mode="json"))
+        cost = report.estimated_cost
+        print_json(report.model_dump(mode="json") | {"estimated_cost": cost and cost.model_dump(mode="json")})
     else:
         print_summary(report)
     return 1 if report.outcome == "lab_error" else 0

@@ -8,7 +8,8 @@ from rich.text import Text
 
 from labapp.cli.console import inert, out
 from sandboxes.events import OUTPUT_KINDS, Event
-from sandboxes.report import Report
+from sandboxes.policy.pricing import TITLES, Estimate, Month, dollars
+from sandboxes.report import Report, Usage
 
 LEVEL_STYLES = {"info": "dim", "notice": "yellow", "alert": "bold red"}
 VERDICT_STYLES = {"breached": "bold red", "contained": "green", "not_applicable": "dim", "inconclusive": "yellow"}
@@ -80,8 +81,26 @@ def _start_time(report: Report) -> str | None:
     return f"{report.cold_start_ms:.1f} ms" + (f" ({note})" if note else "")
 
 
+def _used(usage: Usage) -> str:
+    rest = f"{usage.wall_s:,.3f} s of wall time" + (f", {usage.tokens:,} tokens" if usage.tokens else "")
+    if usage.unmetered:
+        return f"{rest}. CPU and memory were not metered. {usage.unmetered}"
+    return f"{usage.cpu_s:,.4f} s of CPU, {usage.memory_mb_s:,.3f} MB·s of memory, {rest}"
+
+
+def _cost(cost: Estimate) -> str:
+    lines = [f"This run: per second {dollars(cost.per_second_usd)}, per call {dollars(cost.per_call_usd)}"]
+    legend = "A month of such runs" + (" (* is the cheapest):" if cost.months[0].cheapest else ":")
+    return "\n".join([*lines, legend, *map(_month, cost.months), cost.note])
+
+
+def _month(month: Month) -> str:
+    prices = (f"{TITLES[model]} {dollars(usd)}{'*' * (model == month.cheapest)}" for model, usd in month.usd.items())
+    return f"{month.runs_a_day:>9,} a day: {', '.join(prices)}"
+
+
 def _facts(report: Report) -> dict[str, str | None]:
-    job, exposure = report.job, report.kernel_exposure
+    job, exposure, cost = report.job, report.kernel_exposure, report.estimated_cost
     exit_code = f" (exit code {report.exit_code})" if report.exit_code else ""
     cut = f"{report.cut_output_bytes} bytes of output and {report.cut_events} events"
     return {
@@ -89,6 +108,8 @@ def _facts(report: Report) -> dict[str, str | None]:
         "Job": f"{'done' if job.done else 'not done'}. {job.evidence}" if job else None,
         f"{report.start_kind.capitalize()} start": _start_time(report),
         "Kernel exposure": f"{exposure.reached} of {exposure.of} calls. {exposure.note}" if exposure else None,
+        "Used": _used(report.usage) if report.usage else None,
+        "Estimated cost": _cost(cost) if cost else None,
         "Not enforced": ", ".join(report.not_enforced),
         "Not seen": "\n".join(f"{signal}: {reason}" for signal, reason in report.unseen_signals.items()),
         "Cut": cut if report.cut_output_bytes or report.cut_events else None,

@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from labapp.runs.models import Run, State
+from labapp.runs.quotas.admission import reserve_start
 
 LEASE = timedelta(seconds=30)
 
@@ -19,13 +21,19 @@ def provider_of(run_id: int) -> str | None:
     return Run.objects.filter(pk=run_id).values_list("provider", flat=True).first()
 
 
+@transaction.atomic
 def claim(runner: str, run_id: int) -> Run | None:
-    """None if the run was cancelled, or if its job came twice."""
+    """None if the run was cancelled, if its job came twice, or if a quota does not let it start."""
     now = timezone.now()
     waiting = Run.objects.filter(pk=run_id, state=State.QUEUED)
-    if not waiting.update(state=State.RUNNING, runner=runner, started_at=now, lease_until=now + LEASE):
+    if not (run := waiting.select_related("launch", "course").first()):
         return None
-    return Run.objects.select_related("launch").get(pk=run_id)
+    if (reserved_s := reserve_start(run, now)) is None:
+        return None
+    claimed = {"state": State.RUNNING, "runner": runner, "started_at": now, "lease_until": now + LEASE}
+    claimed |= {"held_for": "", "charged_cpu_s": reserved_s}
+    vars(run).update(claimed)
+    return run if waiting.update(**claimed) else None
 
 
 def renew(runner: str, run_ids: Collection[int]) -> set[int]:

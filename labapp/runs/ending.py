@@ -33,7 +33,8 @@ def end_runs(runs: QuerySet[Run], outcome: Outcome, reason: str) -> int:
         event.save()
         run.state, run.outcome, run.finished_at = State.FINISHED, outcome, timezone.now()
         run.results = json.dumps(json.loads(run.results) | {"reason": reason})
-        run.save(update_fields=["state", "outcome", "finished_at", "results"])
+        run.charged_cpu_s = 0  # It never started, or the lab failed it.
+        run.save(update_fields=["state", "outcome", "finished_at", "results", "charged_cpu_s"])
         transaction.on_commit(partial(async_to_sync(announce_events), [event], are_last=True))
     return len(unfinished)
 

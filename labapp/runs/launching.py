@@ -8,8 +8,10 @@ from django.db import transaction
 
 from labapp.accounts.models import User
 from labapp.celery import LOWEST_PRIORITY
+from labapp.courses.models import Course, course_of
 from labapp.runs import floor, jobs, line
 from labapp.runs.models import UNFINISHED, Launch, Run, Start
+from labapp.runs.quotas import admission
 from labapp.runs.wording import why_not
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.task import Task
@@ -74,28 +76,35 @@ def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy:
 
 
 @transaction.atomic
-def start_launch(owner: User | None, cells: Sequence[Cell], *, via_proxy: bool = False) -> Launch:
+def start_launch(
+    owner: User | None, cells: Sequence[Cell], *, via_proxy: bool = False, kind: str | None = None
+) -> Launch:
     """Raises InputError, and then starts nothing. With no owner, the runs are the baseline's and go last."""
     _check_providers(cells, via_proxy)
-    unfinished = _count_unfinished(owner)
+    course = course_of(owner) if owner else None
+    if owner:
+        admission.lock(owner.pk, course)
+        admission.check_launch(owner.pk, course, new_terminals=len(cells) if kind == Launch.Kind.TERMINAL else 0)
+    unfinished = Run.objects.filter(owner=owner, state__in=UNFINISHED).count()
     _check_size(len(cells), unfinished)
     is_experiment = bool(cells[0].trial_base)
     launch = Launch.objects.create(
         owner=owner,
-        kind=Launch.Kind.FLAGS if is_experiment else Launch.Kind.GRID,
+        kind=kind or (Launch.Kind.FLAGS if is_experiment else Launch.Kind.GRID),
         title=FLAGS_TITLE if is_experiment else cells[0].task.title,
         tasks={name: task.model_dump(mode="json") for name, task in {c.task.name: c.task for c in cells}.items()},
         via_proxy=via_proxy,
     )
-    runs = Run.objects.bulk_create(_run(launch, cell, ahead) for ahead, cell in enumerate(cells, unfinished))
+    runs = Run.objects.bulk_create(_run(launch, course, cell, ahead) for ahead, cell in enumerate(cells, unfinished))
     transaction.on_commit(partial(jobs.send, runs))
     return launch
 
 
-def _run(launch: Launch, cell: Cell, own_runs_ahead: int) -> Run:
+def _run(launch: Launch, course: Course | None, cell: Cell, own_runs_ahead: int) -> Run:
     return Run(
         launch=launch,
         owner=launch.owner,
+        course=course,
         task_name=cell.task.name,
         provider=cell.provider,
         posture_name=cell.posture_name,
@@ -106,13 +115,6 @@ def _run(launch: Launch, cell: Cell, own_runs_ahead: int) -> Run:
         # Everyone's first run goes before anyone's second, which gives turns.
         priority=min(own_runs_ahead, LOWEST_PRIORITY - 1) if launch.owner else LOWEST_PRIORITY,
     )
-
-
-def _count_unfinished(owner: User | None) -> int:
-    if owner:
-        # Two launches at once must not both count the same runs.
-        User.objects.select_for_update().get(pk=owner.pk)
-    return Run.objects.filter(owner=owner, state__in=UNFINISHED).count()
 
 
 def _check_providers(cells: Sequence[Cell], via_proxy: bool) -> None:

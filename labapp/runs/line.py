@@ -43,10 +43,10 @@ def notices() -> list[str]:
 
 
 def places(runs: Iterable[Run]) -> dict[int, int]:
-    """The place in line, from 1, of each run that is waiting. The order is that of the job queue."""
-    waiting = {run.pk: run.priority for run in runs if run.state == State.QUEUED}
+    """The place in line, from 1, of each run that is waiting for a slot. The order is that of the job queue."""
+    waiting = {run.pk: run.priority for run in runs if run.state == State.QUEUED and not run.held_for}
     if not waiting:
         return {}
-    ahead = Run.objects.filter(state=State.QUEUED, priority__lte=max(waiting.values()))
+    ahead = Run.objects.filter(state=State.QUEUED, held_for="", priority__lte=max(waiting.values()))
     line = ahead.order_by("priority", "pk").values_list("pk", flat=True)
     return {pk: place for place, pk in enumerate(line, 1) if pk in waiting}

@@ -6,6 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labapp.accounts.models import User
+from labapp.courses.models import Course
 from sandboxes.catalogue import find_task
 from sandboxes.catalogue.task import CUSTOM, Task, custom_task
 from sandboxes.events import Event
@@ -21,6 +22,7 @@ class Launch(models.Model):
     class Kind(models.TextChoices):
         GRID = "grid"
         FLAGS = "flags"
+        TERMINAL = "terminal"
 
     owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="launches")
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.GRID)
@@ -73,6 +75,7 @@ class Start(models.TextChoices):
     """The library's start kinds that a launch can ask for."""
 
     COLD = "cold"
+    WARM = "warm"
     RESTORED = "restored"
 
 
@@ -85,6 +88,7 @@ _KEPT_ELSEWHERE = {"task", "provider", "posture", "outcome", "events"}
 class Run(models.Model):
     launch = models.ForeignKey(Launch, models.CASCADE, related_name="runs")
     owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="runs")  # The launch's, for the indexes.
+    course = models.ForeignKey(Course, models.SET_NULL, null=True, related_name="runs", db_index=False)
     task_name = models.CharField(max_length=100)
     provider = models.CharField(max_length=40)
     posture_name = models.CharField(max_length=100)
@@ -99,6 +103,11 @@ class Run(models.Model):
     runner = models.CharField(max_length=100, blank=True)
     lease_until = models.DateTimeField(null=True)
     cancel_requested = models.BooleanField(default=False)
+    is_suspended = models.BooleanField(default=False, db_default=False)
+    # Why a quota keeps it in line. Such a run has no job on the queue.
+    held_for = models.CharField(max_length=200, blank=True, default="", db_default="")
+    # What counts against the day's quota: a reservation while it is open, and then what it used.
+    charged_cpu_s = models.FloatField(default=0, db_default=0)
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
@@ -114,6 +123,8 @@ class Run(models.Model):
         indexes = (
             models.Index(fields=["state", "priority", "id"], name="run_line"),
             models.Index(fields=["owner", "provider", "-id"], name="run_latest_by_provider"),
+            # It holds all that a day's sum reads, so that the sum opens no row.
+            models.Index(fields=["course", "started_at", "owner", "charged_cpu_s"], name="run_charges"),
         )
 
     def __str__(self) -> str:
@@ -123,10 +134,12 @@ class Run(models.Model):
         return reverse("run", args=[self.pk])
 
     @staticmethod
-    def columns_of(report: Report) -> dict[str, str]:
+    def columns_of(report: Report) -> dict[str, str | float]:
         results = report.model_dump(mode="json", exclude=_DETAILS | _KEPT_ELSEWHERE)
+        cpu_s = report.usage.cpu_s if report.usage and report.outcome != "lab_error" else None
         return {
             "outcome": report.outcome,
+            "charged_cpu_s": cpu_s or 0,
             "results": json.dumps(results | {"last_output": _last_output(report)}),
             "details": json.dumps(report.model_dump(mode="json", include=_DETAILS)),
         }
@@ -141,9 +154,15 @@ class Run(models.Model):
         return self.outcome or self.state
 
     @property
+    def started_as(self) -> str:
+        """A run that asked for a warm start gets a cold one if no sandbox is waiting."""
+        return self.start_kind if self.report.cold_start_ms is None else self.report.start_kind
+
+    @property
     def tags(self) -> list[str]:
         """What sets its figures apart from those of an ordinary start."""
-        return [word for word in (self.start_kind, self.report.qualifier) if word not in (Start.COLD, "")]
+        start = "" if self.start_kind == Start.COLD else self.started_as
+        return [word for word in (start, self.report.qualifier) if word]
 
     @property
     def breaches(self) -> int:

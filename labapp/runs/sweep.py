@@ -8,6 +8,7 @@ from django.utils import timezone
 from labapp.runs import jobs, line
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Heartbeat, Run, State
+from labapp.runs.quotas.holding import release_held
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +19,7 @@ IN_TRANSIT = timedelta(seconds=5)
 def sweep() -> None:
     _end_expired()
     _end_stranded()
+    release_held()
     _send_lost_jobs()
 
 
@@ -43,7 +45,8 @@ def _send_lost_jobs() -> None:
     """Redis cannot say which jobs it lost, so all of a short queue's are sent. A run is claimed only once."""
     for provider in _providers_waited_for():
         held = jobs.waiting(provider)
-        due = Run.objects.filter(state=State.QUEUED, provider=provider, sent_at__lt=timezone.now() - IN_TRANSIT)
+        sent = Run.objects.filter(state=State.QUEUED, provider=provider, held_for="")
+        due = sent.filter(sent_at__lt=timezone.now() - IN_TRANSIT)
         if held < due.count():
             runs = list(due.order_by("priority", "pk").only("provider", "priority"))
             due.update(sent_at=timezone.now())

@@ -1,6 +1,7 @@
 from django.urls import path
 
 from labapp.runs import launch_views, run_views
+from labapp.runs.quotas import views as quota_views
 
 urlpatterns = [
     path("", launch_views.new_launch, name="new-launch"),
@@ -17,4 +18,6 @@ urlpatterns = [
     path("runs/<int:pk>/cancel", run_views.cancel_run, name="cancel-run"),
     path("runs/<int:pk>/again", run_views.repeat_run, name="repeat-run"),
     path("compare/", run_views.compare, name="compare"),
+    path("usage/", quota_views.usage_page, name="usage"),
+    path("usage/courses/<int:pk>/", quota_views.course_quotas, name="course-quotas"),
 ]

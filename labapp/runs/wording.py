@@ -1,5 +1,6 @@
 """The pages' words for verdicts, outcomes, signals and figures."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ LOOKS = {
     "out_of_memory": Look("Out of memory", "warn", "warning", "The task went past its memory limit."),
     "killed": Look("Killed", "warn", "stop", "The monitor, or one of the lab's ceilings, ended the sandbox."),
     "crashed": Look("Crashed", "warn", "warning", "The sandbox, or the guest program in it, died."),
-    "cancelled": Look("Cancelled", "plain", "stop", "The run was stopped on request."),
+    "cancelled": Look("Cancelled", "plain", "stop", "The run was stopped on request, or by a quota."),
     "lab_error": Look("Lab error", "bad", "warning", "The lab failed, not the task. Run it again."),
 }
 
@@ -53,6 +54,12 @@ def duration(ms: float | None) -> str:
     if ms >= 1000:
         return f"{ms / 1000:.1f} s"
     return f"{ms:.0f} ms" if ms >= 10 else f"{ms:.1f} ms"
+
+
+def amount(number: float) -> str:
+    """To a tenth, or to two significant figures if it is smaller than 1, so that a little never reads as nothing."""
+    places = 1 - math.floor(math.log10(number)) if 0 < number < 1 else 1
+    return f"{number:,.{places}f}".rstrip("0").rstrip(".")
 
 
 def listed(items: Sequence[str], most: int = 3) -> str:

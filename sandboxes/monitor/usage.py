@@ -43,6 +43,12 @@ class UsageMeter:
             self._next_sample.cancel()
             self._next_sample = None
 
+    @property
+    def cpu_s(self) -> float:
+        """Cheaper than `read`. It only grows."""
+        counted = self._cpu_before_s.items() if self._next_sample else ()
+        return max(self._cpu_s, sum(max(counters.cpu_s(cgroup) - before_s, 0) for cgroup, before_s in counted))
+
     def read(self) -> Usage | None:
         """None until it has been on a rig."""
         if not self._began:
@@ -65,8 +71,7 @@ class UsageMeter:
         now, memory_mb = time.monotonic(), self._memory_now_mb()
         self._memory_mb_s += (self._memory_mb + memory_mb) / 2 * (now - self._read_at)
         self._memory_mb, self._read_at = memory_mb, now
-        cpu_s = sum(max(counters.cpu_s(cgroup) - before_s, 0) for cgroup, before_s in self._cpu_before_s.items())
-        self._cpu_s = max(self._cpu_s, cpu_s)
+        self._cpu_s = self.cpu_s
 
     def _memory_now_mb(self) -> float:
         return sum(map(counters.memory_mb, self._cpu_before_s))

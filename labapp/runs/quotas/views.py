@@ -1,0 +1,41 @@
+"""The Usage page, and the page on which an instructor sets a course's quotas."""
+
+from django.contrib import messages
+from django.db.models import Count, Sum
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_safe
+
+from labapp.accounts.middleware import SignedInRequest
+from labapp.courses.forms import QuotaForm
+from labapp.courses.models import course_of, courses_taught_by
+from labapp.runs.models import Run, State
+from labapp.runs.quotas.ledger import quotas_of
+
+HEAVIEST_USERS = 10
+
+
+@require_safe
+@never_cache
+def usage_page(request: SignedInRequest) -> HttpResponse:
+    course = course_of(request.user)
+    quotas = quotas_of(request.user.pk, course, timezone.now())
+    return render(request, "quotas/usage.html", {"course": course, "quotas": quotas, "taught": courses_taught_by(request.user)})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def course_quotas(request: SignedInRequest, pk: int) -> HttpResponse:
+    course = get_object_or_404(courses_taught_by(request.user), pk=pk)
+    quota = quotas_of(request.user.pk, course, timezone.now())[-1]
+    form = QuotaForm(request.POST if request.method == "POST" else None, instance=course)
+    if form.is_valid():
+        form.save()
+        messages.success(request, "The quotas are saved, and apply from now on.")
+        return redirect("course-quotas", course.pk)
+    ended = Run.objects.filter(course=course, started_at__gte=quota.day.start, state=State.FINISHED)
+    users = ended.values("owner__username").annotate(runs=Count("pk"), cpu_s=Sum("charged_cpu_s")).order_by("-cpu_s")
+    context = {"course": course, "quota": quota, "form": form, "users": users[:HEAVIEST_USERS]}
+    return render(request, "quotas/course.html", context, status=400 if form.errors else 200)
