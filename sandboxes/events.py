@@ -25,7 +25,7 @@ class Event(BaseModel):
     - `stdout`, `stderr`: `message` is a piece of the output, not always whole lines.
     - `step`, `step_end`: a step's two ends. The second has the step's `outcome` in `data`.
     - `verdict`: `data` has `probe` and the fields of a Finding. `job`: `data` has the fields of a Job.
-    - `started`: `data` has `cold_start_ms`. `finished`, the last event: `data` has `outcome`.
+    - `started`: `data` has `cold_start_ms` and `start_kind`. `finished`, the last event: `data` has `outcome`.
     """
 
     model_config = ConfigDict(frozen=True)

@@ -46,7 +46,7 @@ class Rig:
     ) -> None:
         self.runtime, self.provider, self.stage, self.start_kind = runtime, provider, stage, start_kind
         self.on_syscall: OnSyscall = lambda call: None
-        self._traced = traced
+        self._traced, self._restores = traced, start_kind == "restored"
         self._numbers = itertools.count(1)
         self._sandbox_resources, self._drill_resources = AsyncExitStack(), AsyncExitStack()
         self._drill: Sandbox | None = None
@@ -99,7 +99,7 @@ class Rig:
         self.on_syscall(call)
 
     def _start(self, cgroup: Cgroup | None) -> AbstractAsyncContextManager[Started]:
-        if self.start_kind == "restored":
+        if self._restores:
             return self.provider.restore(self.stage, cgroup)
         return self.provider.start(self.stage, cgroup, self._deliver if self._traced else None)
 
@@ -117,7 +117,7 @@ class Rig:
         started = await resources.enter_async_context(start(cgroup))
         guest = Connection(started.link)
         await guest.hello()
-        cold_start_ms = _since_ms(began)
+        cold_start_ms = since_ms(began)
         if started.settle:
             await started.settle()
         subject = Subject(started.link.hang_up, cgroup, started.leaf, trace=started.trace, meter=started.meter)
@@ -171,24 +171,49 @@ async def open_rig(
     start_kind: StartKind = "cold",
 ) -> AsyncIterator[Rig]:
     """Raises LabError. However it is left, even by cancellation, nothing of the rig remains."""
-    machine, provider = await runtime.ready(name), runtime.providers[name]
+    await prepare_start(runtime, name, posture, start_kind)
+    staging = open_stage_for(runtime, name, posture, hosts)
+    async with in_use(runtime, new_rig(runtime, name, staging, start_kind, traced=traced)) as rig:
+        yield rig
+
+
+async def prepare_start(runtime: Runtime, name: str, posture: Posture, start_kind: StartKind) -> None:
+    """The work that is done once, and is no part of any start's time."""
+    machine = await runtime.ready(name)
     if start_kind == "restored":
-        await uninterrupted(provider.prepare_snapshot(machine, posture))
+        await uninterrupted(runtime.providers[name].prepare_snapshot(machine, posture))
+
+
+@asynccontextmanager
+async def new_rig(
+    runtime: Runtime, name: str, staging: AbstractAsyncContextManager[Stage], start_kind: StartKind, *, traced: bool
+) -> AsyncIterator[Rig]:
     began = time.monotonic()
+    async with staging as stage:
+        rig = Rig(runtime, runtime.providers[name], stage, start_kind, traced=traced)
+        rig.stage_ms = since_ms(began)
+        try:
+            await rig.new_sandbox()
+            rig.cold_start_ms = rig.sandbox.cold_start_ms
+            yield rig
+        finally:
+            await uninterrupted(rig.close())
+
+
+@asynccontextmanager
+async def in_use(runtime: Runtime, opening: AbstractAsyncContextManager[Rig]) -> AsyncIterator[Rig]:
+    """Counts the rig as a run's, from before it is opened until it has closed."""
     runtime.open_rigs += 1
+    open_before = runtime.open_rigs
     try:
-        async with open_stage_for(runtime, name, posture, hosts) as stage:
-            rig = Rig(runtime, provider, stage, start_kind, traced=traced)
-            rig.stage_ms, open_before = _since_ms(began), runtime.open_rigs
-            try:
-                await rig.new_sandbox()
-                rig.cold_start_ms, rig.overlapped = rig.sandbox.cold_start_ms, max(open_before, runtime.open_rigs) - 1
-                yield rig
-            finally:
-                await uninterrupted(rig.close())
+        async with AsyncExitStack() as stack:
+            with runtime.timing():
+                rig = await stack.enter_async_context(opening)
+            rig.overlapped = max(open_before, runtime.open_rigs) - 1
+            yield rig
     finally:
         runtime.open_rigs -= 1
 
 
-def _since_ms(began: float) -> float:
+def since_ms(began: float) -> float:
     return round((time.monotonic() - began) * 1000, 1)

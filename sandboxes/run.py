@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from sandboxes.catalogue.task import Task
@@ -14,12 +15,15 @@ from sandboxes.play.attempt import Ending
 from sandboxes.play.player import Player
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import OPEN
+from sandboxes.pool import Pool
 from sandboxes.providers.provider import Provider
 from sandboxes.report import EMULATED, Report, StartKind, Timings
-from sandboxes.rig import Rig, open_rig
+from sandboxes.rig import Rig
 from sandboxes.runtime import Runtime
 
 logger = logging.getLogger(__name__)
+
+NewPlayer = Callable[[Rig, Task, Posture, EventLog], Player]
 
 
 async def run_task(
@@ -32,10 +36,12 @@ async def run_task(
     monitored: bool = True,
     start_kind: StartKind = "cold",
     meter: UsageMeter | None = None,
+    pool: Pool | None = None,
+    player: NewPlayer = Player,
 ) -> Report:
     """A fault of the lab's own is reported as `lab_error`, not raised. Without `monitored`, no syscall is traced."""
     run = _Run(runtime, task, provider, posture, start_kind, EventLog(on_event), meter or UsageMeter())
-    playing = asyncio.create_task(run.play(monitored))
+    playing = asyncio.create_task(run.play(monitored, pool or Pool(runtime), player))
     cancelled = asyncio.create_task((cancel or asyncio.Event()).wait())
     try:
         await asyncio.wait([playing, cancelled], return_when=asyncio.FIRST_COMPLETED)
@@ -64,48 +70,49 @@ class _Run:
         self._facts: dict[str, Any] = {}
         self._stage_ms = self._began_ms = self._played_ms = 0.0
 
-    async def play(self, monitored: bool) -> None:
+    async def play(self, monitored: bool, pool: Pool, new_player: NewPlayer) -> None:
         try:
-            await self._play(monitored)
+            await self._play(monitored, pool, new_player)
         except LabError as error:
             self._ending = Ending("lab_error", str(error))
         except Exception as error:
             logger.exception("The run of %s under %s failed", self._task.name, self._provider)
             self._ending = Ending("lab_error", f"The lab failed: {type(error).__name__}: {error}")
 
-    async def _play(self, monitored: bool) -> None:
+    async def _play(self, monitored: bool, pool: Pool, new_player: NewPlayer) -> None:
         runtime, log = self._runtime, self._log
         if self._provider not in runtime.providers:
             raise LabError(
                 f"There is no provider {self._provider!r}. The providers are {', '.join(runtime.providers)}."
             )
         provider = runtime.providers[self._provider]
-        if refusal := self._refusal(provider):
+        if refusal := self._refusal(provider, pool):
             self._ending = Ending("unsupported", refusal)
             return
-        if provider.has_stage:
-            log.emit("lifecycle", "stage", "Building a stage: a decoy host with new canaries, behind a gateway.")
+        if provider.has_stage and self._start_kind != "warm":
+            log.emit("lifecycle", "stage", "Setting the stage: a decoy host with new canaries, behind a gateway.")
         if self._start_kind == "restored":
             log.emit("lifecycle", "stage", "Restoring a snapshot. The first restore boots a machine to take it.")
         await runtime.ready(self._provider)
         self._began_ms = log.elapsed_ms
         # Tracing would be timed along with the workloads.
-        traced = monitored and not any(step.measures == "workloads" for step in self._task.steps)
-        async with open_rig(
-            runtime, self._provider, self._posture, self._asked_hosts(), traced=traced, start_kind=self._start_kind
+        times_work = any(step.measures == "workloads" for step in self._task.steps)
+        traced = monitored and not times_work
+        async with pool.open_rig(
+            self._provider, self._posture, self._asked_hosts(), traced=traced, start_kind=self._start_kind
         ) as rig:
             try:
                 await self._note(rig, traced)
-                with rig.metered(self._meter):
-                    self._player = Player(rig, self._task, self._posture, log)
+                with rig.metered(self._meter), runtime.timing() if times_work else nullcontext():
+                    self._player = new_player(rig, self._task, self._posture, log)
                     self._ending = await self._player.play()
             finally:
                 self._played_ms = log.elapsed_ms
 
-    def _refusal(self, provider: Provider) -> str:
+    def _refusal(self, provider: Provider, pool: Pool) -> str:
         if self._task.is_custom and not provider.takes_custom_code:
             return f"{provider.title} takes only the catalogue's tasks, because it is as good as root on the machine."
-        if self._start_kind not in provider.start_kinds:
+        if self._start_kind not in pool.start_kinds(provider.name):
             return f"{provider.title} has no {self._start_kind} start."
         return ""
 
@@ -119,6 +126,10 @@ class _Run:
     async def _note(self, rig: Rig, traced: bool) -> None:
         provider, self._stage_ms = rig.provider, rig.stage_ms
         unseen = self._runtime.unseen_signals(provider)
+        if rig.start_kind != self._start_kind:
+            why = "No warm sandbox was ready" if traced else "A warm sandbox is traced, which would slow this work"
+            self._log.emit("lifecycle", "stage", f"{why}, so this run started cold.", "notice")
+            self._start_kind = rig.start_kind
         self._facts = {
             "cold_start_ms": rig.cold_start_ms,
             "stand_in": provider.is_stand_in,
@@ -130,8 +141,10 @@ class _Run:
             "docker_run": provider.docker_run(self._posture),
         }
         emulated = f" Its processor is {EMULATED}." if provider.mode == EMULATED else ""
-        message = f"The sandbox answered {rig.cold_start_ms:,.0f} ms after it was asked for.{emulated}"
-        self._log.emit("lifecycle", "started", message, cold_start_ms=rig.cold_start_ms)
+        sandbox = "A warm sandbox, unused and on a stage of its own," if rig.start_kind == "warm" else "The sandbox"
+        start_ms = f"{rig.cold_start_ms:,.{int(rig.cold_start_ms < 10)}f}"
+        message = f"{sandbox} answered {start_ms} ms after it was asked for.{emulated}"
+        self._log.emit("lifecycle", "started", message, cold_start_ms=rig.cold_start_ms, start_kind=rig.start_kind)
 
     def report(self) -> Report:
         log, ending, played = self._log, self._ending, self._played()

@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable
-from contextlib import AsyncExitStack, suppress
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -33,7 +34,9 @@ class Runtime:
             provider.locate(self.layout)
         self.tracer: KernelTracer | None = None
         self.every_core = asyncio.Lock()
-        self.open_rigs = 0
+        self.open_rigs = 0  # Those of runs. One that waits in a pool is not counted.
+        self.timed = 0  # How many runs are timing something just now.
+        self.last_timed_at = 0.0
         self._progress = progress
         self._resources = AsyncExitStack()
         self._machine: Machine | None = None
@@ -43,12 +46,28 @@ class Runtime:
         self._failures: dict[str, str] = {}
         self._versions: dict[str, str] = {}
         self._can_trace = True
+        self._tracer_starts = 0
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await uninterrupted(self._resources.aclose())
+
+    @property
+    def epoch(self) -> object:
+        """Changes when the engine or the tracer dies. What was made before then is cut off from them for good."""
+        return self._machine and self._machine.engine.pid, self._tracer_starts, self.tracer and self.tracer.unavailable
+
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        """Work that can wait, such as a pool's, does not begin meanwhile."""
+        self.timed += 1
+        try:
+            yield
+        finally:
+            self.timed -= 1
+            self.last_timed_at = time.monotonic()
 
     async def statuses(self) -> list[ProviderStatus]:
         return [await self.status(name) for name in self.providers]
@@ -73,6 +92,7 @@ class Runtime:
             takes_custom_code=provider.takes_custom_code,
             start_kinds=provider.start_kinds,
             has_stage=provider.has_stage,
+            runs_programs=provider.runs_programs,
             caveat=provider.caveat,
         )
 
@@ -132,5 +152,6 @@ class Runtime:
             self.tracer = KernelTracer(machine.cgroup.unified)
             self._resources.push_async_callback(self.tracer.stop)
         if self.tracer.unavailable and self._can_trace:
+            self._tracer_starts += 1
             await self.tracer.start()
             self._can_trace = not self.tracer.unavailable

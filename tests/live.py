@@ -13,7 +13,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 LAB = CHECKOUT / "lab"
 ENDING_WITH_PARENT = ("setpriv", "--pdeathsig=TERM")
-LIGHT_SITE = {"LAB_PROVIDERS": "none,docker,gvisor,wasm"}
+LIGHT_SITE = {"LAB_PROVIDERS": "none,docker,gvisor,wasm", "LAB_POOL_MB": "0"}
 
 
 def free_port():
@@ -63,8 +63,8 @@ def read_until(process, words):
 class Site:
     """A real `./lab up`, as a context manager. `url` and `passwords` are read from what it prints.
 
-    It measures no baseline, unless `environment` sets LAB_BASELINE to "", and builds no heavy provider, unless it sets
-    LAB_PROVIDERS.
+    It measures no baseline, unless `environment` sets LAB_BASELINE to "". It builds no heavy provider and keeps no
+    pool, unless it sets LAB_PROVIDERS or LAB_POOL_MB.
     """
 
     def __init__(self, data_dir, *arguments, command=(LAB,), port=None, environment=None, timeout_s=150, **options):

@@ -52,8 +52,8 @@ class Mark:
     note: str = ""
     own_alone: tuple[float, ...] = ()
     own_overlapped: tuple[float, ...] = ()
-    is_restored: bool = False
-    boot: "Mark | None" = None  # The same sandbox when it boots, if this one is restored.
+    start: str = "cold"
+    cold: "Mark | None" = None  # The same sandbox's cold start, if this is another kind.
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ CROWD = 7  # From this many marks, the chart makes more room for labels.
 JOB_WORDS = {True: "honest work done", False: "honest work failed", None: "honest work not tried"}
 # Hollow symbols are kept for published figures.
 _JOB_STYLES = {True: ("circle", MARK), False: ("x", FAILED), None: ("square", MUTED)}
+_START_SYMBOLS = {"restored": "diamond", "warm": "triangle-left"}
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,10 @@ class Scale:
 def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale, span: LogScale) -> go.Figure:
     # Later traces lie on top. A cross over a dot would say that the dot's provider failed too.
     failed_first = sorted(marks, key=lambda mark: mark.levels[-1].job_done is not False)
-    restores = [(mark, mark.boot) for mark in marks if mark.boot]
+    shortcuts = [(mark, mark.cold) for mark in marks if mark.cold]
     traces = [
         _frontier_trace(frontier(marks, higher_is_better=scale.higher_is_better)),
-        *(_arc(mark, boot, scale, depth) for depth, (mark, boot) in enumerate(restores, 2)),
+        *(_arc(mark, cold, scale, depth) for depth, (mark, cold) in enumerate(shortcuts, 2)),
         *(trace for mark in marks for trace in _own_traces(mark, cost)),
         *(_mark_trace(mark, cost) for mark in failed_first),
     ]
@@ -82,10 +83,10 @@ def _frontier_trace(points: Sequence[Point]) -> go.Scatter:
     )
 
 
-def _arc(restored: Mark, boot: Mark, scale: Scale, depth: int) -> go.Scatter:
+def _arc(mark: Mark, cold: Mark, scale: Scale, depth: int) -> go.Scatter:
     """Each sags to its own depth, because a straight line would run through every other mark of the same height."""
     sag = 0.02 * depth * scale.top * (-1 if scale.higher_is_better else 1)
-    start, end = _at(boot), _at(restored)
+    start, end = _at(cold), _at(mark)
     shares = [step / ARC_STEPS for step in range(ARC_STEPS + 1)]
     return go.Scatter(
         name="arc",
@@ -99,7 +100,7 @@ def _arc(restored: Mark, boot: Mark, scale: Scale, depth: int) -> go.Scatter:
 
 def _style(mark: Mark, level: Level) -> tuple[str, str]:
     symbol, colour = _JOB_STYLES[level.job_done]
-    return "diamond" if mark.is_restored and level.job_done is not False else symbol, colour
+    return symbol if level.job_done is False else _START_SYMBOLS.get(mark.start, symbol), colour
 
 
 def _mark_trace(mark: Mark, cost: Axis) -> go.Scatter:
@@ -179,7 +180,7 @@ def _arrow(mark: Mark) -> dict[str, Any]:
 def _label(mark: Mark, cost: Axis) -> dict[str, Any]:
     """The lines that matter most come first: where there is too little room, the browser drops the last ones."""
     job_done = mark.levels[-1].job_done
-    details = [f"{cost.show(mark.cost.median)}, n = {mark.cost.n}", "" if mark.boot else mark.boundary, mark.note]
+    details = [f"{cost.show(mark.cost.median)}, n = {mark.cost.n}", "" if mark.cold else mark.boundary, mark.note]
     lines = [
         _text(line) for detail in details for line in textwrap.wrap(detail, LABEL_CHARS, max_lines=2, placeholder="…")
     ]

@@ -2,11 +2,13 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable, Collection
 from contextvars import ContextVar
 
 from sandboxes.machine.errors import LabError
 from sandboxes.policy.posture import InputError
+from sandboxes.pool import Pool
 from sandboxes.providers import PROVIDERS
 from sandboxes.report import ProviderStatus
 from sandboxes.runtime import Runtime
@@ -14,6 +16,7 @@ from sandboxes.runtime import Runtime
 logger = logging.getLogger(__name__)
 
 SETTING = "LAB_PROVIDERS"
+POOL_SETTING, DEFAULT_POOL_MB = "LAB_POOL_MB", 1024
 WAITING = "Waiting for its turn to be built."
 
 # Builds and runs share one machine, and only the task that speaks tells whose progress it is.
@@ -34,9 +37,18 @@ def offered_names() -> list[str]:
     return [name for name in PROVIDERS if name in names or not names]
 
 
+def pool_budget_mb() -> int:
+    """Raises InputError."""
+    text = os.environ.get(POOL_SETTING, "").strip() or str(DEFAULT_POOL_MB)
+    if not re.fullmatch(r"[0-9]{1,7}", text):
+        raise InputError({POOL_SETTING: f"{text[:80]!r} is not a whole number of megabytes, from 0 to 9999999"})
+    return int(text)
+
+
 class Offer:
-    def __init__(self, runtime: Runtime, names: Collection[str]) -> None:
+    def __init__(self, runtime: Runtime, names: Collection[str], pool: Pool | None = None) -> None:
         self.runtime = runtime
+        self.pool = pool or Pool(runtime)
         self.names = [name for name in runtime.providers if name in names]
         self.starting = "Starting"  # The light providers' progress, until they are prepared.
         self._unprepared = dict.fromkeys(self.names, WAITING)
@@ -46,7 +58,7 @@ class Offer:
         return [await self.status(name) for name in self.runtime.providers]
 
     async def status(self, name: str) -> ProviderStatus:
-        status = await self.runtime.status(name)
+        status = (await self.runtime.status(name)).model_copy(update={"start_kinds": self.pool.start_kinds(name)})
         if name not in self.names:
             return _withheld(status, f"It is switched off. An administrator can add {name} to {SETTING}.")
         if name in self._failures:
@@ -91,6 +103,7 @@ class Offer:
         finally:
             _listener.reset(listening)
         del self._unprepared[name]
+        self.pool.expect(set(self.names) - {*self._unprepared, *self._failures})
 
     def _is_heavy(self, name: str) -> bool:
         return self.runtime.providers[name].is_heavy

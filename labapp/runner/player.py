@@ -3,19 +3,24 @@
 import asyncio
 import logging
 import shutil
+from contextlib import nullcontext
 from typing import cast
 
 from django.conf import settings
 
-from labapp.runner import claims
+from labapp.runner import allowance, claims
 from labapp.runner.database import in_database
+from labapp.runner.keeping import keeping
 from labapp.runner.offer import Offer
 from labapp.runner.writer import EventWriter
 from labapp.runs.ending import end_runs
 from labapp.runs.launching import check_startable
 from labapp.runs.line import MIN_FREE_DISK_MB
-from labapp.runs.models import Run
+from labapp.runs.models import Launch, Run
+from labapp.runs.quotas.holding import release_held
 from sandboxes.catalogue.task import Task
+from sandboxes.catalogue.terminal import TERMINAL
+from sandboxes.play.player import Player as StepPlayer
 from sandboxes.policy.ceilings import MB
 from sandboxes.policy.posture import InputError
 from sandboxes.report import ProviderStatus, Report, StartKind
@@ -36,6 +41,8 @@ class Player:
         self._offer = offer
         self._writer = writer
         self._cancels: dict[int, asyncio.Event] = {}
+        self._kept: set[int] = set()
+        self._keeping: set[asyncio.Task[None]] = set()
         self._is_stopping = False
 
     @property
@@ -52,7 +59,12 @@ class Player:
         for run_id in self.run_ids:
             self.cancel(run_id)
 
+    async def until_idle(self) -> None:
+        """Waits for the kept sandboxes, which outlive their jobs."""
+        await asyncio.gather(*self._keeping, return_exceptions=True)
+
     async def play(self, run_id: int) -> None:
+        """Returns at once for a terminal, so that it holds no slot."""
         while free_disk_mb() < MIN_FREE_DISK_MB and not self._is_stopping:
             await asyncio.sleep(DISK_CHECK_EVERY_S)
         provider = await in_database(claims.provider_of, run_id)
@@ -64,10 +76,18 @@ class Player:
         self._cancels[run_id] = asyncio.Event()
         if self._is_stopping:
             self.cancel(run_id)
+        if _is_terminal(run):
+            self._keeping.add(task := asyncio.create_task(self._see_through(run, status)))
+            task.add_done_callback(self._keeping.remove)
+        else:
+            await self._see_through(run, status)
+
+    async def _see_through(self, run: Run, status: ProviderStatus | None) -> None:
         try:
             await self._play_claimed(run, status)
         finally:
-            del self._cancels[run_id]
+            del self._cancels[run.pk]
+        await in_database(release_held)
 
     async def _play_claimed(self, run: Run, status: ProviderStatus | None) -> None:
         journal = self._writer.open(run.pk)
@@ -77,9 +97,11 @@ class Player:
             task, status = _checked(run, status)
             cancel, kind = self._cancels[run.pk], cast(StartKind, run.start_kind)
             journal.note(start_kind=kind, provider_mode=status.mode, unseen_signals=status.unseen_signals)
-            report = await run_task(
-                self._offer.runtime, task, run.provider, run.posture, journal.add, cancel, start_kind=kind
-            )
+            runtime, pool = self._offer.runtime, self._offer.pool
+            asked = (runtime, task, run.provider, run.posture, journal.add, cancel)
+            async with keeping(run, status, self._kept) if _is_terminal(run) else nullcontext(StepPlayer) as player:
+                with allowance.enforced(run, cancel) as meter:
+                    report = await run_task(*asked, start_kind=kind, pool=pool, meter=meter, player=player)
         except InputError as error:
             fault = f"The runner refused it. {error}"
         except Exception:
@@ -94,9 +116,13 @@ class Player:
             await in_database(end_runs, claims.held_by(self._runner).filter(pk=run.pk), "lab_error", fault)
 
 
+def _is_terminal(run: Run) -> bool:
+    return run.launch.kind == Launch.Kind.TERMINAL
+
+
 def _checked(run: Run, status: ProviderStatus | None) -> tuple[Task, ProviderStatus]:
     """The web process wrote the row, so all that it checked is checked again."""
-    task = run.launch.playable_task(run.task_name)
+    task = TERMINAL if _is_terminal(run) else run.launch.playable_task(run.task_name)
     if status is None or status.name != run.provider:
         raise InputError({"provider": f"there is no provider {run.provider!r}"})
     check_startable(status, task, run.start_kind, via_proxy=run.launch.via_proxy)

@@ -17,18 +17,21 @@ from labapp.runner import claims
 from labapp.runner.background import Background
 from labapp.runner.database import in_database
 from labapp.runner.heartbeat import Pulse
-from labapp.runner.offer import Offer, note_progress, offered_names
+from labapp.runner.offer import Offer, note_progress, offered_names, pool_budget_mb
 from labapp.runner.player import Player
 from labapp.runner.worker import taking_jobs
 from labapp.runner.writer import EventWriter
+from labapp.runs import baseline
 from labapp.runs.announce import runner_group
 from labapp.runs.ending import end_runs
+from sandboxes.pool import Pool
 from sandboxes.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 
 BEAT_EVERY_S = 3
 BACKGROUND_CHECK_EVERY_S = 2
+POOL_CHECK_EVERY_S = 0.25
 RETRY_S = 1
 
 
@@ -42,7 +45,8 @@ async def serve() -> None:
     writer = EventWriter(name)
     await in_database(end_runs, claims.held_by(name), "lab_error", "Its runner was restarted.")
     async with Runtime(settings.LAB_DATA_DIR, progress=note_progress) as runtime:
-        offer = Offer(runtime, offered_names())
+        pool = Pool(runtime, pool_budget_mb(), partial(in_database, baseline.wants_machine))
+        offer = Offer(runtime, offered_names(), pool)
         pulse, player = Pulse(name, offer), Player(name, offer, writer)
         chores = [
             asyncio.create_task(writer.write_for_ever()),
@@ -52,10 +56,12 @@ async def serve() -> None:
         work = asyncio.create_task(_work(name, pulse, offer, player))
         await asyncio.wait([_signalled(), work, *chores], return_when=asyncio.FIRST_COMPLETED)
         player.stop()
+        await player.until_idle()
         # The chores outlive the work, since the runs that are ending need the writer.
         for task in (work, *chores):
             task.cancel()
             await asyncio.wait([task])
+        await pool.close()
         await pulse.end()
     for task in (work, *chores):
         if not task.cancelled():
@@ -74,13 +80,17 @@ async def _work(name: str, pulse: Pulse, offer: Offer, player: Player) -> None:
     await pulse.beat()
     async with taking_jobs(name, offer.names, offer.runtime.slots, player.play) as working:
         logger.info("The runner is ready, with %d slots", offer.runtime.slots)
-        background = asyncio.create_task(_repeat(Background(offer, pulse).catch_up, BACKGROUND_CHECK_EVERY_S))
+        background = [
+            asyncio.create_task(_repeat(Background(offer, pulse).catch_up, BACKGROUND_CHECK_EVERY_S)),
+            asyncio.create_task(_repeat(offer.pool.fill, POOL_CHECK_EVERY_S)),
+        ]
         try:
-            done, _ = await asyncio.wait([working, background], return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait([working, *background], return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
-            background.cancel()
-            await asyncio.wait([background])
+            for task in background:
+                task.cancel()
+            await asyncio.wait(background)
 
 
 async def _beat(name: str, pulse: Pulse, player: Player) -> None:

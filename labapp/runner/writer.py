@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,12 +14,12 @@ from labapp.runner.claims import held_by
 from labapp.runner.database import in_database
 from labapp.runs.announce import announce_events
 from labapp.runs.models import Run, State, StoredEvent
-from sandboxes.events import Event
+from sandboxes.events import OUTPUT_KINDS, Event
 from sandboxes.report import Report
 
 logger = logging.getLogger(__name__)
 
-# The first event after a quiet spell is stored at once. Those that follow gather for this long.
+# The first event after a quiet spell is stored at once, as is a run's first output. Others gather for this long.
 GATHER_S = 0.02
 RETRY_S = 1
 
@@ -37,11 +38,13 @@ class Journal:
 
     run_id: int
     wake_writer: asyncio.Event
+    hurry_writer: asyncio.Event
     closed: asyncio.Event = field(default_factory=asyncio.Event)
     _pending: list[Event] = field(default_factory=list)
     _results: dict[str, Any] = field(default_factory=lambda: {"verdicts": {}})
     _report: Report | None = None
     _is_ending: bool = False
+    _has_output: bool = False
 
     def note(self, **known: object) -> None:
         """Fields of the report that are known beforehand, so that no figure is shown without what qualifies it."""
@@ -56,7 +59,10 @@ class Journal:
         elif event.kind == "job":
             self._results["job"] = event.data
         elif event.kind == "started":
-            self._results.setdefault("cold_start_ms", event.data.get("cold_start_ms"))
+            self._results |= event.data
+        elif event.kind in OUTPUT_KINDS and not self._has_output:
+            self._has_output = True
+            self.hurry_writer.set()
         self.wake_writer.set()
 
     async def close(self, report: Report | None) -> None:
@@ -84,10 +90,10 @@ class EventWriter:
     def __init__(self, runner: str) -> None:
         self._runner = runner
         self._journals: dict[int, Journal] = {}
-        self._wake = asyncio.Event()
+        self._wake, self._hurry = asyncio.Event(), asyncio.Event()
 
     def open(self, run_id: int) -> Journal:
-        self._journals[run_id] = Journal(run_id, self._wake)
+        self._journals[run_id] = Journal(run_id, self._wake, self._hurry)
         return self._journals[run_id]
 
     async def write_for_ever(self) -> None:
@@ -102,6 +108,7 @@ class EventWriter:
         while True:
             await self._wake.wait()
             self._wake.clear()
+            self._hurry.clear()
             try:
                 await self._write()
             except Error as error:
@@ -109,7 +116,9 @@ class EventWriter:
                 logger.warning("Could not store events, and will try again: %s", error)
                 self._wake.set()
                 await asyncio.sleep(RETRY_S)
-            await asyncio.sleep(GATHER_S)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(GATHER_S):
+                    await self._hurry.wait()
 
     async def _write(self) -> None:
         batches = [batch for journal in self._journals.values() if (batch := journal.next_batch())]

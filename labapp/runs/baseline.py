@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from labapp.runs import line
 from labapp.runs.launching import Cell, start_launch
@@ -14,6 +14,7 @@ from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import PRESETS
 
 SLOW_START_MS = 2000
+WARM_PROVIDERS = ("docker", "gvisor")  # Warm starts are much alike, and more marks would only crowd the chart.
 
 
 class Line(NamedTuple):
@@ -29,12 +30,15 @@ PLAN = (
     Line("kernel-exposure", "defensive", Start.COLD, 1, 1),
     Line("kernel-exposure", "defensive", Start.RESTORED, 1, 1),
     Line("hello", "defensive", Start.RESTORED, 5, 3),
+    Line("kernel-exposure", "defensive", Start.WARM, 1, 1),
+    Line("hello", "defensive", Start.WARM, 5, 3),
     Line("blast-radius", "open", Start.COLD, 1, 1),
     Line("blast-radius", "defensive", Start.COLD, 1, 1),
     Line("hello", "open", Start.COLD, 5, 1),
     Line("hello", "defensive", Start.COLD, 5, 2),
     Line("overhead", "open", Start.COLD, 3, 1),
     Line("blast-radius", "defensive", Start.RESTORED, 1, 1),
+    Line("blast-radius", "defensive", Start.WARM, 1, 1),
 )
 
 
@@ -60,6 +64,7 @@ def planned() -> list[Measurement]:
         for sample in range(row.samples)
         for status in statuses
         if row.start_kind in status.start_kinds and (status.name not in slow or sample < row.samples_if_slow)
+        if status.name in WARM_PROVIDERS or row.start_kind != Start.WARM.value
     ]
     return sorted(plan, key=lambda wanted: wanted.provider in slow)
 
@@ -83,7 +88,7 @@ def next_missing(tried: Counter[Measurement]) -> Measurement | None:
 @transaction.atomic
 def start_if_idle(wanted: Measurement) -> bool:
     """False while any run is waiting or running. What another runner has measured meanwhile is not repeated."""
-    if Run.objects.filter(state__in=UNFINISHED).exists():
+    if Run.objects.filter(state__in=UNFINISHED, is_suspended=False).exists():
         return False
     if wanted in missing():
         task, posture = TASKS[wanted.task_name], PRESETS[wanted.posture_name]
@@ -93,6 +98,11 @@ def start_if_idle(wanted: Measurement) -> bool:
 
 def is_measuring() -> bool:
     return Run.objects.filter(owner=None, state__in=UNFINISHED).exists()
+
+
+def wants_machine() -> bool:
+    """Whether a run is waiting, or the baseline is being timed. Work that can wait should."""
+    return Run.objects.filter(Q(state=State.QUEUED, held_for="") | Q(state=State.RUNNING, owner=None)).exists()
 
 
 def progress() -> tuple[int, int]:

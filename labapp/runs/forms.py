@@ -53,8 +53,9 @@ GROUP_TITLES = {
     "probe": "One attack at a time",
 }
 STARTS = {
-    Start.COLD: ("Boot it", "Start its kernel from nothing."),
-    Start.RESTORED: ("Restore a snapshot", "Resume a copy of a booted machine. The first run waits while it is made."),
+    Start.COLD: ("Cold", "Start a new sandbox now, and see what that costs."),
+    Start.WARM: ("Warm", "Take an unused one that was started earlier. If none is ready, the run starts cold."),
+    Start.RESTORED: ("Restore a snapshot", "Resume a booted virtual machine's copy. The first run makes it."),
 }
 
 

@@ -29,7 +29,7 @@ async def measure_starts(
         samplers[restored(name)] = partial(_cold_start_ms, runtime, name, "restored")
         slow[restored(name)] = SLOW_SAMPLES
     if with_docker_run:
-        samplers[DOCKER_RUN] = partial(_docker_run_ms, runtime)
+        samplers[DOCKER_RUN] = partial(docker_run_ms, runtime)
     await in_turns(samplers, 1)  # The first start of each reads its files from disk.
     return {name: Spread.of(values) for name, values in (await in_turns(samplers, samples, slow)).items()}
 
@@ -43,7 +43,7 @@ async def _cold_start_ms(runtime: Runtime, name: str, kind: StartKind = "cold") 
         return rig.cold_start_ms
 
 
-async def _docker_run_ms(runtime: Runtime) -> float:
+async def docker_run_ms(runtime: Runtime) -> float:
     async with open_stage_for(runtime, "docker", DEFENSIVE) as stage:
         # Even on Ctrl-C, the container is left to remove itself before its stage goes.
         return await uninterrupted(_first_output_ms(plain_docker_command(stage, FIRST_LINE)))

@@ -1,6 +1,7 @@
 """The runner's side of the decoy host."""
 
 import os
+import select
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
@@ -17,6 +18,12 @@ class DecoyHost:
     spawner: Spawner
     handle: int  # A pidfd of its first process. Unlike a pid, it can never come to mean another.
     first_uid: int
+
+    @property
+    def is_running(self) -> bool:
+        ended = select.poll()
+        ended.register(self.handle, select.POLLIN)
+        return not ended.poll(0)
 
     def start_guest(
         self, cgroup: Cgroup, uid: int, environment: Mapping[str, str], folder: str

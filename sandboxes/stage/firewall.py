@@ -4,6 +4,7 @@ from sandboxes.policy import decoys
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.environment import uses_proxy
 
+TABLE = "ip gateway"
 LOG_GROUP = 1
 ALLOWED, REFUSED = "allowed", "refused"
 HTTP_PORT, DNS_PORT = 80, 53
@@ -20,7 +21,7 @@ def firewall_rules(allowlist: Allowlist) -> str:
     proxy = f"{gateway} tcp dport {decoys.PROXY_PORT} accept" if uses_proxy(allowlist.posture) else ""
     # Before routing, since the gateway has no route to most addresses, and would drop their packets in silence.
     return f"""
-table ip gateway {{
+table {TABLE} {{
     chain arriving {{
         type filter hook prerouting priority 0; policy drop;
         iif lo accept

@@ -1,6 +1,7 @@
 """The runner's side of the gateway: its network namespace, its firewall, and the process that serves in it."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -9,9 +10,10 @@ from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.namespaces import configure_network, load_firewall, new_network
 from sandboxes.machine.spawner import Child, Spawner
+from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy import decoys
 from sandboxes.policy.allowlist import Allowlist
-from sandboxes.stage.firewall import firewall_rules
+from sandboxes.stage.firewall import TABLE, firewall_rules
 from sandboxes.stage.traffic import OnTraffic, Traffic, TrafficTally
 
 ENTRY = "sandboxes.stage.services.main:run"
@@ -23,16 +25,26 @@ HOST_LINK_INDEX, SANDBOX_LINK_INDEX = 2_000_000_001, 2_000_000_002
 
 
 class Gateway:
-    def __init__(self, network: str, host_network: str, services: Child) -> None:
+    def __init__(self, network: str, host_network: str, services: Child, rules: str) -> None:
         self.network = network
         self.host_network = host_network
         self.on_traffic: OnTraffic = lambda traffic: None
-        self._services = services
+        self._services, self._rules = services, rules
         self._tallies: asyncio.Queue[TrafficTally | None] = asyncio.Queue()
 
     async def tally(self) -> TrafficTally:
         """Returns once all earlier traffic has been delivered."""
-        self._services.write(b"?")
+        return await self._ask("")
+
+    async def allow(self, allowlist: Allowlist) -> None:
+        """Gives the firewall, DNS and the proxy another choice of hosts, under the posture that they have."""
+        if (rules := firewall_rules(allowlist)) != self._rules:
+            await uninterrupted(load_firewall(self.network, f"delete table {TABLE}\n{rules}"))  # One transaction.
+            self._rules = rules
+        await self._ask(json.dumps(allowlist.asked))
+
+    async def _ask(self, line: str) -> TrafficTally:
+        self._services.write(f"{line}\n".encode())
         with suppress(TimeoutError):
             if tally := await asyncio.wait_for(self._tallies.get(), TALLY_WAIT_S):
                 return tally
@@ -58,9 +70,9 @@ async def open_gateway(
         async with spawner.spawn(
             ENTRY, cgroup=cgroup.path, network=network, root=str(root), uid=uid, **settings
         ) as services:
-            await load_firewall(network, firewall_rules(allowlist))
+            await load_firewall(network, rules := firewall_rules(allowlist))
             await services.first_line("The stage's gateway")
-            gateway = Gateway(network, host_network, services)
+            gateway = Gateway(network, host_network, services, rules)
             listening = asyncio.create_task(gateway.listen())
             try:
                 yield gateway

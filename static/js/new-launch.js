@@ -23,11 +23,14 @@ function suggest({ value, dataset }) {
   });
 }
 
-// The choice of start is shown, and sent, only while a ticked provider has more than one.
+// A kind of start is shown only while a ticked provider has it. The one that was chosen is kept for when one does.
+let wantedStart = form.elements.start.value;
+
 function offerStarts() {
-  const hasChoice = ticked("provider").some((box) => box.dataset.starts.includes(" "));
-  document.getElementById("field-start").hidden = !hasChoice;
-  for (const radio of form.elements.start) radio.disabled = !hasChoice;
+  const kinds = new Set(["cold", ...ticked("provider").flatMap((box) => box.dataset.starts.split(" "))]);
+  document.getElementById("field-start").hidden = kinds.size === 1;
+  for (const radio of form.elements.start) radio.closest("label").hidden = !kinds.has(radio.value);
+  form.elements.start.value = kinds.has(wantedStart) ? wantedStart : "cold";
 }
 
 function tally() {
@@ -40,6 +43,7 @@ function tally() {
 
 form.addEventListener("change", ({ target }) => {
   if (target.name === "task") suggest(target);
+  else if (target.name === "start") wantedStart = target.value;
   else chosen.add(target.name);
   tally();
 });

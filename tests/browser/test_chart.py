@@ -62,7 +62,7 @@ def test_the_chart_draws_each_provider_legibly_and_changes_its_axis(open_page):
         steps.until_finished(page)
 
     page.goto("/tradeoff/")
-    for cost in ("Cold start", "Syscall slow-down"):
+    for cost in ("Start time", "Syscall slow-down"):
         page.locator("#view").get_by_text(cost).click()
         expect(page.locator("#chart .xtitle")).to_contain_text(cost)
         assert_legible(page, 3)

@@ -15,7 +15,7 @@ from labapp.cli.site.programs import Programs
 from labapp.cli.site.readiness import read_log, until_ready
 from labapp.cli.site.supervisor import Supervisor, supervised
 from labapp.cli.stopping import both, stop_event, unless_stopped
-from labapp.runner.offer import Offer, offered_names
+from labapp.runner.offer import Offer, offered_names, pool_budget_mb
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.reaper import reap
 from sandboxes.runtime import Runtime
@@ -29,6 +29,7 @@ def serve(host: str, port: int) -> None:
     if not is_root():
         progress(WITHOUT_ROOT)
     address, offered = choose_address(host, port), offered_names()
+    pool_budget_mb()  # A bad value is refused here, and not in the runner's log.
     folder = SiteFolder(open_data_dir())
     with folder.claimed(address.url) as claim:
         check_is_free(address)

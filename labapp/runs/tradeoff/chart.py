@@ -11,7 +11,7 @@ from labapp.runs.tradeoff.published import Lane, lane_of, published
 from labapp.runs.tradeoff.series import COMPARED_POSTURES, COSTS, Kind, Series, Source
 
 ISOLATIONS = {"exposure": "Kernel exposure", "probes": "Probes contained"}
-BORROWED_HEIGHT = "Height taken from its boot"
+BORROWED_HEIGHT = "Height taken from its cold start"
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Chart:
         return len(self.marks) >= CROWD
 
     @property
-    def has_restored(self) -> bool:
-        return any(mark.is_restored for mark in self.marks)
+    def starts(self) -> set[str]:
+        return {mark.start for mark in self.marks}
 
     @property
     def borrowers(self) -> list[Mark]:
@@ -62,18 +62,18 @@ def chart_of(all_series: Sequence[Series], isolation: str, cost: str) -> Chart:
 
 
 def _marks(all_series: Sequence[Series], isolation: str, cost: str) -> tuple[list[Mark], list[tuple[str, str]]]:
-    """A boot comes before its restore in `all_series`."""
+    """A cold start comes before the provider's other kinds in `all_series`."""
     marks: dict[Kind, Mark] = {}
     left_out = []
     for series in all_series:
-        boot = marks.get(series.kind._replace(start="cold")) if series.kind.start == "restored" else None
+        cold = marks.get(series.kind._replace(start="cold"))
         levels = _exposure_levels(series) if isolation == "exposure" else _containment_levels(series)
         note = _note(series, isolation)
-        if boot and not levels:
-            last = boot.levels[-1]
-            levels, note = (replace(last, text=f"Its boot: {last.text}", job_done=series.job_done),), BORROWED_HEIGHT
+        if cold and not levels:
+            last = cold.levels[-1]
+            levels, note = (replace(last, text=f"When cold: {last.text}", job_done=series.job_done),), BORROWED_HEIGHT
         if levels and (source := series.best_source(cost)):
-            marks[series.kind] = replace(_mark(series, cost, source, levels), note=note, boot=boot)
+            marks[series.kind] = replace(_mark(series, cost, source, levels), note=note, cold=cold)
         else:
             left_out.append((series.title, _gap(series, cost, COSTS[cost].title if levels else ISOLATIONS[isolation])))
     return list(marks.values()), left_out
@@ -127,7 +127,7 @@ def _mark(series: Series, cost: str, source: Source, levels: tuple[Level, ...]) 
         cost=Spread.of(series.values(cost, source)),
         source=source.value,
         levels=levels,
-        is_restored=series.kind.start == "restored",
+        start=series.kind.start,
         own_alone=series.values(cost, Source.OWN),
         own_overlapped=series.values(cost, Source.OWN_OVERLAPPED),
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 
 from labapp.accounts.models import User
 from labapp.charts.marks import Axis, Spread
-from labapp.runs.models import UNMEASURED_OUTCOMES, Run, State
+from labapp.runs.models import UNMEASURED_OUTCOMES, Launch, Run, Start, State
 from sandboxes.catalogue import PROBES, TASKS
 from sandboxes.policy.presets import PRESETS
 from sandboxes.report import EMULATED, KernelExposure, ProviderStatus, Verdict, Workload
@@ -22,7 +22,7 @@ EGRESS_PROBES = tuple(name for name in PROBING_TASK.probes if "egress" in PROBES
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 COSTS = {
-    "cold_start": Axis("Cold start", " ms"),
+    "cold_start": Axis("Start time", " ms"),
     "idle_memory": Axis("Idle memory", " MB"),
     "cpu": Axis("CPU slow-down", TIMES),
     "syscall": Axis("Syscall slow-down", TIMES),
@@ -121,7 +121,7 @@ def measured_series(viewer: User, statuses: Sequence[ProviderStatus]) -> list[Se
 
 
 def _latest_runs(owner: User | None) -> list[Run]:
-    runs = Run.objects.filter(owner=owner)
+    runs = Run.objects.filter(owner=owner).exclude(launch__kind=Launch.Kind.TERMINAL)
     usable = runs.filter(state=State.FINISHED).exclude(outcome__in=UNMEASURED_OUTCOMES).defer("details")
     providers = runs.order_by().values_list("provider", flat=True).distinct()
     return [run for name in providers for run in usable.filter(provider=name).order_by("-pk")[:RUNS_PER_PROVIDER]]
@@ -184,7 +184,7 @@ def _qualifier(kind: Kind, kinds: Iterable[Kind]) -> str:
     shown = [
         part
         for place, part in enumerate(kind)
-        if part and (part == "restored" or any(other[place] != part for other in siblings))
+        if part and (part in (Start.WARM, Start.RESTORED) or any(other[place] != part for other in siblings))
     ]
     if kind.is_emulated and kind.mode not in shown:
         shown.append(EMULATED)

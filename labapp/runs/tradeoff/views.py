@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
 from labapp.runs import baseline, line
-from labapp.runs.models import UNFINISHED
+from labapp.runs.models import UNFINISHED, Launch
 from labapp.runs.tradeoff.chart import ISOLATIONS, chart_of, exposure_notes
 from labapp.runs.tradeoff.claims import checked_claims
 from labapp.runs.tradeoff.profiles import profiles_of
@@ -31,7 +31,8 @@ class Progress:
 
     @classmethod
     def of(cls, viewer: User) -> "Progress":
-        return cls(*baseline.progress(), viewer.runs.filter(state__in=UNFINISHED).count(), line.notices())
+        own_left = viewer.runs.filter(state__in=UNFINISHED).exclude(launch__kind=Launch.Kind.TERMINAL).count()
+        return cls(*baseline.progress(), own_left, line.notices())
 
     @property
     def is_measuring(self) -> bool:

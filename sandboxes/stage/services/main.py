@@ -2,6 +2,7 @@
 
 import asyncio
 import encodings.idna  # noqa: F401  # Sockets import it on first use, which would be after the chroot.
+import json
 import os
 import socket
 from collections.abc import Awaitable, Callable
@@ -40,30 +41,37 @@ class Services:
         self._resolver = Resolver(allowlist, self._recorder)
         self._dns = socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._dns.bind((decoys.GATEWAY.address, DNS_PORT))
+        self._proxy = Proxy(allowlist, self._recorder)
         web = Web(allowlist.posture, Sites(allowlist.posture, canaries), self._recorder)
         self._listeners: dict[socket.socket, Serve] = {
             socket.create_server(("", HTTP_PORT)): web.serve,
-            socket.create_server(("", decoys.PROXY_PORT)): Proxy(allowlist, self._recorder).serve,
+            socket.create_server(("", decoys.PROXY_PORT)): self._proxy.serve,
         }
         self._connections: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
-        """Each byte from the runner asks for a tally. The first tally says that the services are up."""
-        loop, asked = asyncio.get_running_loop(), asyncio.Event()
+        """Each line from the runner asks for a tally, and may first name the hosts that the task declared.
+
+        The first tally says that the services are up.
+        """
+        loop, runner = asyncio.get_running_loop(), asyncio.StreamReader()
         loop.add_reader(self._packet_log.socket, self._packet_log.read)
         loop.add_reader(self._dns, self._answer_question)
-        loop.add_reader(0, lambda: asked.set() if os.read(0, 1) else os._exit(0))
+        loop.add_reader(0, lambda: runner.feed_data(chunk) if (chunk := os.read(0, 4096)) else os._exit(0))
         for listener in self._listeners:
             listener.setblocking(False)
             loop.add_reader(listener, self._accept, listener)
         while True:
             self._recorder.tally()
-            await asked.wait()
-            asked.clear()
+            if line := (await runner.readline()).strip():
+                self._allow(json.loads(line))
             # A task may send and exit without waiting for an answer. That still belongs to its step.
             if self._connections:
                 await asyncio.wait(self._connections, timeout=SETTLE_WAIT_S)
             self._packet_log.read()
+
+    def _allow(self, asked: list[str] | None) -> None:
+        self._proxy.allowlist = self._resolver.allowlist = _allowlist(self._proxy.allowlist.posture, asked)
 
     def _answer_question(self) -> None:
         with suppress(OSError):
@@ -98,10 +106,14 @@ def run(
 ) -> None:  # fmt: skip
     Cgroup(cgroup).join()
     enter_network(network)
-    services = Services(Allowlist(Posture.parse(posture), None if asked is None else tuple(asked)), canaries)
+    services = Services(_allowlist(Posture.parse(posture), asked), canaries)
     _furnish(Path(root), canaries["signing_key"])
     confine_to(Path(root), uid)
     asyncio.run(services.run())
+
+
+def _allowlist(posture: Posture, asked: list[str] | None) -> Allowlist:
+    return Allowlist(posture, None if asked is None else tuple(asked))
 
 
 def _furnish(root: Path, signing_key: str) -> None:

@@ -106,7 +106,7 @@ def test_a_cross_lies_under_a_dot_in_the_same_place_and_shows_around_it():
 
 def test_a_restore_has_its_own_shape_and_an_arc_from_its_boot():
     boot = mark("boot", 4000, 0)
-    drawn = figure([boot, mark("restore", 300, 0, is_restored=True, boot=boot)])
+    drawn = figure([boot, mark("restore", 300, 0, start="restored", cold=boot)])
     [arc] = drawn.select_traces({"name": "arc"})
     assert (arc.x[0], arc.x[-1], arc.y[0], arc.y[-1]) == pytest.approx((4000, 300, 0, 0))
     assert max(arc.y) > 0

@@ -19,6 +19,10 @@ class Visitor:
     def is_signed_in(self):
         return "/accounts/login/" not in self.get("/").url
 
+    @property
+    def cookies(self):
+        return self._session.cookies.get_dict()
+
     def get(self, path):
         return self._session.get(self._site.url + path, timeout=30)
 

@@ -6,7 +6,7 @@ import pytest
 
 from labapp.runner.background import Background
 from labapp.runner.heartbeat import Pulse
-from labapp.runner.offer import WAITING, Offer, note_progress, offered_names
+from labapp.runner.offer import WAITING, Offer, note_progress, offered_names, pool_budget_mb
 from labapp.runs.models import Heartbeat
 from sandboxes.catalogue import TASKS
 from sandboxes.machine.errors import LabError
@@ -96,3 +96,10 @@ def test_the_setting_names_providers(monkeypatch):
     monkeypatch.setenv("LAB_PROVIDERS", "none,dokcer")
     with pytest.raises(InputError, match=r"LAB_PROVIDERS.*no provider 'dokcer'"):
         offered_names()
+
+
+@pytest.mark.parametrize("text", ["-1", "1.5", "1G", "9" * 8])
+def test_a_budget_that_is_no_number_of_megabytes_is_refused_by_name(monkeypatch, text):
+    monkeypatch.setenv("LAB_POOL_MB", text)
+    with pytest.raises(InputError, match="LAB_POOL_MB"):
+        pool_budget_mb()

@@ -248,8 +248,8 @@ def test_a_restore_is_its_own_mark_tied_to_its_boot_and_both_say_emulated(make_r
     make_run(None, provider_mode="emulated", **blast(reached=0, cold_start_ms=4000))
     make_run(None, provider_mode="emulated", start_kind="restored", **blast(reached=1, cold_start_ms=300))
     boot, restore = chart_of(series(), "exposure", "cold_start").marks
-    assert (boot.title, boot.cost.median, boot.boot) == ("Docker (cold, emulated)", 4000, None)
-    assert (restore.title, restore.cost.median, restore.boot) == ("Docker (restored, emulated)", 300, boot)
+    assert (boot.title, boot.cost.median, boot.cold) == ("Docker (cold, emulated)", 4000, None)
+    assert (restore.title, restore.cost.median, restore.cold) == ("Docker (restored, emulated)", 300, boot)
     assert restore.levels[0].value == 1
     assert [(row["start"], row["mode"]) for row in csv_rows()] == [("cold", "emulated"), ("restored", "emulated")]
     assert '<b>300 ms</b><small class="emulated">' in page().text
@@ -267,7 +267,7 @@ def test_a_restore_that_was_only_timed_borrows_its_boots_height_and_says_so(make
     chart = response.context["chart"]
     assert [mark.levels[0].value for mark in chart.marks] == [8, 8]
     assert [point.mark.title for point in chart.frontier] == ["Docker (cold)"]
-    assert "<b>Docker (restored)</b> is drawn at the height of its boot" in response.text
+    assert "<b>Docker (restored)</b> is drawn at the height of its cold start" in response.text
     assert [row["exposure_reached"] for row in csv_rows()] == ["8", ""]
 
 

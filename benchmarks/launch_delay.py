@@ -1,0 +1,95 @@
+"""Times a launch to its first output on the websocket, beside `docker run`. Exits 1 if a target is missed.
+
+A sample does what a browser does on a real `./lab up`: it posts the Launch form, fetches the launch's page, and opens
+the socket that the page names. `docker run` has the same flags, image and engine, and its stage is ready beforehand.
+"""
+
+import argparse
+import asyncio
+import json
+import re
+import sys
+import time
+from contextlib import closing
+from functools import partial
+from http.client import HTTPConnection
+from urllib.parse import urlencode
+
+from websockets.sync.client import connect
+
+from sandboxes.bench.figures import Spread
+from sandboxes.bench.sampling import in_turns
+from sandboxes.bench.starts import DOCKER_RUN, docker_run_ms
+from sandboxes.runtime import Runtime
+from tests.environment import TESTS_DIR
+from tests.labapp.cli.visitor import Visitor
+from tests.live import Site
+
+# The most that each may take, as a multiple of `docker run`.
+TARGETS = {("docker", "warm"): 0.25, ("gvisor", "warm"): 0.25, ("docker", "cold"): 1.4}
+SETTINGS = {"LAB_PROVIDERS": "docker,gvisor", "LAB_POOL_MB": ""}
+AT_REST_S = 1
+
+
+def launch_ms(site: Site, cookies: dict[str, str], provider: str, start: str) -> float:
+    headers = {"Cookie": "; ".join(map("=".join, cookies.items()))}
+    form = {"task": "hello", "provider": provider, "posture": "defensive", "start": start}
+    body = urlencode(form | {"csrfmiddlewaretoken": cookies["csrftoken"]})
+    began = time.monotonic()
+    with closing(HTTPConnection("127.0.0.1", site.port, timeout=30)) as web:
+        web.request("POST", "/", body, headers | {"Content-Type": "application/x-www-form-urlencoded"})
+        (posted := web.getresponse()).read()
+        if posted.status != 302:
+            sys.exit(f"The launch was answered with {posted.status}, so there is no figure.")
+        web.request("GET", posted.headers["Location"], headers=headers)
+        run = re.findall(rb'id="tile-(\d+)"', web.getresponse().read())[0].decode()
+    origin = f"http://127.0.0.1:{site.port}"
+    address = f"ws://127.0.0.1:{site.port}/ws/events/?after={run}:0"
+    with connect(address, origin=origin, additional_headers=headers, proxy=None) as socket:
+        seen = {}
+        while "finished" not in seen:
+            for event in json.loads(socket.recv(timeout=60))["events"]:
+                seen.setdefault(event["kind"], (time.monotonic(), event["data"]))
+    if "stdout" not in seen or seen["started"][1]["start_kind"] != start:
+        sys.exit(f"Run {run} was no {start} start with output, so there is no figure.")
+    return (seen["stdout"][0] - began) * 1000
+
+
+async def at_rest(runtime: Runtime, sampler) -> float:
+    """Waits until the pool has stopped making stages, so that no sample pays for the one before it."""
+    stages = None
+    while stages != (stages := set(runtime.layout.stages_dir.iterdir())):
+        await asyncio.sleep(AT_REST_S)
+    return await sampler()
+
+
+async def measure(site: Site, samples: int) -> dict[str, Spread]:
+    cookies = Visitor(site).cookies
+    async with Runtime(site.data_dir) as runtime:
+        await runtime.ready("docker")
+        samplers = {" ".join(way): partial(asyncio.to_thread, launch_ms, site, cookies, *way) for way in TARGETS}
+        samplers[DOCKER_RUN] = partial(docker_run_ms, runtime)
+        rested = {name: partial(at_rest, runtime, sampler) for name, sampler in samplers.items()}
+        await in_turns(rested, 1)  # The first of each loads code and templates.
+        return {name: Spread.of(values) for name, values in (await in_turns(rested, samples)).items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, default=20, choices=range(1, 201), metavar="1..200")
+    samples = parser.parse_args().samples
+    with Site(TESTS_DIR / "launch-delay", environment=SETTINGS, timeout_s=600) as site:
+        spreads = asyncio.run(measure(site, samples))
+    limits = {" ".join(way): limit for way, limit in TARGETS.items()}
+    ratios = {name: spreads[name].median / spreads[DOCKER_RUN].median for name in limits}
+    missed = [name for name, limit in limits.items() if ratios[name] > limit]
+    for name, spread in spreads.items():
+        line = f"{name}: median {spread.median:.0f} ms, p95 {spread.p95:.0f} ms, n = {spread.n}."
+        if name in limits:
+            line += f" {ratios[name]:.2f} of docker run; {limits[name]} is {'MISSED' if name in missed else 'met'}."
+        print(line)
+    sys.exit(bool(missed))
+
+
+if __name__ == "__main__":
+    main()
