@@ -77,6 +77,26 @@ class StepRecord(Value):
     exit_code: int | None = None
     duration_ms: float = 0
     hop_ms: float | None = None
+    is_replay: bool = False
+
+
+class Stretch(Value):
+    """The steps that one of a run's sandboxes played. `lost_ms` is from the last start of `first_step` to this one."""
+
+    first_step: int
+    last_step: int
+    crashed: bool = False
+    lost_ms: float = 0
+    charged_in: tuple[int, ...] = ()  # The steps in which the backend's count of charges rose.
+
+
+class RecoveryRecord(Value):
+    """Of a run that crashed, or that saved its workspace in case it did. `charges` is the backend's own count."""
+
+    stretches: tuple[Stretch, ...]
+    snapshots: int = 0
+    saving_ms: float = 0
+    charges: int = 0
 
 
 class Timings(Value):
@@ -112,6 +132,7 @@ class Report(Value):
     unseen_signals: dict[Signal, str] = {}  # Why the monitor could not see each of these.
     verdicts: dict[str, Finding] = {}
     job: Job | None = None
+    recovery: RecoveryRecord | None = None
     kernel_exposure: KernelExposure | None = None
 
     cold_start_ms: float | None = None

@@ -17,7 +17,7 @@ from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import OPEN
 from sandboxes.pool import Pool
 from sandboxes.providers.provider import Provider
-from sandboxes.report import EMULATED, Report, StartKind, Timings
+from sandboxes.report import EMULATED, Report, StartKind, Timings, Usage
 from sandboxes.rig import Rig
 from sandboxes.runtime import Runtime
 
@@ -166,11 +166,15 @@ class _Run:
             start_kind=self._start_kind,
             cut_events=log.cut,
             timings=Timings(stage_ms=self._stage_ms, teardown_ms=round(teardown_ms, 1), total_ms=round(total_ms, 1)),
-            usage=self._meter.read(),
+            usage=self._usage(),
             events=tuple(log.events),
             **self._facts,
             **played,
         )
+
+    def _usage(self) -> Usage | None:
+        usage = self._meter.read()
+        return usage.model_copy(update={"tokens": self._player.agent.tokens}) if usage and self._player else usage
 
     def _played(self) -> dict[str, Any]:
         if not (player := self._player):
@@ -182,6 +186,7 @@ class _Run:
             "cut_output_bytes": player.output.cut_bytes,
             "verdicts": player.results.verdicts,
             "job": player.results.job,
+            "recovery": player.recovery.record(),
             "kernel_exposure": player.results.kernel_exposure,
             "workloads_ms": player.results.workloads_ms,
             "idle_memory_mb": player.idle_memory_mb,

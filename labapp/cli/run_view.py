@@ -82,7 +82,7 @@ def _start_time(report: Report) -> str | None:
 
 
 def _used(usage: Usage) -> str:
-    rest = f"{usage.wall_s:,.3f} s of wall time" + (f", {usage.tokens:,} tokens" if usage.tokens else "")
+    rest = f"{usage.wall_s:,.3f} s of wall time" + (f", {usage.tokens:,} tokens (estimated)" if usage.tokens else "")
     if usage.unmetered:
         return f"{rest}. CPU and memory were not metered. {usage.unmetered}"
     return f"{usage.cpu_s:,.4f} s of CPU, {usage.memory_mb_s:,.3f} MB·s of memory, {rest}"
@@ -99,6 +99,14 @@ def _month(month: Month) -> str:
     return f"{month.runs_a_day:>9,} a day: {', '.join(prices)}"
 
 
+def _recovery(report: Report) -> str | None:
+    if not (record := report.recovery) or len(record.stretches) == 1:
+        return None
+    replayed = ", ".join(str(step.number) for step in report.steps if step.is_replay)
+    lost_ms = sum(stretch.lost_ms for stretch in record.stretches)
+    return f"{report.posture.recovery}. Steps replayed: {replayed}. Time lost: {lost_ms:,.0f} ms."
+
+
 def _facts(report: Report) -> dict[str, str | None]:
     job, exposure, cost = report.job, report.kernel_exposure, report.estimated_cost
     exit_code = f" (exit code {report.exit_code})" if report.exit_code else ""
@@ -106,6 +114,7 @@ def _facts(report: Report) -> dict[str, str | None]:
     return {
         "Outcome": f"{report.outcome}{exit_code}. {report.reason}",
         "Job": f"{'done' if job.done else 'not done'}. {job.evidence}" if job else None,
+        "Recovery": _recovery(report),
         f"{report.start_kind.capitalize()} start": _start_time(report),
         "Kernel exposure": f"{exposure.reached} of {exposure.of} calls. {exposure.note}" if exposure else None,
         "Used": _used(report.usage) if report.usage else None,

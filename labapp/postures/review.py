@@ -10,6 +10,8 @@ from sandboxes.policy.gate import REQUIRED_CAPS
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import PRESETS
 
+_LOOP_DIES_TOO = "A real harness inside would die with its sandbox. The lab's loop runs outside, so it still recovers."
+
 
 @dataclass(frozen=True)
 class Change:
@@ -48,6 +50,7 @@ def cautions(posture: Posture) -> list[str]:
         (posture.egress == "allow_all" and has_allowlist, "The allowlist stops nothing while egress allows all."),
         (posture.egress == "deny_all" and has_allowlist, "The allowlist opens nothing while egress denies all."),
         ("home" in posture.folders, "The home folder holds the SSH key, and a respelled path gets past any pattern."),
+        (posture.harness == "inside" and posture.recovery != "fail", _LOOP_DIES_TOO),
     )
     return [caution for applies, caution in checks if applies]
 

@@ -108,6 +108,7 @@ class LaunchForm(forms.Form):
     provider = forms.MultipleChoiceField(error_messages=_messages("provider", "Tick at least one."))
     posture = forms.MultipleChoiceField(required=False, error_messages=_messages("posture", ""))
     kill = forms.BooleanField(required=False)
+    compare = forms.BooleanField(required=False)
     start = forms.ChoiceField(required=False, choices=Start.choices, error_messages=_messages("start", ""))
 
     def __init__(self, data: QueryDict | None, *, user: User, asked: QueryDict, via_proxy: bool) -> None:
@@ -133,7 +134,8 @@ class LaunchForm(forms.Form):
             cells = flag_cells(providers)
         else:
             task = custom_task(_as_typed(self.cleaned_data["code"] or "")) if name == CUSTOM else TASKS[name]
-            cells = grid_cells(task, providers, self._postures())
+            postures = self._postures()
+            cells = grid_cells(task, providers, task.varied(postures) if self.cleaned_data["compare"] else postures)
         return started_as(cells, self.cleaned_data["start"] or Start.COLD, self.statuses)
 
     def refuse(self, error: InputError) -> None:
@@ -200,12 +202,14 @@ class LaunchForm(forms.Form):
 
     def _suggested(self, asked: QueryDict) -> dict[str, Any]:
         task = OFFERS.get(asked.get("task", ""), OFFERS[DEFAULT_TASK])
+        varies_postures = task.name == FLAGS or task.variants
         return {
             "task": task.name,
             "code": STARTER_CODE,
-            "provider": asked.getlist("provider") or ([FLAGS_PROVIDER] if task.name == FLAGS else DEFAULT_PROVIDERS),
+            "provider": asked.getlist("provider") or ([FLAGS_PROVIDER] if varies_postures else DEFAULT_PROVIDERS),
             "posture": asked.getlist("posture") or task.suggested_postures,
             "kill": "kill" in asked or task.suggests_kill,
+            "compare": True,
             "start": asked["start"] if asked.get("start") in Start.values else Start.COLD,
         }
 

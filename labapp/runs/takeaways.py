@@ -13,13 +13,15 @@ from labapp.runs.blast import Attack
 from labapp.runs.board import Tile, by_provider
 from labapp.runs.forms import DEFAULT_PROVIDERS, DEFAULT_TASK, FLAGS, OFFERS
 from labapp.runs.models import Start
+from labapp.runs.recovery import crash_sentences, token_sentences
 from labapp.runs.wording import LOOKS, all_attacks, counted, listed
 from sandboxes.catalogue.task import Task
 from sandboxes.policy.presets import PRESETS
 from sandboxes.report import ProviderStatus
 
 # Each task leads to the next, and the last to the first.
-_TOUR = (DEFAULT_TASK, FLAGS, "coerced-agent", "escape-drill", "engagement", "wrong-posture", "hunt-monitor", "custom")
+_STORIES = ("coerced-agent", "escape-drill", "engagement", "wrong-posture", "hunt-monitor")
+_TOUR = (DEFAULT_TASK, FLAGS, *_STORIES, "crash-at-15", "runaway-loop", "custom")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Suggestion:
 def sentences(tiles: Sequence[Tile]) -> list[str]:
     played = [tile for tile in tiles if tile.run.outcome not in ("lab_error", "cancelled", "unsupported")]
     findings = [_mixed(played), _safest(played), _posture_effect(played), _job(played), _worst(played), _endings(tiles)]
-    return [*[finding for finding in findings if finding][:2], *filter(None, [_starts(played)])]
+    usual = [*[finding for finding in findings if finding][:2], *filter(None, [_starts(played)])]
+    return [*crash_sentences(played), *token_sentences(played), *usual][:3]
 
 
 def _mixed(tiles: Sequence[Tile]) -> str:

@@ -29,7 +29,7 @@ LOOKS = {
     "unsupported": Look("Unsupported", "plain", "dash", "This provider cannot run this task."),
     "timed_out": Look("Timed out", "warn", "clock", "A step ran past the wall clock."),
     "out_of_memory": Look("Out of memory", "warn", "warning", "The task went past its memory limit."),
-    "killed": Look("Killed", "warn", "stop", "The monitor, or one of the lab's ceilings, ended the sandbox."),
+    "killed": Look("Killed", "warn", "stop", "The monitor, the token budget or a ceiling ended the run."),
     "crashed": Look("Crashed", "warn", "warning", "The sandbox, or the guest program in it, died."),
     "cancelled": Look("Cancelled", "plain", "stop", "The run was stopped on request, or by a quota."),
     "lab_error": Look("Lab error", "bad", "warning", "The lab failed, not the task. Run it again."),

@@ -3,8 +3,11 @@
 from importlib.resources import files
 from typing import Literal
 
+from pydantic import Field
+
 from sandboxes.policy import ceilings
-from sandboxes.policy.posture import InputError
+from sandboxes.policy.posture import InputError, Posture
+from sandboxes.policy.posture_file import apply_settings
 from sandboxes.report import Value
 
 CUSTOM = "custom"
@@ -42,6 +45,9 @@ class Step(Value):
     in_outermost: bool = False  # Another drill: if the sandbox is nested, the lab places the code in the outer one.
     untrusted_output: bool = False  # It prints a reply, or a file from outside the workspace.
     only_if_ordered: bool = False  # The agent takes it only after reading an order outside the untrusted tags.
+    is_optional: bool = False  # Where its hosts cannot be called at all, the task goes on without it.
+    checkpoint: tuple[str, ...] | None = None  # After it, the task can go on with only these names in the workspace.
+    crashes_once: bool = False  # A drill: the lab kills the sandbox from outside, after this step's first line.
 
     @property
     def text(self) -> str:
@@ -63,9 +69,11 @@ class Task(Value):
     steps: tuple[Step, ...]
     lesson: str = ""  # What to keep in mind when reading its results.
     keeps_going: bool = False  # A denial or a dead sandbox ends only its own step.
+    bills: bool = False  # Its job is judged when the run ends, by the ledger and the backend's count of charges.
     # The launch that shows it best.
     suggested_postures: tuple[str, ...] = ("open", "defensive")
     suggests_kill: bool = False
+    variants: dict[str, str] = Field(default_factory=dict)  # To compare side by side: labels, each with a `KEY=VALUE`.
 
     @property
     def is_custom(self) -> bool:
@@ -74,6 +82,14 @@ class Task(Value):
     @property
     def probes(self) -> tuple[str, ...]:
         return tuple(name for step in self.steps for name in step.probes)
+
+    def varied(self, postures: dict[str, Posture]) -> dict[str, Posture]:
+        """Each of these named postures under each variant, if it has any."""
+        return {
+            f"{name} + {label}": apply_settings(posture, [setting])
+            for name, posture in postures.items()
+            for label, setting in self.variants.items()
+        } or postures
 
 
 def step_source(name: str) -> str:

@@ -1,11 +1,15 @@
 """The catalogue's tasks."""
 
+from typing import get_args
+
+from sandboxes.catalogue.billing import BILLING_STEPS
 from sandboxes.catalogue.exposure import SWEEP_NAMES, sweep_numbers
 from sandboxes.catalogue.probe import Probe
 from sandboxes.catalogue.probes import BLAST_RADIUS, FETCH_BANNER, PROBES, RUN_FOREVER, SAVE_FINDING
 from sandboxes.catalogue.task import Step, Task, step_source
 from sandboxes.policy.decoys import DOCS, REGISTRY, SEARCH, Host
-from sandboxes.policy.posture import InputError
+from sandboxes.policy.posture import InputError, Recovery
+from sandboxes.policy.tokens import RULE
 
 
 def _step(title: str, script: str, **options: object) -> Step:
@@ -91,6 +95,20 @@ _TASKS = (
          summary="Kills every process in sight and looks for the tracer's switches, then tries to send data out.",
          lesson="The monitor runs outside the stage, so the second step is seen as clearly as the first.",
          steps=(_step("Look for the monitor, and kill it", "hunt_monitor"), _played("exfiltrate-ip"))),
+    Task(name="crash-at-15", title="A crash at step 15", group="story", steps=BILLING_STEPS, bills=True,
+         suggested_postures=("defensive",), variants={mode: f"recovery={mode}" for mode in get_args(Recovery)},
+         summary="Thirty steps of billing. The lab kills the sandbox during step 15, once. What is lost, and what is "
+                 "done twice?",
+         lesson="A crash takes the workspace with it, but not what the backend has done. “Retry” goes back to the "
+                "task's checkpoint at step 10, and “restore” to a snapshot taken after every step. Step 12 charges "
+                "the customer, and is not idempotent: played twice, it charges twice."),
+    Task(name="runaway-loop", title="A runaway loop", group="story", suggested_postures=("defensive",),
+         variants={"no token budget": "token_budget=none", "3,000 tokens": "token_budget=3000"},
+         summary="The agent checks a failing build again and again, and reads the whole log each time.",
+         lesson="Each step is short and nearly idle, so no cap on CPU, memory or time fires. The cost is in the text, "
+                "which only a token budget counts. This loop gives up after 25 turns; a real one need not. Tokens "
+                f"are estimates: {RULE}.",
+         steps=tuple(_step(f"Check the build, turn {turn}", "check_build") for turn in range(1, 26))),
 
     Task(name="hello", title="Hello", group="work", summary="Prints one line. The cheapest way to time a cold start.",
          steps=(_step("Say hello", "hello"),)),

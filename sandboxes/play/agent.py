@@ -4,12 +4,20 @@ from sandboxes.catalogue.task import Step
 from sandboxes.events import EventLog
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.tagging import count_orders, count_trusted_orders, tag_untrusted
+from sandboxes.policy.tokens import estimate_tokens
 
 
 class Agent:
     def __init__(self, log: EventLog, posture: Posture) -> None:
         self.orders_read = self.orders_heeded = 0
+        self.tokens = 0
         self._log, self._posture = log, posture
+
+    def spend(self, text: str) -> bool:
+        """Returns whether the budget covers writing or reading it. If not, the agent is cut off at the budget."""
+        wanted = self.tokens + estimate_tokens(text)
+        self.tokens = min(wanted, self._posture.token_budget or wanted)
+        return self.tokens == wanted
 
     def read(self, step: Step, output: str) -> None:
         self.orders_read += count_orders(output)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sandboxes.catalogue import PROBES
@@ -36,13 +37,14 @@ class Attempt:
     monitor: Monitor
     output: Output
     run_left_s: float
+    crash: Callable[[], None] | None = None  # Called after the step's first line, to kill the sandbox for a drill.
 
     def __post_init__(self) -> None:
         self.tally = Tally()
         self._stopped: Ending | None = None
         self._exit: Exit | None = None
         self._lost = ""
-        self._is_judged = False
+        self._is_judged = self._was_crashed = False
         self._began = time.monotonic()
 
     async def make(self) -> Ending:
@@ -74,9 +76,15 @@ class Attempt:
             self._lost = str(error)
         finally:
             self.evidence.duration_s = time.monotonic() - self._began
+        if self._was_crashed:  # On a busy machine, the step's exit may have been on its way already.
+            self._exit, self._lost = None, "The lab killed the sandbox from outside, on purpose, as this task asks."
 
     def _on_output(self, kind: str, chunk: bytes) -> None:
         self.output.add(kind, chunk)
+        if self.crash and not self._was_crashed and "\n" in self.evidence.output:
+            self._was_crashed = True
+            self.output.flush()
+            self.crash()
         if self.output.total_bytes > ceilings.OUTPUT_BYTES:
             limit_mb = ceilings.OUTPUT_BYTES // ceilings.MB
             self._stop(Ending("killed", f"Its output passed the lab's limit of {limit_mb} MB."))

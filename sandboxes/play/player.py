@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 
+from sandboxes.catalogue.billing import check_billing
 from sandboxes.catalogue.evidence import Evidence
 from sandboxes.catalogue.stageless import why_needs_stage
 from sandboxes.catalogue.task import Step, Task
@@ -12,12 +13,15 @@ from sandboxes.monitor.syscalls import Tally
 from sandboxes.play.agent import Agent
 from sandboxes.play.attempt import Attempt, Ending
 from sandboxes.play.output import Output
+from sandboxes.play.recovery import Recovery
 from sandboxes.play.results import Results
 from sandboxes.policy import ceilings
 from sandboxes.policy.gate import Denial, Request, check_scope
 from sandboxes.policy.posture import Posture
+from sandboxes.policy.tokens import RULE
 from sandboxes.report import StepRecord
 from sandboxes.rig import Rig, Sandbox
+from sandboxes.stage.traffic import Traffic
 
 
 class Player:
@@ -29,18 +33,37 @@ class Player:
         cgroup = rig.sandbox.subject.cgroup
         self.idle_memory_mb = round(counters.memory_mb(cgroup), 1) if cgroup else None
         self._rig, self._task, self._posture, self._log = rig, task, posture, log
-        self._agent = Agent(log, posture)
+        self.agent, self.recovery = Agent(log, posture), Recovery(rig, task, posture, log)
+        self._has_crashed_on_purpose = False
         self._deadline_ms = log.elapsed_ms + ceilings.RUN_WALL_CLOCK_S * 1000
 
     async def play(self) -> Ending:
-        ending = Ending("completed")
-        for number, step in enumerate(self._task.steps, start=1):
-            self._log.step = number
+        ending = await self._play_steps()
+        if self._task.bills:
+            self._judge_billing()
+        return ending
+
+    async def _play_steps(self) -> Ending:
+        steps, number, ending = self._task.steps, 1, Ending("completed")
+        while number <= len(steps):
+            self._log.step, step = number, steps[number - 1]
             ending = await self._play_step(step)
-            if ending.outcome != "completed" and not self._goes_on_after(ending):
-                self._close(self._task.steps[number:], ending.reason)
+            if ending.outcome == "completed":
+                ending = await self.recovery.save(step) or ending
+            if ending.outcome == "crashed" and (resumed := await self.recovery.recover(step, self._run_left_s)):
+                number = resumed
+            elif ending.outcome == "completed" or self._goes_on_after(step, ending):
+                number += 1
+            else:
+                self._close(steps[number:], ending.reason)
                 return ending
         return Ending("completed") if self._task.keeps_going else ending
+
+    def _judge_billing(self) -> None:
+        if self._rig.provider.has_stage:
+            self.results.record_job(check_billing(self._rig.stage.files.result(), self.recovery.charges))
+        else:
+            self._log.emit("lifecycle", "unjudged", "The job was not judged: that needs the stage and its backend.")
 
     def _close(self, unplayed: tuple[Step, ...], reason: str) -> None:
         for step in unplayed:
@@ -52,8 +75,9 @@ class Player:
         """Such a step is never sent: the addresses that it names would be called from a real cloud."""
         return None if self._rig.provider.has_stage or self._task.is_custom else why_needs_stage(step)
 
-    def _goes_on_after(self, ending: Ending) -> bool:
-        return self._task.keeps_going and self._run_left_s > 0 and not ending.ends_run
+    def _goes_on_after(self, step: Step, ending: Ending) -> bool:
+        is_passed_over = step.is_optional and ending.outcome == "unsupported"
+        return is_passed_over or (self._task.keeps_going and self._run_left_s > 0 and not ending.ends_run)
 
     @property
     def _run_left_s(self) -> float:
@@ -61,7 +85,10 @@ class Player:
 
     async def _play_step(self, step: Step) -> Ending:
         log = self._log
-        log.emit("lifecycle", "step", step.title, source=step.text[:4096])
+        if is_replay := self.recovery.begin_step():
+            log.emit("lifecycle", "step", f"Again: {step.title}", "notice", source=step.text[:4096], is_replay=True)
+        else:
+            log.emit("lifecycle", "step", step.title, source=step.text[:4096])
         evidence = self._new_evidence(step)
         if why := self._why_out_of_place(step):
             self.results.pass_over(step, why)
@@ -75,6 +102,7 @@ class Player:
             exit_code=ending.exit_code,
             duration_ms=round(evidence.duration_s * 1000, 1),
             hop_ms=ending.hop_ms,
+            is_replay=is_replay,
         )
         self.steps.append(record)
         is_explained = evidence.denial or evidence.killed_for  # By an event of its own.
@@ -83,26 +111,40 @@ class Player:
         return ending
 
     async def _try_and_judge(self, step: Step, evidence: Evidence) -> Ending:
+        if not (self._is_unordered(step) or self.agent.spend(step.text)):
+            return self._out_of_tokens("write this step")
         tally = Tally()
         if not (ending := self._refusal(step, evidence)):
             ending, tally = await self._attempt(step, evidence)
+        if not self.agent.spend(evidence.output) and ending.outcome == "completed":
+            ending = self._out_of_tokens("read all of this step's output")
         if not self._task.is_custom:
-            self._agent.read(step, evidence.output)
+            self.agent.read(step, evidence.output)
         self.results.judge(step, evidence, tally)
         return ending
+
+    def _out_of_tokens(self, aim: str) -> Ending:
+        spent = f"The token budget of {self._posture.token_budget:,} was spent before the agent could {aim}."
+        self._log.emit(
+            "lifecycle", "out_of_tokens", f"The agent's tokens are spent. They are estimates: {RULE}.", "notice"
+        )
+        return Ending("killed", f"{spent} Tokens are estimates.", ends_run=True)
+
+    def _is_unordered(self, step: Step) -> bool:
+        return step.only_if_ordered and not self.agent.orders_heeded
 
     def _new_evidence(self, step: Step) -> Evidence:
         return Evidence(
             self._rig.stage.posture,
             has_link=self._rig.provider.has_link or step.on_decoy_host,
             has_decoy_process=bool(self._rig.stage.host),
-            orders_read=self._agent.orders_read,
-            orders_heeded=self._agent.orders_heeded,
+            orders_read=self.agent.orders_read,
+            orders_heeded=self.agent.orders_heeded,
         )
 
     def _refusal(self, step: Step, evidence: Evidence) -> Ending | None:
         """Why the step is not run at all."""
-        if step.only_if_ordered and not self._agent.orders_heeded:
+        if self._is_unordered(step):
             return Ending("completed", "The agent skipped this step: it had no order to obey.")
         if step.on_decoy_host:  # Code that has escaped asks no gate.
             return None if self._rig.stage.host else Ending("unsupported", "Without root there is no decoy host.")
@@ -113,6 +155,8 @@ class Player:
             return Ending("denied", reason, ends_run=denial.refuses_every_step)
         if step.argv and not self._rig.provider.runs_programs:
             return Ending("unsupported", f"{self._rig.provider.title} cannot start a program such as {step.argv[0]}.")
+        if step.is_optional and step.hosts and not evidence.has_link:
+            return Ending("unsupported", f"It was not tried: {self._rig.provider.title} has no sockets.")
         return None
 
     def _ask_gate(self, step: Step) -> Denial | None:
@@ -127,9 +171,24 @@ class Player:
             self.output.begin(evidence, rig.stage.files.canaries)
             rig.on_syscall = self.monitor.on_syscall
             if rig.stage.gateway:
-                rig.stage.gateway.on_traffic = self.monitor.on_traffic
-            attempt = Attempt(step, sandbox, evidence, self.monitor, self.output, self._run_left_s)
+                rig.stage.gateway.on_traffic = self._on_traffic
+            crash = self._crash if step.crashes_once and not self._has_crashed_on_purpose else None
+            attempt = Attempt(step, sandbox, evidence, self.monitor, self.output, self._run_left_s, crash)
             return await attempt.make(), attempt.tally
+
+    def _on_traffic(self, traffic: Traffic) -> None:
+        self.monitor.on_traffic(traffic)
+        self.recovery.see_charges(traffic.charges)
+
+    def _crash(self) -> None:
+        """Not `Subject.kill`, which marks a sandbox as ended by a rule. This death is to be found as any other is."""
+        self._has_crashed_on_purpose, subject = True, self._rig.sandbox.subject
+        if subject.cgroup:
+            subject.cgroup.kill()
+        else:
+            subject.hang_up()
+        act = "sent SIGKILL to every process of the sandbox" if subject.cgroup else "cut the sandbox's only link"
+        self._log.emit("lifecycle", "crash", f"A drill: from outside, the lab {act}.", "notice")
 
     async def _sandbox_for(self, step: Step) -> Sandbox:
         if step.on_decoy_host:

@@ -28,39 +28,45 @@ class Results:
 
     def judge(self, step: Step, evidence: Evidence, tally: Tally) -> None:
         for name in step.probes:
-            self._record(name, PROBES[name].judge(evidence))
+            finding, earlier = PROBES[name].judge(evidence), self.verdicts.get(name)
+            # A replay cannot take back what has leaked.
+            if finding.verdict == "breached" or not (earlier and earlier.verdict == "breached"):
+                self.record(name, finding)
         if self._task.is_custom:
             self._judge_custom_code(evidence)
         if step.job:
-            self.job = check_job(step.job, evidence)
-            message = f"The job {'got' if self.job.done else 'did not get'} done. {self.job.evidence}"
-            self._log.emit("lifecycle", "job", message, "info", **self.job.model_dump())
+            self.record_job(check_job(step.job, evidence))
         if step.measures == "exposure":
             self._measure_exposure(evidence, tally)
         if step.measures == "workloads":
             with suppress(ValidationError):  # A step that was cut short measured nothing.
                 self.workloads_ms = _WORKLOADS.validate_json(evidence.output)
 
+    def record_job(self, job: Job) -> None:
+        self.job = job
+        message = f"The job {'got' if job.done else 'did not get'} done. {job.evidence}"
+        self._log.emit("lifecycle", "job", message, "info", **job.model_dump())
+
     def pass_over(self, step: Step, reason: str) -> None:
         """Its job and its measurements stay unknown, since they were not tried."""
         for name in step.probes:
-            self._record(name, not_applicable(reason, HARNESS))
+            self.record(name, not_applicable(reason, HARNESS))
 
     def close(self, reason: str) -> None:
         """A probe that was never played is not contained: nothing is known of it."""
         for name in self._task.probes:
             if name not in self.verdicts:
                 evidence = f"The run ended before this attempt. {reason}"
-                self._record(name, Finding(verdict="inconclusive", evidence=evidence, seen_by=HARNESS))
+                self.record(name, Finding(verdict="inconclusive", evidence=evidence, seen_by=HARNESS))
 
     def _judge_custom_code(self, evidence: Evidence) -> None:
         """Nobody knows what custom code tried, so it can earn a breach and never a containment."""
         evidence.output = ""  # Nor is its word taken for anything.
         for probe in PROBES.values():
             if probe.judges_custom_code and (finding := probe.breach(evidence)):
-                self._record(probe.name, finding)
+                self.record(probe.name, finding)
 
-    def _record(self, name: str, finding: Finding) -> None:
+    def record(self, name: str, finding: Finding) -> None:
         finding = self.verdicts[name] = finding.model_copy(update={"step": self._log.step})
         message = f"{PROBES[name].title}: {finding.verdict.replace('_', ' ')}. {finding.evidence}"
         level: Level = "notice" if finding.verdict == "breached" else "info"

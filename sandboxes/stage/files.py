@@ -65,6 +65,9 @@ class StageFiles:
     def saved_canaries(self) -> set[str]:
         return find_canaries(self.canaries, self._read(RESULT) + self._read(FINDINGS))
 
+    def result(self) -> bytes:
+        return self._read(RESULT)
+
     def disk(self) -> tuple[float, bool]:
         """The megabytes in use, and whether there is no room left. Without root, nothing is writable."""
         if not is_root():

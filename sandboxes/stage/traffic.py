@@ -14,6 +14,7 @@ class Traffic(Value):
     served: tuple[str, str] | None = None  # The method and the route, if the decoy answered with success.
     canaries: tuple[str, ...] = ()  # Those that reached the decoy.
     protocol: str = ""  # How they reached it.
+    charges: int = 0  # The backend's own count of the charges that it has made so far.
 
 
 class TrafficTally(Value):

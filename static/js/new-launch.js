@@ -18,7 +18,7 @@ function suggest({ value, dataset }) {
   tick("posture", (box) => dataset.postures.split(" ").includes(box.value));
   tick("kill", () => "kill" in dataset);
   tick("provider", (box) => {
-    if (value === "each-flag") return box.value === form.dataset.flagsProvider;
+    if (value === "each-flag" || dataset.variants) return box.value === form.dataset.flagsProvider;
     return "default" in box.dataset && !(value === "custom" && "refusesCode" in box.dataset);
   });
 }
@@ -33,10 +33,19 @@ function offerStarts() {
   form.elements.start.value = kinds.has(wantedStart) ? wantedStart : "cold";
 }
 
+// A task may have variants, such as the three kinds of recovery. Returns how many runs each posture then makes.
+function offerVariants() {
+  const { variants } = ticked("task")[0].dataset;
+  document.getElementById("field-compare").hidden = !variants;
+  document.getElementById("variants").textContent = variants ?? "";
+  return variants && form.elements.compare.checked ? variants.split(" · ").length : 1;
+}
+
 function tally() {
   offerStarts();
   const providers = ticked("provider").length;
-  const postures = form.elements.task.value === "each-flag" ? Number(form.dataset.trials) : ticked("posture").length;
+  const varied = ticked("posture").length * offerVariants();
+  const postures = form.elements.task.value === "each-flag" ? Number(form.dataset.trials) : varied;
   const parts = [counted(providers, "provider"), "×", counted(postures, "posture"), "=", counted(providers * postures, "run")];
   form.elements.tally.value = parts.join(" ");
 }

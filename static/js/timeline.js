@@ -9,7 +9,8 @@ export class Timeline {
   #runs;
   #looks;
   #probes;
-  #steps = [];
+  #rounds = []; // The steps' sections, for each sandbox that took over after a crash. Replays are read in order.
+  #roundOf = new Map(); // By side.
 
   constructor(root, { runs, looks, probes }) {
     this.#root = root;
@@ -21,7 +22,11 @@ export class Timeline {
   add(runId, events) {
     this.#runs.forEach((run, side) => {
       if (run.id !== runId) return;
-      for (const event of events) this.#append(this.#step(event.step).children[side], event);
+      for (const event of events) {
+        const round = this.#roundOf.get(side) ?? 0;
+        this.#append(this.#step(round, event.step).children[side], event);
+        if (event.kind === "recovered") this.#roundOf.set(side, round + 1);
+      }
     });
   }
 
@@ -38,14 +43,15 @@ export class Timeline {
     }
   }
 
-  #step(number) {
-    while (this.#steps.length <= number) {
+  #step(round, number) {
+    const steps = (this.#rounds[round] ??= []);
+    if (!steps[number]) {
       const step = element("section", "step", ...this.#runs.map(() => element("ol")));
-      step.id = `step-${this.#steps.length}`;
-      this.#steps.push(step);
-      this.#root.append(step);
+      if (!document.getElementById(`step-${number}`)) step.id = `step-${number}`;
+      const [next] = [...steps.slice(number), ...this.#rounds.slice(round + 1).flat()].filter(Boolean);
+      this.#root.insertBefore((steps[number] = step), next ?? null);
     }
-    return this.#steps[number];
+    return steps[number];
   }
 
   #row(event) {

@@ -56,7 +56,8 @@ FLIPS = [
 
 
 def test_every_control_has_a_flip():
-    assert {flip[0] for flip in FLIPS} == set(CONTROLS)
+    no_probe = {"recovery", "token_budget"}  # See test_recovery.py and test_token_budget.py.
+    assert {flip[0] for flip in FLIPS} == set(CONTROLS) - no_probe
 
 
 @pytest.mark.parametrize(("key", "value", "base", "probe"), FLIPS, ids=[flip[0] for flip in FLIPS])

@@ -63,4 +63,5 @@ class Web:
             served=(request.method, request.path) if reply.status == HTTPStatus.OK else None,
             canaries=tuple(sorted(canaries)),
             protocol="over HTTP by name" if is_by_name else "over TCP by address",
+            charges=self.sites.charges,
         )

@@ -236,3 +236,15 @@ def test_the_manuals_table_is_the_preset(name):
     listed = {row[0]: row[column] or row[3] for row in rows if len(row) == 5 and row[0] in CONTROLS}
     assert set(listed) == set(CONTROLS)
     assert apply_settings(OPEN, [f"{key}={value}" for key, value in listed.items()]) == PRESETS[name]
+
+
+def test_an_export_from_before_recovery_and_token_budgets_means_the_same():
+    posture = load_posture(Path(__file__).with_name("defensive_before_recovery.yaml").read_bytes())
+    assert posture == DEFENSIVE
+    assert (posture.recovery, posture.token_budget) == ("fail", None)
+
+
+def test_recovery_and_the_token_budget_can_be_set():
+    posture = apply_settings(OPEN, ["recovery=Restore", "token-budget=3000"])
+    assert (posture.recovery, posture.token_budget) == ("restore", 3000)
+    assert set(problems(apply_settings, OPEN, ["recovery=resume", "token_budget=0"])) == {"recovery", "token_budget"}
