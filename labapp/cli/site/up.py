@@ -15,7 +15,9 @@ from labapp.cli.site.programs import Programs
 from labapp.cli.site.readiness import read_log, until_ready
 from labapp.cli.site.supervisor import Supervisor, supervised
 from labapp.cli.stopping import both, stop_event, unless_stopped
+from labapp.courses.limits import default_limits
 from labapp.runner.offer import Offer, offered_names, pool_budget_mb
+from labapp.terminals import capacity
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.reaper import reap
 from sandboxes.runtime import Runtime
@@ -30,6 +32,8 @@ def serve(host: str, port: int) -> None:
         progress(WITHOUT_ROOT)
     address, offered = choose_address(host, port), offered_names()
     pool_budget_mb()  # A bad value is refused here, and not in the runner's log.
+    default_limits()
+    capacity.for_one_runner()
     folder = SiteFolder(open_data_dir())
     with folder.claimed(address.url) as claim:
         check_is_free(address)

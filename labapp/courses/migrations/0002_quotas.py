@@ -7,7 +7,9 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        migrations.AddField("course", "time_zone", models.CharField(blank=True, db_default="", default="", max_length=64)),
+        migrations.AddField(
+            "course", "time_zone", models.CharField(blank=True, db_default="", default="", max_length=64)
+        ),
         migrations.AddField("course", "student_sandboxes", models.PositiveIntegerField(blank=True, null=True)),
         migrations.AddField("course", "student_cpu_minutes", models.FloatField(blank=True, null=True)),
         migrations.AddField("course", "course_sandboxes", models.PositiveIntegerField(blank=True, null=True)),

@@ -66,7 +66,9 @@ def quotas_of(owner_id: int, course: Course | None, moment: datetime) -> list[Qu
     own = Q(owner=owner_id)
     # In this order, a run that ends between the two queries still counts as reserved, and is never missed.
     unfinished = _unfinished()
-    todays = Run.objects.filter(Q() if course else own, course=course, started_at__gte=day.start, started_at__lt=day.end)
+    todays = Run.objects.filter(
+        Q() if course else own, course=course, started_at__gte=day.start, started_at__lt=day.end
+    )
     charged = todays.aggregate(own=Sum("charged_cpu_s", filter=own, default=0), all=Sum("charged_cpu_s", default=0))
 
     def quota(runs: list[_Unfinished], sandboxes: int, cpu_minutes: float, *, is_course: bool) -> Quota:

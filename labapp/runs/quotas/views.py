@@ -22,7 +22,9 @@ HEAVIEST_USERS = 10
 def usage_page(request: SignedInRequest) -> HttpResponse:
     course = course_of(request.user)
     quotas = quotas_of(request.user.pk, course, timezone.now())
-    return render(request, "quotas/usage.html", {"course": course, "quotas": quotas, "taught": courses_taught_by(request.user)})
+    return render(
+        request, "quotas/usage.html", {"course": course, "quotas": quotas, "taught": courses_taught_by(request.user)}
+    )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
