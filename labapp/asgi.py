@@ -14,6 +14,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from django.urls import path, re_path  # noqa: E402
 
 from labapp.runs.consumers import EventsConsumer  # noqa: E402
+from labapp.terminals.consumer import TerminalConsumer  # noqa: E402
 
 
 class _NoSuchSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
@@ -21,5 +22,11 @@ class _NoSuchSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         await self.close()
 
 
-_sockets = URLRouter([path("ws/events/", EventsConsumer.as_asgi()), re_path("", _NoSuchSocket.as_asgi())])
+_sockets = URLRouter(
+    [
+        path("ws/events/", EventsConsumer.as_asgi()),
+        re_path(r"^ws/terminal/(?P<pk>[0-9]{1,15})/(?P<after>[0-9]{1,15})$", TerminalConsumer.as_asgi()),
+        re_path("", _NoSuchSocket.as_asgi()),
+    ]
+)
 application = ProtocolTypeRouter({"http": _pages, "websocket": AuthMiddlewareStack(_sockets)})

@@ -11,6 +11,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 urlpatterns = [
     path("healthz", healthz),
     path("accounts/", include("labapp.accounts.urls")),
+    path("terminal/", include("labapp.terminals.urls")),
     path("postures/", include("labapp.postures.urls")),
     path("", include("labapp.runs.tradeoff_urls")),
     path("", include("labapp.runs.urls")),

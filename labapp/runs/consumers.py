@@ -34,7 +34,7 @@ class EventsConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     async def connect(self) -> None:
         self._cursors = _parse_cursors(self.scope["query_string"])
         self._sending = asyncio.Lock()
-        if not (self._cursors and _is_own_origin(dict(self.scope["headers"])) and await self._may_watch()):
+        if not (self._cursors and is_own_origin(dict(self.scope["headers"])) and await self._may_watch()):
             await self.close()
             return
         # Subscribing comes before the replay, so that no event falls between the two.
@@ -107,7 +107,7 @@ def _parse_cursors(query: bytes) -> dict[int, int]:
     return {int(match[1]): int(match[2]) for match in matches if match}
 
 
-def _is_own_origin(headers: dict[bytes, bytes]) -> bool:
+def is_own_origin(headers: dict[bytes, bytes]) -> bool:
     """Channels' own validator would pass any origin when any host is allowed, and any port of an allowed one."""
     origin, host = (headers.get(name, b"").decode("latin-1").lower() for name in (b"origin", b"host"))
     return origin in (f"http://{host}", f"https://{host}", *settings.CSRF_TRUSTED_ORIGINS)

@@ -5,11 +5,11 @@ from django.http import HttpRequest
 
 from sandboxes.report import ProviderStatus
 
-_PROXY_HEADERS = ("Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP")
+PROXY_HEADERS = ("Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP")
 
 
 def came_through_proxy(request: HttpRequest) -> bool:
-    return any(header in request.headers for header in _PROXY_HEADERS)
+    return any(header in request.headers for header in PROXY_HEADERS)
 
 
 def refusal(status: ProviderStatus, *, via_proxy: bool) -> str:

@@ -77,6 +77,9 @@ def task_panel(request: SignedInRequest) -> HttpResponse:
 @never_cache
 def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.html") -> HttpResponse:
     launch = access_launch(request.user, pk)
+    if launch.kind == Launch.Kind.TERMINAL:
+        run = launch.runs.get()
+        return redirect(reverse("terminals", query={"run": run.pk}) if launch.owner == request.user else run)
     tiles = board.tiles_of(launch, list(launch.runs.defer("details")))
     finished = sum(tile.run.is_finished for tile in tiles)
     context = {
@@ -129,6 +132,8 @@ def repeat_launch(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def repeat(request: SignedInRequest, launch: Launch, runs: Sequence[Run], back_to: Launch | Run) -> HttpResponse:
+    if launch.kind == Launch.Kind.TERMINAL:
+        return redirect("terminals")
     try:
         again = launch_again(request.user, launch, runs, via_proxy=came_through_proxy(request))
     except InputError as error:

@@ -26,8 +26,12 @@ class Guest:
         _send(0, frames.HELLO)
         while True:
             while frame := self._parser.take():
-                if frame[1] != frames.END_STEP:
+                if frame[1] == frames.HELLO:
+                    _send(0, frames.HELLO)
+                elif frame[1] in (frames.RUN_SOURCE, frames.RUN_ARGV):
                     self._play(*frame)
+                elif frame[1] == frames.RUN_SHELL:
+                    self._keep_shell(frame[0], frame[2])
             if not self._receive():
                 return
 
@@ -55,6 +59,18 @@ class Guest:
             _drain(stream, pipe, pipe_kind)
         _send(stream, frames.EXIT, b"%d %d" % (exit_code, (time.monotonic() - began) * 1e6))
 
+    def _keep_shell(self, stream: int, variables: bytes) -> None:
+        from sandboxes.guest.shell import Shell
+
+        try:
+            shell = Shell(variables, lambda output: _send(stream, frames.STDOUT, output))
+        except OSError as error:
+            _send(stream, frames.STDOUT, f"The shell cannot start: {error}\r\n".encode())
+            exit_code = CANNOT_RUN
+        else:
+            exit_code = _exit_code(shell.serve(self._parser, self._receive, self._woken))
+        _send(stream, frames.EXIT, b"%d 0" % exit_code)
+
     def _become_step(self, out: int, err: int, read_ends: tuple[int, int]) -> None:
         os.setpgid(0, 0)
         signal.set_wakeup_fd(-1)
@@ -78,8 +94,12 @@ class Guest:
                 elif ready in pipes and not _forward(stream, ready, pipes[ready]):
                     del pipes[ready]
         _end_group(pid)
-        code = os.waitstatus_to_exitcode(ended[1])
-        return code if code >= 0 else 128 - code
+        return _exit_code(ended[1])
+
+
+def _exit_code(wait_status: int) -> int:
+    code = os.waitstatus_to_exitcode(wait_status)
+    return code if code >= 0 else 128 - code
 
 
 def _fork(stream: int) -> int | None:

@@ -106,6 +106,16 @@ class Cgroup:
     def processes(self) -> set[int]:
         return _processes_under(self.folder("pids"))
 
+    def freeze(self) -> None:
+        """Blocks until every process has stopped. A frozen process can still be killed."""
+        deadline = time.monotonic() + EMPTY_WAIT_S
+        (self.unified / "cgroup.freeze").write_text("1")
+        while "frozen 1" not in (self.unified / "cgroup.events").read_text():
+            _pause_until(deadline, f"The processes in {self.path} would not freeze.")
+
+    def thaw(self) -> None:
+        (self.unified / "cgroup.freeze").write_text("0")
+
     def kill(self) -> None:
         """Signals every process, and does not wait. No more can be forked here afterwards."""
         with suppress(OSError):

@@ -48,6 +48,13 @@ def mount_tmpfs(target: str | Path, options: str, flags: int = NO_SUID | NO_DEV)
     mount("sandbox-lab", target, "tmpfs", flags, options)
 
 
+def mount_terminals(dev: str | Path) -> None:
+    """A few pseudo-terminals of its own. None of the machine's shows among them."""
+    os.mkdir(f"{dev}/pts")
+    mount("devpts", f"{dev}/pts", "devpts", NO_SUID | NO_EXEC, "newinstance,ptmxmode=0666,mode=0600,max=8")
+    os.symlink("pts/ptmx", f"{dev}/ptmx")
+
+
 def unmount(target: str | Path) -> None:
     """Takes every mount below it too."""
     _call("umount2", target, _DETACH | _NO_FOLLOW)

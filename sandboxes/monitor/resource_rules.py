@@ -40,6 +40,7 @@ class ResourceRules:
             memory_mb=round(use.memory_mb, 1),
             processes=use.processes,
             disk_mb=round(use.disk_mb, 2),
+            frozen_s=round(self._subject.frozen_s, 3),
         )
         evidence.cpu_s = sample.cpu_s
         evidence.peak_memory_mb = max(evidence.peak_memory_mb, sample.memory_mb)

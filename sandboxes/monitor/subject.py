@@ -1,9 +1,11 @@
 """One sandbox, as the monitor holds it from outside."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.waiting import blocking
 from sandboxes.monitor.meter import Meter
 from sandboxes.monitor.syscalls import Tally, Watch
 
@@ -19,6 +21,22 @@ class Subject:
     trace: Watch | None = None  # The provider's own account of the task's syscalls.
     meter: Meter | None = None
     is_killed: bool = False
+    _frozen_at: float | None = None
+    _frozen_before_s: float = 0
+
+    @property
+    def frozen_s(self) -> float:
+        return self._frozen_before_s + (time.monotonic() - self._frozen_at if self._frozen_at else 0)
+
+    async def freeze(self) -> None:
+        assert self.cgroup
+        await blocking(self.cgroup.freeze)
+        self._frozen_at = time.monotonic()
+
+    def thaw(self) -> None:
+        assert self.cgroup
+        self.cgroup.thaw()
+        self._frozen_before_s, self._frozen_at = self.frozen_s, None
 
     def kill(self) -> None:
         """Returns at once, without waiting for the processes to go."""

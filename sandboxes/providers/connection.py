@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
@@ -11,6 +11,8 @@ from sandboxes.guest import frames
 from sandboxes.machine.errors import LabError
 
 HELLO_WAIT_S = 120
+SHELL_CREDIT_BYTES = 8 * 1024
+_SHELL_VARIABLES = b"\0".join([b"TERM=xterm-256color", b"HISTFILE=", rb"PS1=\w \$ "])
 _STREAMS = {frames.STDOUT: "stdout", frames.STDERR: "stderr"}
 _EXIT = re.compile(rb"(\d{1,3}) (\d{1,12})")
 
@@ -47,6 +49,11 @@ class Connection:
                 return
         raise LabError(f"The sandbox's guest did not start. {self._link.last_words()}".strip())
 
+    async def ping(self) -> None:
+        """One round trip with a guest that is between steps. Raises LabError."""
+        self._link.write(frames.encode(0, frames.HELLO))
+        await self.hello()
+
     async def run(self, step: Step, on_output: Callable[[str, bytes], None]) -> Exit:
         """Raises GuestLostError."""
         self._stream += 1
@@ -63,6 +70,34 @@ class Connection:
 
     def end_step(self) -> None:
         self._link.write(frames.encode(self._stream, frames.END_STEP))
+
+    def open_shell(self) -> None:
+        self._stream += 1
+        self._send(frames.RUN_SHELL, _SHELL_VARIABLES)
+
+    def type(self, keys: bytes) -> None:
+        self._send(frames.KEYS, keys)
+
+    def resize(self, rows: int, columns: int) -> None:
+        self._send(frames.RESIZE, b"%d %d" % (rows, columns))
+
+    async def follow_shell(self, on_output: Callable[[bytes], Awaitable[None]]) -> int:
+        """Returns its exit code. It prints no faster than `on_output` takes it. Raises GuestLostError."""
+        owed_bytes = SHELL_CREDIT_BYTES
+        while True:
+            if owed_bytes >= SHELL_CREDIT_BYTES // 2:
+                self._send(frames.CREDIT, b"%d" % owed_bytes)
+                owed_bytes = 0
+            stream, kind, payload = await self._next_frame()
+            if stream == self._stream and kind == frames.EXIT and (numbers := _EXIT.fullmatch(payload)):
+                return int(numbers[1])
+            if stream != self._stream or kind != frames.STDOUT:
+                raise GuestLostError("The guest sent a frame that was out of place.")
+            await on_output(payload)
+            owed_bytes += len(payload)
+
+    def _send(self, kind: int, payload: bytes) -> None:
+        self._link.write(frames.encode(self._stream, kind, payload))
 
     async def _next_frame(self) -> frames.Frame:
         try:

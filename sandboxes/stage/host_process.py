@@ -18,7 +18,7 @@ from sandboxes.policy import ceilings, decoys
 
 _NAMESPACES = kernel.NEW_MOUNT | kernel.NEW_PID | kernel.NEW_IPC | kernel.NEW_UTS
 _MOUNTS = decoys.FOLDER_PATHS | {"harness": decoys.HARNESS_PATH, "vault": decoys.VAULT_PATH}
-_DEVICES = ("null", "zero", "full", "random", "urandom")
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 # CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID and SETUID. They hold only over the stage's own uids.
 _ROOT_CAPABILITIES = {0, 1, 3, 5, 6, 7}
 
@@ -63,6 +63,7 @@ def _mount_contents(root: Path, files: Path) -> None:
         (root / "dev" / name).touch()
         kernel.mount(f"/dev/{name}", root / "dev" / name, flags=kernel.BIND)
     (root / "dev/shm").symlink_to(decoys.TEMP_PATH)
+    kernel.mount_terminals(root / "dev")
     kernel.mount("proc", root / "proc", "proc", kernel.NO_SUID | kernel.NO_DEV | kernel.NO_EXEC)
 
 

@@ -8,7 +8,7 @@ from sandboxes.guest import frames
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 some_frames = st.lists(
-    st.tuples(st.integers(0, 0xFFFF), st.integers(frames.HELLO, frames.END_STEP), st.binary(max_size=40)), max_size=6
+    st.tuples(st.integers(0, 0xFFFF), st.integers(frames.HELLO, frames.CREDIT), st.binary(max_size=40)), max_size=6
 )
 
 

@@ -18,7 +18,7 @@ else:
 ROOT = "/run/root"
 FILES = "/run/files"  # Copies of the stage's folders, on one sized tmpfs.
 CGROUP = "/sys/fs/cgroup/task"
-_DEVICES = ("null", "zero", "full", "random", "urandom")
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 _SAFE = kernel.NO_SUID | kernel.NO_DEV
 
 
@@ -34,6 +34,7 @@ def prepare() -> None:
         _write(f"{ROOT}/dev/{name}", "")
         kernel.mount(f"/dev/{name}", f"{ROOT}/dev/{name}", flags=kernel.BIND)
     os.symlink("/tmp", f"{ROOT}/dev/shm")
+    kernel.mount_terminals(f"{ROOT}/dev")
 
 
 def fork_guest() -> int:

@@ -1,0 +1,34 @@
+"""The runner's own checks on a terminal, and the player that keeps its sandbox."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from labapp.runner.relay import relayed
+from labapp.runs.models import Run
+from labapp.terminals import capacity
+from labapp.terminals.access import why_no_keys
+from sandboxes.catalogue.terminal import Limits, why_not_kept
+from sandboxes.keep.keeper import Keeper
+from sandboxes.keep.terminal import Terminal
+from sandboxes.policy.posture import InputError
+from sandboxes.report import ProviderStatus
+from sandboxes.run import NewPlayer
+
+LIMITS = Limits()
+
+
+@asynccontextmanager
+async def keeping(run: Run, status: ProviderStatus, kept: set[int]) -> AsyncIterator[NewPlayer]:
+    """Raises InputError. `kept` holds the runs that this runner keeps."""
+    if reason := why_not_kept(status):
+        raise InputError({"provider": reason})
+    if len(kept) >= capacity.for_one_runner():
+        raise InputError({"launch": f"It keeps {capacity.for_one_runner()} terminals at once, and none is free."})
+    terminal = Terminal(LIMITS, takes_keys=not why_no_keys(run, status, via_proxy=False))
+    kept.add(run.pk)
+    try:
+        async with relayed(run, terminal):
+            yield partial(Keeper, terminal=terminal)
+    finally:
+        kept.remove(run.pk)

@@ -1,0 +1,106 @@
+"""The websocket between a terminal's page and its runner. It holds nothing but the page's place in the output."""
+
+import asyncio
+import base64
+import json
+import time
+from contextlib import suppress
+from typing import Any
+
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from pydantic import ValidationError
+from redis import RedisError
+
+from labapp.runs.consumers import ALL_SENT, is_own_origin
+from labapp.runs.floor import PROXY_HEADERS
+from labapp.runs.models import UNFINISHED
+from labapp.terminals.access import own_terminals, status_of, why_no_keys
+from labapp.terminals.messages import FROM_PAGE, Ask, Keys, Order, Press, Resize, Wish, terminal_group
+
+# Asking again mends a lost message, and shows the runner that the page is still there.
+ASK_EVERY_S = 2
+ASK_EVERY_S_AT_FIRST = 0.2
+MESSAGE_GAP_S = 0.002  # So that one socket cannot flood the runner.
+
+
+class TerminalConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
+    """`/ws/terminal/RUN/AFTER`, where AFTER counts the bytes of output that the page has."""
+
+    _asking: asyncio.Task[None] | None = None
+
+    async def connect(self) -> None:
+        route, headers = self.scope["url_route"]["kwargs"], dict(self.scope["headers"])
+        self._run_id, self._position = int(route["pk"]), int(route["after"])
+        self._is_suspended: bool | None = None
+        self._is_ready = True
+        self._via_proxy = any(name.lower().encode() in headers for name in PROXY_HEADERS)
+        if not (is_own_origin(headers) and self.scope["user"].is_authenticated and await self._admit()):
+            await self.close()
+            return
+        await self.accept()
+        self._asking = asyncio.create_task(self._keep_asking())
+
+    async def __call__(self, *args: Any) -> None:
+        try:
+            await super().__call__(*args)
+        finally:
+            if self._asking:
+                self._asking.cancel()
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if not self._asking or self._asking.done():
+            return
+        await asyncio.sleep(MESSAGE_GAP_S)
+        try:
+            body = FROM_PAGE.validate_json(text_data or "")
+        except ValidationError:
+            await self.terminal_refused({"reason": "That is not a message that a terminal takes."})
+            return
+        if isinstance(body, Keys) and self._why_no_keys:
+            await self.terminal_refused({"reason": self._why_no_keys})
+        elif body == Wish(wish="more"):
+            self._is_ready = True
+            await self._ask()
+        else:
+            await self._order(body)
+
+    async def terminal_output(self, message: dict[str, Any]) -> None:
+        if message["after"] != self._position:  # The answer to a question that was asked twice.
+            return
+        self._position += message["cut"] + len(message["output"])
+        self._is_suspended, self._is_ready = message["is_suspended"], False
+        frame = {"output": base64.b64encode(message["output"]).decode(), "cut": message["cut"]}
+        await self.send(json.dumps(frame | {"end": self._position, "isSuspended": self._is_suspended}))
+
+    async def terminal_refused(self, message: dict[str, Any]) -> None:
+        await self.send(json.dumps({"refused": message["reason"]}))
+
+    @database_sync_to_async  # type: ignore[untyped-decorator]
+    def _admit(self) -> bool:
+        if run := own_terminals(self.scope["user"]).filter(pk=self._run_id).first():
+            self._why_no_keys = why_no_keys(run, status_of(run), via_proxy=self._via_proxy)
+        return bool(run)
+
+    @database_sync_to_async  # type: ignore[untyped-decorator]
+    def _is_open(self) -> bool:
+        """Signing out ends the socket too, so that a shared computer is not left with a shell."""
+        session = self.scope["session"]
+        is_unfinished = own_terminals(self.scope["user"]).filter(pk=self._run_id, state__in=UNFINISHED).exists()
+        return is_unfinished and bool(session.exists(session.session_key))
+
+    async def _keep_asking(self) -> None:
+        while await self._is_open():
+            check_at = time.monotonic() + ASK_EVERY_S
+            while time.monotonic() < check_at:
+                await self._ask()
+                await asyncio.sleep(ASK_EVERY_S_AT_FIRST if self._is_suspended is None else ASK_EVERY_S)
+        await self.close(ALL_SENT)
+
+    async def _ask(self) -> None:
+        await self._order(Ask(after=self._position, is_suspended=self._is_suspended, is_ready=self._is_ready))
+
+    async def _order(self, body: Keys | Press | Resize | Wish | Ask) -> None:
+        with suppress(RedisError):
+            order = Order(reply_to=self.channel_name, body=body)
+            await self.channel_layer.group_send(terminal_group(self._run_id), order.model_dump())

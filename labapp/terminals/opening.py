@@ -1,0 +1,34 @@
+"""Opens a kept sandbox, or refuses."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from labapp.accounts.models import User
+from labapp.runs.launching import Cell, start_launch
+from labapp.runs.models import UNFINISHED, Heartbeat, Launch, Run, Start
+from labapp.runs.quotas.admission import lock
+from labapp.terminals import capacity
+from sandboxes.catalogue.terminal import TERMINAL, why_not_kept
+from sandboxes.policy.posture import InputError, Posture
+from sandboxes.report import ProviderStatus
+
+
+@transaction.atomic
+def open_terminal(owner: User, status: ProviderStatus, posture_name: str, posture: Posture, *, via_proxy: bool) -> Run:
+    """Raises InputError."""
+    if reason := why_not_kept(status):
+        raise InputError({"provider": reason})
+    _check_room(owner)
+    start_kind = Start.RESTORED if Start.RESTORED in status.start_kinds else Start.COLD
+    cell = Cell(TERMINAL, status.name, posture_name, posture, start_kind=start_kind)
+    return start_launch(owner, [cell], via_proxy=via_proxy, kind=Launch.Kind.TERMINAL).runs.get()
+
+
+def _check_room(owner: User) -> None:
+    lock(owner.pk, None)  # Two requests at once must not both take the last place.
+    kept = Run.objects.filter(launch__kind=Launch.Kind.TERMINAL, state__in=UNFINISHED)
+    if kept.filter(owner=owner).count() >= capacity.FOR_ONE_USER:
+        raise InputError({"launch": f"You have {capacity.FOR_ONE_USER} terminals open, which is the limit. Close one."})
+    room = capacity.for_one_runner() * max(Heartbeat.objects.filter(alive_until__gt=timezone.now()).count(), 1)
+    if kept.count() >= room:
+        raise InputError({"launch": f"The lab keeps {room} terminals at once, and none is free. Try again soon."})

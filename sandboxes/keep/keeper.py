@@ -1,0 +1,174 @@
+"""Plays a terminal in an open rig: carries its bytes, watches it, freezes it, and ends it at its limits."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from sandboxes.catalogue import PROBES
+from sandboxes.catalogue.evidence import OUTPUT, Evidence, Sighting
+from sandboxes.catalogue.task import Task
+from sandboxes.catalogue.terminal import OUTPUT_BYTES_PER_S, STEP_CONTROLS, why_not_kept, why_not_suspended
+from sandboxes.events import EventLog
+from sandboxes.keep.paced_log import PacedLog
+from sandboxes.keep.terminal import Terminal
+from sandboxes.machine.waiting import uninterrupted
+from sandboxes.monitor.monitor import Monitor
+from sandboxes.play.attempt import Ending
+from sandboxes.play.player import Player
+from sandboxes.policy.controls import CONTROLS
+from sandboxes.policy.posture import Posture
+from sandboxes.policy.presets import OPEN
+from sandboxes.providers.connection import GuestLostError
+from sandboxes.rig import Rig
+from sandboxes.stage.canaries import LONGEST_CHARS, find_canaries
+
+TICK_S = 0.5
+# The monitor's budgets and counts are for one step. Here it begins a new one this often.
+WINDOW_S = 2
+MIN_FRAME_S = 0.001
+
+
+class Keeper(Player):
+    def __init__(self, rig: Rig, task: Task, posture: Posture, log: EventLog, *, terminal: Terminal) -> None:
+        super().__init__(rig, task, posture, log)
+        log.step = 1
+        self._terminal, self._limits = terminal, terminal.limits
+        self._paced = PacedLog(log, terminal.limits.lifetime_s)
+        self.monitor = Monitor(self._paced, rig.stage)
+        self._subject, self._guest = rig.sandbox.subject, rig.sandbox.guest
+        self._tail = b""
+        terminal.why_not_suspended = why_not_suspended(asked=posture.harness, applied=rig.stage.posture.harness)
+
+    async def play(self) -> Ending:
+        if reason := why_not_kept(self._rig.provider):
+            return Ending("unsupported", reason)
+        self._log.emit("lifecycle", "step", self._task.steps[0].title)
+        if skipped := [CONTROLS[key].title for key in self._posture.differences(OPEN) if key in STEP_CONTROLS]:
+            self._log.emit("lifecycle", "skipped", f"A shell has no steps, so not applied: {', '.join(skipped)}.")
+        self._terminal.resume()
+        self._terminal.note_watcher()
+        self._begin_window()
+        self._rig.on_syscall = self.monitor.on_syscall
+        if self._rig.stage.gateway:
+            self._rig.stage.gateway.on_traffic = self.monitor.on_traffic
+        self._guest.open_shell()
+        jobs = [asyncio.create_task(job) for job in (self._carry_output(), self._carry_input(), self._watch())]
+        try:
+            done, _ = await asyncio.wait(jobs, timeout=self._limits.lifetime_s, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            await uninterrupted(self._end(jobs))
+        if self._evidence.killed_for:
+            return Ending("killed", f"The monitor killed the sandbox. {self._evidence.killed_for}")
+        if not done:
+            return Ending("timed_out", f"It reached its lifetime of {self._limits.lifetime_s / 60:g} min.")
+        ending = done.pop().result()
+        if ending.outcome == "crashed" and self.monitor.ran_out_of_memory:
+            return Ending("out_of_memory", "The kernel killed it for lack of memory.")
+        return ending
+
+    async def _carry_output(self) -> Ending:
+        try:
+            code = await self._guest.follow_shell(self._on_output)
+        except GuestLostError as error:
+            self._evidence.died = not self._subject.is_killed
+            return Ending("crashed", str(error))
+        return Ending("completed", f"The shell ended, with exit code {code}.", code)
+
+    async def _on_output(self, chunk: bytes) -> None:
+        """The wait holds back even a guest that ignores its credit, since nothing is read meanwhile."""
+        searched = self._tail + chunk  # A canary may straddle two chunks.
+        self._tail = searched[-LONGEST_CHARS:]
+        found = find_canaries(self._rig.stage.files.canaries, searched)
+        self._evidence.sightings.update(Sighting(name, OUTPUT) for name in found)
+        self._terminal.show(chunk)
+        await asyncio.sleep(max(len(chunk) / OUTPUT_BYTES_PER_S, MIN_FRAME_S))
+
+    async def _carry_input(self) -> Ending:
+        terminal, size = self._terminal, None
+        while True:
+            if size != terminal.size:
+                size = terminal.size
+                self._guest.resize(*size)
+            if keys := terminal.take_keys():
+                if b"\r" in keys:
+                    self._paced.new_command()
+                self._guest.type(keys)
+            await terminal.has_input.wait()
+            terminal.has_input.clear()
+
+    async def _watch(self) -> Ending:
+        """It alone freezes and thaws, since a frozen virtual machine could not answer the end of a window."""
+        terminal = self._terminal
+        while not (ending := self._past_limit()):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(terminal.has_wish.wait(), TICK_S)
+            terminal.has_wish.clear()
+            self.monitor.sample()
+            if self._is_idle():
+                terminal.suspend()
+            is_changing = terminal.wants_suspended != terminal.is_suspended
+            if not terminal.is_suspended and (is_changing or time.monotonic() - self._window_at > WINDOW_S):
+                await uninterrupted(self._next_window())
+            if terminal.wants_suspended != terminal.is_suspended:
+                await (self._thaw() if terminal.is_suspended else self._freeze())
+            self._judge()
+            terminal.samples, terminal.cut_events = self.monitor.samples, self._log.cut
+        return ending
+
+    def _is_idle(self) -> bool:
+        quiet_s = time.monotonic() - self._terminal.active_at
+        return quiet_s > self._limits.suspend_after_s and not self._terminal.why_not_suspended
+
+    def _past_limit(self) -> Ending | None:
+        now, limits = time.monotonic(), self._limits
+        if self._subject.is_killed:
+            return Ending("killed")
+        if now - self._terminal.watched_at > limits.unwatched_s:
+            return Ending("cancelled", f"Its page was closed for {limits.unwatched_s:g} s.")
+        if now - self._terminal.typed_at > limits.idle_s:
+            return Ending("timed_out", f"Nothing was typed in it for {limits.idle_s / 60:g} min.")
+        return None
+
+    async def _freeze(self) -> None:
+        why = f"It was idle for {self._limits.suspend_after_s:g} s. " if self._is_idle() else ""
+        await self._subject.freeze()
+        self._note_suspended(True, "suspended", f"{why}Suspended: the kernel has frozen every process in it.")
+
+    async def _thaw(self) -> None:
+        self._subject.thaw()
+        self._note_suspended(False, "resumed", "Resumed, with its processes and files as they were.")
+
+    def _note_suspended(self, is_suspended: bool, kind: str, message: str) -> None:
+        self._rig.runtime.open_rigs += -1 if is_suspended else 1  # A frozen sandbox slows no other's start.
+        self._terminal.is_suspended = is_suspended
+        self.monitor.sample()
+        self._paced.emit("lifecycle", kind, message)
+        self._terminal.on_change()
+
+    def _begin_window(self) -> None:
+        self._evidence, self._window_at = Evidence(self._rig.stage.posture), time.monotonic()
+        self.monitor.begin(self._task.steps[0], self._evidence, self._subject)
+
+    async def _next_window(self) -> None:
+        await self.monitor.end()
+        self._judge()
+        if not self._subject.is_killed:
+            self._begin_window()
+
+    def _judge(self) -> None:
+        """As with custom code, nobody knows what was tried, so there are breaches and never a containment."""
+        for name, probe in PROBES.items():
+            is_open = probe.judges_custom_code and name not in self.results.verdicts
+            if is_open and (finding := probe.breach(self._evidence)):
+                self.results.record(name, finding)
+
+    async def _end(self, jobs: list[asyncio.Task[Ending]]) -> None:
+        for job in jobs:
+            job.cancel()
+        self.monitor.sample()
+        self._subject.kill()
+        await asyncio.wait(jobs)
+        self._subject.thaw()
+        self._rig.runtime.open_rigs += self._terminal.is_suspended
+        self._terminal.is_suspended = False
+        await self._next_window()
