@@ -29,33 +29,41 @@ from tests.live import Site
 TARGETS = {("docker", "warm"): 0.25, ("gvisor", "warm"): 0.25, ("docker", "cold"): 1.4}
 SETTINGS = {"LAB_PROVIDERS": "docker,gvisor", "LAB_POOL_MB": ""}
 AT_REST_S = 1
+OUTPUT = "first output"
 
 
-def launch_ms(site: Site, cookies: dict[str, str], provider: str, start: str) -> float:
+def launch_ms(site: Site, cookies: dict[str, str], provider: str, start: str) -> dict[str, float]:
+    """When each part of the way was done. The run goes on meanwhile, so the parts do not add up."""
     headers = {"Cookie": "; ".join(map("=".join, cookies.items()))}
     form = {"task": "hello", "provider": provider, "posture": "defensive", "start": start}
     body = urlencode(form | {"csrfmiddlewaretoken": cookies["csrftoken"]})
-    began = time.monotonic()
+    began, done = time.monotonic(), {}
     with closing(HTTPConnection("127.0.0.1", site.port, timeout=30)) as web:
         web.request("POST", "/", body, headers | {"Content-Type": "application/x-www-form-urlencoded"})
         (posted := web.getresponse()).read()
+        done["posted"] = time.monotonic()
         if posted.status != 302:
             sys.exit(f"The launch was answered with {posted.status}, so there is no figure.")
         web.request("GET", posted.headers["Location"], headers=headers)
         run = re.findall(rb'id="tile-(\d+)"', web.getresponse().read())[0].decode()
+        done["page"] = time.monotonic()
     origin = f"http://127.0.0.1:{site.port}"
     address = f"ws://127.0.0.1:{site.port}/ws/events/?after={run}:0"
     with connect(address, origin=origin, additional_headers=headers, proxy=None) as socket:
-        seen = {}
+        done["socket"], seen = time.monotonic(), {}
         while "finished" not in seen:
             for event in json.loads(socket.recv(timeout=60))["events"]:
                 seen.setdefault(event["kind"], (time.monotonic(), event["data"]))
     if "stdout" not in seen or seen["started"][1]["start_kind"] != start:
         sys.exit(f"Run {run} was no {start} start with output, so there is no figure.")
-    return (seen["stdout"][0] - began) * 1000
+    return {part: (at - began) * 1000 for part, at in (done | {OUTPUT: seen["stdout"][0]}).items()}
 
 
-async def at_rest(runtime: Runtime, sampler) -> float:
+async def plain_ms(runtime: Runtime) -> dict[str, float]:
+    return {OUTPUT: await docker_run_ms(runtime)}
+
+
+async def at_rest(runtime: Runtime, sampler) -> dict[str, float]:
     """Waits until the pool has stopped making stages, so that no sample pays for the one before it."""
     stages = None
     while stages != (stages := set(runtime.layout.stages_dir.iterdir())):
@@ -63,15 +71,16 @@ async def at_rest(runtime: Runtime, sampler) -> float:
     return await sampler()
 
 
-async def measure(site: Site, samples: int) -> dict[str, Spread]:
+async def measure(site: Site, samples: int) -> dict[str, dict[str, Spread]]:
     cookies = Visitor(site).cookies
     async with Runtime(site.data_dir) as runtime:
         await runtime.ready("docker")
         samplers = {" ".join(way): partial(asyncio.to_thread, launch_ms, site, cookies, *way) for way in TARGETS}
-        samplers[DOCKER_RUN] = partial(docker_run_ms, runtime)
+        samplers[DOCKER_RUN] = partial(plain_ms, runtime)
         rested = {name: partial(at_rest, runtime, sampler) for name, sampler in samplers.items()}
         await in_turns(rested, 1)  # The first of each loads code and templates.
-        return {name: Spread.of(values) for name, values in (await in_turns(rested, samples)).items()}
+        taken = await in_turns(rested, samples)
+    return {name: {part: Spread.of([one[part] for one in ms]) for part in ms[0]} for name, ms in taken.items()}
 
 
 def main() -> None:
@@ -79,7 +88,8 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=20, choices=range(1, 201), metavar="1..200")
     samples = parser.parse_args().samples
     with Site(TESTS_DIR / "launch-delay", environment=SETTINGS, timeout_s=600) as site:
-        spreads = asyncio.run(measure(site, samples))
+        parts = asyncio.run(measure(site, samples))
+    spreads = {name: way.pop(OUTPUT) for name, way in parts.items()}
     limits = {" ".join(way): limit for way, limit in TARGETS.items()}
     ratios = {name: spreads[name].median / spreads[DOCKER_RUN].median for name in limits}
     missed = [name for name, limit in limits.items() if ratios[name] > limit]
@@ -87,7 +97,7 @@ def main() -> None:
         line = f"{name}: median {spread.median:.0f} ms, p95 {spread.p95:.0f} ms, n = {spread.n}."
         if name in limits:
             line += f" {ratios[name]:.2f} of docker run; {limits[name]} is {'MISSED' if name in missed else 'met'}."
-        print(line)
+        print(line, *(f"{part} at {at.median:.0f} ms" for part, at in parts[name].items()), sep="\n  ")
     sys.exit(bool(missed))
 
 

@@ -53,7 +53,7 @@ GROUP_TITLES = {
     "probe": "One attack at a time",
 }
 STARTS = {
-    Start.COLD: ("Cold", "Start a new sandbox now, and see what that costs."),
+    Start.COLD: ("Cold", "Start a new sandbox now, from nothing."),
     Start.WARM: ("Warm", "Take an unused one that was started earlier. If none is ready, the run starts cold."),
     Start.RESTORED: ("Restore a snapshot", "Resume a booted virtual machine's copy. The first run makes it."),
 }

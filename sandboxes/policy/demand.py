@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sandboxes.policy.posture import Posture
 
 REMEMBERED_S = 30 * 60
-MAX_ORDERS = 64
 MAX_DEPTH = 4
+MAX_SPARES = 40  # Each holds about a dozen of the runner's file descriptors, of which it may have only 1,024.
 # The harness reads these as it plays. They shape neither the stage nor the sandbox.
 _READ_LATER = {key: Posture.model_fields[key].default for key in ("monitor", "recovery", "token_budget")}
 
@@ -41,7 +41,7 @@ class Demand:
         depth = self._depths().get(order, 0) + (not was_met)
         self._asked.pop(order, None)
         self._asked[order] = _Asked(min(max(depth, 1), MAX_DEPTH), self._clock())
-        if len(self._asked) > MAX_ORDERS:
+        if len(self._asked) > MAX_SPARES:
             del self._asked[next(iter(self._asked))]
 
     def plan(self, budget_mb: float, size_mb: Callable[[Order], float]) -> list[Order]:
@@ -53,7 +53,7 @@ class Demand:
             if size_mb(order) <= budget_mb:
                 budget_mb -= size_mb(order)
                 planned.append(order)
-        return planned
+        return planned[:MAX_SPARES]
 
     def _depths(self) -> dict[Order, int]:
         since = self._clock() - REMEMBERED_S

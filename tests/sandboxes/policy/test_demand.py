@@ -32,8 +32,8 @@ def test_what_no_one_asks_for_is_forgotten():
     now = [0]
     wanted = Demand(lambda: now[0])
     wanted.standing = [USUAL]
-    for pids in range(20, 20 + demand.MAX_ORDERS * 2):
+    for pids in range(20, 20 + demand.MAX_SPARES * 2):
         wanted.note(Order("docker", OPEN.changed(pids=pids), True), was_met=False)
-    assert len(planned(wanted)) == demand.MAX_ORDERS + 1
+    assert len(planned(wanted)) == demand.MAX_SPARES
     now[0] = demand.REMEMBERED_S + 1
     assert planned(wanted) == [USUAL]
