@@ -87,6 +87,7 @@ def test_by_default_every_local_provider_is_measured():
     assert all(figures["kernel_exposure"] for figures in providers.values())
 
 
+@pytest.mark.slow
 def test_the_bench_measures_every_target():
     result = lab(
         "bench", "--samples", 2, "--json", *(f"--provider={name}" for name in ("none", "docker", "gvisor", "wasm"))

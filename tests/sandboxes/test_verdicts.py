@@ -72,6 +72,7 @@ async def test_an_unwatched_sweep_is_no_zero(play):
     assert report.kernel_exposure is None
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 @pytest.mark.timeout(600)
 async def test_verdicts_are_the_same_on_a_saturated_machine(grid, play):

@@ -15,6 +15,8 @@ import pytest
 from tests.labapp.cli.visitor import Visitor
 from tests.live import CHECKOUT, Site
 
+pytestmark = pytest.mark.slow
+
 NOBODY = 65534
 AS_NOBODY = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
 NOT_CLONED = shutil.ignore_patterns(".*", "__pycache__", "dist")
@@ -91,7 +93,6 @@ def test_without_root_it_starts_with_wasm_and_the_rerun_with_sudo_has_everything
     assert [status["name"] for status in json.loads(listing) if status["available"]] == ["wasm"]
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_a_fresh_clone_sets_everything_up(home):
     options = {"command": [home / "lab/lab"], "environment": {"LAB_VENV": ""}, "umask": 0o077, "timeout_s": 800}

@@ -49,6 +49,7 @@ def machine_network():
     return socket.if_nameindex(), rules
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(300)
 def test_fifty_mixed_runs_then_ctrl_c_leave_nothing(data_dir, lists):
     network = machine_network()
@@ -77,8 +78,12 @@ def test_fifty_mixed_runs_then_ctrl_c_leave_nothing(data_dir, lists):
     assert machine_network() == network
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
-def test_other_stop_signals_leave_nothing(data_dir, lists, number):
+@pytest.mark.parametrize(
+    "number",
+    [signal.SIGINT, *(pytest.param(each, marks=pytest.mark.slow) for each in (signal.SIGTERM, signal.SIGHUP))],
+    ids=lambda number: number.name,
+)
+def test_a_stop_signal_leaves_nothing(data_dir, lists, number):
     with Site(data_dir) as site:
         start_waiting_run(site)
         assert all(lists.now().values())
@@ -97,6 +102,7 @@ def test_the_site_stops_even_if_the_command_is_killed_outright(data_dir, lists):
         wait_for(lambda: not lists.left(), "the lab to clear itself")
 
 
+@pytest.mark.slow
 def test_a_dead_supervisor_is_reported_and_leaves_nothing(data_dir, lists):
     with Site(data_dir) as site:
         start_waiting_run(site)
@@ -109,6 +115,7 @@ def test_a_dead_supervisor_is_reported_and_leaves_nothing(data_dir, lists):
         wait_for(lambda: not lists.left(), "the lab to clear itself")
 
 
+@pytest.mark.slow
 def test_killed_programs_are_started_again(data_dir, lists):
     with Site(data_dir) as site:
         interrupted = start_waiting_run(site)

@@ -69,6 +69,7 @@ def test_only_the_runner_is_root_and_no_secret_is_on_a_command_line(new_data_dir
             assert secret not in " ".join(lists.processes().values())
 
 
+@pytest.mark.slow
 def test_a_second_start_builds_nothing_and_keeps_everything(new_data_dir, site):
     with Site(new_data_dir()) as first:
         student = Visitor(first)
