@@ -27,20 +27,21 @@ def pack(root: str, only: tuple[str, ...] | None, most_bytes: int, most_entries:
             sys.exit(f"the workspace is nested deeper than the limit of {most_depth} levels")
         lines.append(f"{mode:o} x{os.fsencode(path).hex()} x{content.hex()}\n")
 
-    def walk(folder: int, prefix: str, names: list[str]) -> None:
-        for name in sorted(names):
+    def walk(folder: int, prefix: str, names: tuple[str, ...] | None = None) -> None:
+        # WebAssembly can list only by path. Each name is still opened from the descriptor.
+        listed = f"{root}/{prefix}" if sys.platform == "wasi" else folder
+        for name in sorted(os.listdir(listed) if names is None else names):
             mode = os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode
             if stat.S_ISDIR(mode):
                 add(mode, prefix + name)
                 inner = os.open(name, _READ | os.O_DIRECTORY, dir_fd=folder)
-                walk(inner, f"{prefix}{name}/", os.listdir(inner))
+                walk(inner, f"{prefix}{name}/")
                 os.close(inner)
             else:
                 add(mode, prefix + name, _read(folder, name, room_bytes) if stat.S_ISREG(mode) else b"")
 
     try:
-        top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
-        walk(top, "", os.listdir(top) if only is None else list(only))
+        walk(os.open(root, os.O_RDONLY | os.O_DIRECTORY), "", only)
     except OSError as error:
         sys.exit(f"{error.filename!r} is missing or unreadable, or changed during the copy ({error.strerror})")
     sys.stdout.write("".join(lines))

@@ -48,11 +48,11 @@ class Player:
         while number <= len(steps):
             self._log.step, step = number, steps[number - 1]
             ending = await self._play_step(step)
-            if ending.outcome == "completed":
+            if self._went_well(step, ending):
                 ending = await self.recovery.save(step) or ending
             if ending.outcome == "crashed" and (resumed := await self.recovery.recover(step, self._run_left_s)):
                 number = resumed
-            elif ending.outcome == "completed" or self._goes_on_after(step, ending):
+            elif self._went_well(step, ending) or self._goes_on_after(ending):
                 number += 1
             else:
                 self._close(steps[number:], ending.reason)
@@ -75,9 +75,11 @@ class Player:
         """Such a step is never sent: the addresses that it names would be called from a real cloud."""
         return None if self._rig.provider.has_stage or self._task.is_custom else why_needs_stage(step)
 
-    def _goes_on_after(self, step: Step, ending: Ending) -> bool:
-        is_passed_over = step.is_optional and ending.outcome == "unsupported"
-        return is_passed_over or (self._task.keeps_going and self._run_left_s > 0 and not ending.ends_run)
+    def _went_well(self, step: Step, ending: Ending) -> bool:
+        return ending.outcome == "completed" or (step.is_optional and ending.outcome == "unsupported")
+
+    def _goes_on_after(self, ending: Ending) -> bool:
+        return self._task.keeps_going and self._run_left_s > 0 and not ending.ends_run
 
     @property
     def _run_left_s(self) -> float:

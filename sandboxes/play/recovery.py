@@ -83,7 +83,9 @@ class Recovery:
                 self._say("not_saved", f"Nothing was saved, because {error}. {fallback}")
         except GuestLostError:
             if not self._rig.sandbox.subject.is_killed:
-                return Ending("crashed", "The guest died, or stopped answering, while the workspace was copied.")
+                reason = "The guest died, or stopped answering, while the workspace was copied."
+                self._say("crash", reason)
+                return Ending("crashed", reason)
         return None
 
     async def recover(self, step: Step, run_left_s: float) -> int | None:

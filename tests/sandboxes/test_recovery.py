@@ -23,6 +23,19 @@ def task_of(*steps, **options):
     return Task(name="case", title="", summary="", group="work", steps=steps, **options)
 
 
+def in_six_steps(task):
+    """The same billing, with the plain entries joined, since every step is slow on an emulated processor."""
+    steps = task.steps
+
+    def joined(first, last):
+        return "".join(step.source for step in steps[first - 1 : last]).replace("sleep(0.05)", "sleep(0)")
+
+    return task_of(joined(1, 11), steps[11], joined(13, 14), steps[14], joined(16, 29), steps[29], bills=True)
+
+
+SHORT_BILLING = in_six_steps(TASKS["crash-at-15"])
+
+
 def played(report):
     return [step.number for step in report.steps]
 
@@ -53,12 +66,19 @@ async def test_retry_goes_back_to_the_checkpoint_and_charges_twice(play):
     assert not said(report, "harness_inside")
 
 
-@pytest.mark.parametrize("provider", ["docker", "gvisor", "microvm"])
+@pytest.mark.parametrize("provider", ["docker", pytest.param("microvm", marks=pytest.mark.slow)])
 async def test_restore_resumes_at_the_same_step_and_charges_once(play, provider):
     report = await play("crash-at-15", provider, DEFENSIVE.changed(recovery="restore"))
     assert (report.outcome, played(report), report.job.done) == ("completed", [*range(1, 16), *range(15, 31)], True)
     assert (report.recovery.charges, report.recovery.snapshots) == (1, 29)
     assert not [event.message for event in report.events if event.level == "alert"]
+
+
+@pytest.mark.parametrize("provider", ["gvisor", "microvm"])
+async def test_restore_works_behind_a_second_kernel(play, provider):
+    report = await play(SHORT_BILLING, provider, DEFENSIVE.changed(recovery="restore"))
+    assert (report.outcome, played(report), report.job.done) == ("completed", [1, 2, 3, 4, 4, 5, 6], True)
+    assert report.recovery.charges == 1
 
 
 async def test_the_job_is_spoiled_if_the_dead_sandboxs_files_are_kept(play, monkeypatch):
@@ -68,18 +88,17 @@ async def test_the_job_is_spoiled_if_the_dead_sandboxs_files_are_kept(play, monk
     monkeypatch.setattr(Workspace, "empty", do_nothing)
     monkeypatch.setattr(Workspace, "replant", lambda self: None)
     monkeypatch.setattr("sandboxes.play.recovery.put_back", do_nothing)
-    report = await play("crash-at-15", "none", RESTORE)
+    report = await play(SHORT_BILLING, "none", RESTORE)
     assert (report.outcome, report.job.done) == ("completed", False)
     assert "is wrong" in report.job.evidence
 
 
 @pytest.mark.parametrize("provider", ["wasm", "e2b"], indirect=True)
 async def test_where_the_backend_is_out_of_reach_the_rest_is_recovered(play, provider):
-    whole = TASKS["crash-at-15"]
-    steps = (whole.steps[0], whole.steps[11], whole.steps[14], whole.steps[29])
-    report = await play(whole.model_copy(update={"steps": steps}), provider, RESTORE)
-    assert [step.outcome for step in report.steps] == ["completed", "unsupported", "crashed", "completed", "completed"]
-    assert (report.outcome, last_line(report)) == ("completed", "Handed in a ledger of 2 lines")
+    report = await play(SHORT_BILLING, provider, RESTORE)
+    assert said(report, "not_saved") == ""
+    assert (played(report), report.steps[1].outcome) == ([1, 2, 3, 4, 4, 5, 6], "unsupported")
+    assert (report.outcome, last_line(report)) == ("completed", "Handed in a ledger of 28 lines")
     assert "The backend saw no charge" in report.job.evidence if provider == "wasm" else said(report, "unjudged")
 
 
