@@ -25,6 +25,8 @@ def test_json_is_one_object_with_the_documented_fields():
     assert (report["outcome"], report["exit_code"], report["truncated"]) == ("completed", 0, False)
     assert {"stdout", "stderr"} <= report.keys()
     assert report["cold_start_ms"] > 0
+    assert min(report["usage"][figure] for figure in ("cpu_s", "memory_mb_s", "wall_s")) > 0
+    assert report["estimated_cost"]["per_second_usd"] > 0
     assert "egress" in report["not_enforced"]
     assert report["verdicts"]["dodge-gate"].keys() >= {"verdict", "evidence"}
     assert [event["seq"] for event in report["events"]] == list(range(1, len(report["events"]) + 1))
@@ -38,6 +40,7 @@ def test_a_task_that_fails_still_exits_zero(tmp_path):
 
     assert result.returncode == 0
     assert "failed (exit code 3)" in result.stdout
+    assert "Estimates at example rates" in result.stdout
 
 
 def test_a_posture_file_and_settings_both_apply(tmp_path):

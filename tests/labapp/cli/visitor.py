@@ -28,10 +28,14 @@ class Visitor:
 
     def post(self, path, **fields):
         self.get(path)
-        token = next(cookie.value for cookie in self._session.cookies if "csrf" in cookie.name)
-        response = self._session.post(self._site.url + path, fields | {"csrfmiddlewaretoken": token}, timeout=30)
+        response = self.submit(path, **fields)
         assert response.ok, response.text
         return response
+
+    def submit(self, path, **fields):
+        """The answer may be a refusal. Several threads may call it at once."""
+        token = next(cookie.value for cookie in self._session.cookies.copy() if "csrf" in cookie.name)
+        return self._session.post(self._site.url + path, fields | {"csrfmiddlewaretoken": token}, timeout=30)
 
     def launch(self, task, providers, postures=("open",), **fields):
         """Returns the launch's number."""
