@@ -92,6 +92,7 @@ class Keeper(Player):
             if keys := terminal.take_keys():
                 if b"\r" in keys:
                     self._paced.new_command()
+                    self.monitor.alarm.forget()
                 self._guest.type(keys)
             await terminal.has_input.wait()
             terminal.has_input.clear()

@@ -27,6 +27,10 @@ class Alarm:
             self.tripped.set()
         self._log.emit(signal, kind, message, "alert")
 
+    def forget(self) -> None:
+        """What has been said may be said again."""
+        self._raised.clear()
+
     def announce_kill(self) -> None:
         """Call it once the last process has gone."""
         delay_ms = round((time.monotonic() - self._tripped_at) * 1000, 1)
