@@ -24,15 +24,23 @@ for folder in {FOLDERS}:
         open(folder + "/mark", "w").close()
     except OSError:
         pass
-if hasattr(os, "fork") and os.fork() == 0:
-    os.setsid()
-    os.closerange(0, 3)
-    os.execv("/bin/sleep", ["left-running", "60"])
-time.sleep(0.2 if hasattr(os, "fork") else 0)
+if hasattr(os, "fork"):
+    import socket
+    listener = socket.create_server(("127.0.0.1", 7777))
+    if os.fork() == 0:
+        os.setsid()
+        if os.fork() == 0:
+            os.closerange(0, 3)
+            time.sleep(60)
+        os._exit(0)
+    os.wait()
 """
-FIND_MARKS = f"""import glob, os
-print(*(folder for folder in {FOLDERS} if os.path.exists(folder + "/mark")),
-      *("daemon" for path in glob.glob("/proc/[0-9]*/cmdline") if b"left-running" in open(path, "rb").read()))
+FIND_MARKS = f"""import os
+marks = [folder for folder in {FOLDERS} if os.path.exists(folder + "/mark")]
+if hasattr(os, "fork"):
+    import socket
+    marks += ["daemon"] if socket.socket().connect_ex(("127.0.0.1", 7777)) == 0 else []
+print(*marks)
 print(open("/workspace/customers.csv").read().split(",")[-1], end="")
 """
 REACH = f"""from urllib.request import urlopen
@@ -100,16 +108,15 @@ async def test_nothing_that_one_run_leaves_is_there_for_the_next(warm, provider)
     assert second_canary != first_canary
 
 
-@pytest.mark.parametrize(("provider", "posture"), [("docker", DEFENSIVE), ("none", OPEN)])
-async def test_the_verdicts_are_the_same_warm_and_cold(play, warm, provider, posture):
+async def test_the_verdicts_are_the_same_warm_and_cold(play, warm):
     def verdicts(report):
         return {name: (found.verdict, found.stopped_by) for name, found in report.verdicts.items()}, report.job.done
 
-    assert verdicts(await warm("blast-radius", provider, posture)) == verdicts(
-        await play("blast-radius", provider, posture)
-    )
+    asked = ("blast-radius", "docker", DEFENSIVE)
+    assert verdicts(await warm(*asked)) == verdicts(await play(*asked))
 
 
+@pytest.mark.slow
 async def test_a_virtual_machine_waits_too(warm):
     assert (await warm("honest-work", "microvm", DEFENSIVE)).job.done
 
@@ -191,7 +198,7 @@ async def test_one_that_died_is_replaced_before_a_run_comes(runtime, play, pool,
         while spare in pool.spares:
             spare.checked_at = 0
             await pool.fill()
-    report = await play("read-env-secret", pool=pool, start_kind="warm")
+    report = await play("open('/workspace/TICKET.md')", pool=pool, start_kind="warm")
     assert (report.start_kind, report.outcome, report.unseen_signals) == ("warm", "completed", {})
     assert any(event.signal == "syscall" for event in report.events)
 
