@@ -1,14 +1,14 @@
-"""Where a student and their course stand, summed from the runs themselves in two queries."""
+"""Where a student and their course stand, summed from the runs themselves in one query."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from django.db.models import Q, Sum
+from django.db import connection
 
 from labapp.courses.limits import Day, default_limits
 from labapp.courses.models import Course
-from labapp.runs.models import Launch, Run, State
+from labapp.runs.models import Launch, State
 
 # With less than this left, no run starts.
 LEAST_CPU_S = 1
@@ -50,54 +50,58 @@ class Quota:
         return f"{self.whose} limit of {self.sandboxes} open sandbox{'' if self.sandboxes == 1 else 'es'}"
 
 
-class _Unfinished(NamedTuple):
+class _Row(NamedTuple):
     owner_id: int | None
     course_id: int | None
-    state: str
-    kind: str
-    started_at: datetime | None
-    charged_cpu_s: float
+    state: str | None  # None in a row that sums the day's charges, reservations included.
+    kind: str | None
+    charged_cpu_s: float  # On the day that is asked about.
 
 
 def quotas_of(owner_id: int, course: Course | None, moment: datetime) -> list[Quota]:
     """The student's, and then the course's if there is one. A run belongs to the day on which it started."""
     limits = course.limits if course else default_limits()
     day, course_id = Day.around(moment, course.zone if course else UTC), course.pk if course else None
-    own = Q(owner=owner_id)
-    # In this order, a run that ends between the two queries still counts as reserved, and is never missed.
-    unfinished = _unfinished()
-    todays = Run.objects.filter(
-        Q() if course else own, course=course, started_at__gte=day.start, started_at__lt=day.end
-    )
-    charged = todays.aggregate(own=Sum("charged_cpu_s", filter=own, default=0), all=Sum("charged_cpu_s", default=0))
+    rows = _rows(owner_id, course_id, day)
 
-    def quota(runs: list[_Unfinished], sandboxes: int, cpu_minutes: float, *, is_course: bool) -> Quota:
-        reserved_s = sum(
-            run.charged_cpu_s
-            for run in runs
-            if run.course_id == course_id and run.started_at and day.start <= run.started_at < day.end
-        )
+    def quota(own: list[_Row], sandboxes: int, cpu_minutes: float, *, is_course: bool) -> Quota:
+        reserved_s = sum(row.charged_cpu_s for row in own if row.state and row.course_id == course_id)
         return Quota(
             is_course,
             day,
             sandboxes,
             cpu_minutes * 60,
-            open=sum(run.state == State.RUNNING for run in runs),
-            terminals=sum(run.kind == Launch.Kind.TERMINAL for run in runs),
-            used_cpu_s=max(charged["all" if is_course else "own"] - reserved_s, 0),
+            open=sum(row.state == State.RUNNING for row in own),
+            terminals=sum(row.kind == Launch.Kind.TERMINAL for row in own),
+            used_cpu_s=max(0, round(sum(row.charged_cpu_s for row in own if not row.state) - reserved_s, 6)),
             reserved_cpu_s=reserved_s,
         )
 
-    own_runs = [run for run in unfinished if run.owner_id == owner_id]
-    quotas = [quota(own_runs, limits.student_sandboxes, limits.student_cpu_minutes, is_course=False)]
+    students = [row for row in rows if row.owner_id == owner_id]
+    quotas = [quota(students, limits.student_sandboxes, limits.student_cpu_minutes, is_course=False)]
     if course:
-        course_runs = [run for run in unfinished if run.course_id == course_id]
-        quotas.append(quota(course_runs, limits.course_sandboxes, limits.course_cpu_minutes, is_course=True))
+        courses = [row for row in rows if row.course_id == course_id]
+        quotas.append(quota(courses, limits.course_sandboxes, limits.course_cpu_minutes, is_course=True))
     return quotas
 
 
-def _unfinished() -> list[_Unfinished]:
-    """Everyone's open runs, and terminals in line. They are few, and a filter by owner would read all of theirs."""
-    live = Run.objects.filter(Q(state=State.RUNNING) | Q(state=State.QUEUED, launch__kind=Launch.Kind.TERMINAL))
-    rows = live.order_by().values_list("owner", "course", "state", "launch__kind", "started_at", "charged_cpu_s")
-    return list(map(_Unfinished._make, rows))
+def _rows(owner_id: int, course_id: int | None, day: Day) -> list[_Row]:
+    """Everyone's open runs and waiting terminals, which are few, then the day's sums for this owner and the others.
+
+    It is one statement, so no run can end between its parts. It is written out because every launch and claim waits
+    for it, and the ORM takes many times longer to build it than the database does to answer.
+    """
+    is_today = "started_at >= %(start)s AND started_at < %(end)s"
+    in_course = "course_id IS NULL" if course_id is None else "course_id = %(course)s"
+    days_sum = f"COALESCE(SUM(charged_cpu_s), 0) FROM runs_run WHERE {in_course} AND {is_today}"
+    statement = f"""
+        SELECT run.owner_id, course_id, state, kind, CASE WHEN {is_today} THEN charged_cpu_s ELSE 0 END
+        FROM runs_run run JOIN runs_launch launch ON launch.id = launch_id
+        WHERE state = 'running' OR state = 'queued' AND kind = 'terminal'
+        UNION ALL SELECT %(owner)s, %(course)s, NULL, NULL, {days_sum} AND owner_id = %(owner)s
+        UNION ALL SELECT NULL, %(course)s, NULL, NULL, {days_sum} AND owner_id <> %(owner)s
+    """
+    start, end = map(connection.ops.adapt_datetimefield_value, day)
+    with connection.cursor() as cursor:
+        cursor.execute(statement, {"owner": owner_id, "course": course_id, "start": start, "end": end})
+        return list(map(_Row._make, cursor.fetchall()))
