@@ -34,15 +34,15 @@ def check_provider(name: str) -> None:
     data_dir = open_data_dir()
     require_available(data_dir, [name])
     subject = name
-    if not PROVIDERS[name].has_stage and asyncio.run(_signs_in_to_stand_in(data_dir, name)):
-        subject = f"A stand-in for {name}, and not the vendor's service,"
+    if PROVIDERS[name].caveat and asyncio.run(_is_stand_in(data_dir, name)):
+        subject = f"A stand-in for {name}, and not the real thing,"
     if not passes_contract(name):
         raise CommandError(f"{subject} did not pass the contract suite. What went wrong is above.")
     out.print(f"{subject} passed the contract suite.")
 
 
-async def _signs_in_to_stand_in(data_dir: Path, name: str) -> bool:
-    """A bad key is refused here, once, and not in every case."""
+async def _is_stand_in(data_dir: Path, name: str) -> bool:
+    """A bad key, or a KVM that does not work, is refused here, once, and not in every case."""
     async with Runtime(data_dir, progress) as runtime:
         try:
             await runtime.ready(name)

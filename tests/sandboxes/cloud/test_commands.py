@@ -32,7 +32,7 @@ async def test_the_keys_reach_the_contract_suite(stand_in, vendor, refusal, code
     shown = done.stdout + done.stderr
 
     assert done.returncode == code, shown
-    assert f"and not the vendor's service, {words} the contract suite" in " ".join(shown.split())
+    assert f"and not the real thing, {words} the contract suite" in " ".join(shown.split())
     assert stand_in.creations > 10
     assert stand_in.key not in shown
 
