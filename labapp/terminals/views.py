@@ -101,7 +101,6 @@ def _seat(request: SignedInRequest, run: Run) -> dict[str, Any]:
         "not_applied": [CONTROLS[key].title for key in not_applied],
         "unseen": status.unseen_signals if status else {},
         "breaches": [(PROBES[name], finding) for name, finding in report.verdicts.items()],
-        "unbreached": [p.asset for name, p in PROBES.items() if p.judges_custom_code and name not in report.verdicts],
         "savings": savings,
         "plots": plots_of(savings),
     }

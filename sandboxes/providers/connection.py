@@ -12,7 +12,7 @@ from sandboxes.machine.errors import LabError
 
 HELLO_WAIT_S = 120
 SHELL_CREDIT_BYTES = 8 * 1024
-_SHELL_VARIABLES = b"\0".join([b"TERM=xterm-256color", b"HISTFILE=", rb"PS1=\w \$ "])
+_SHELL_VARIABLES = b"\0".join([b"TERM=xterm-256color", b"HISTFILE=", rb"PS1=$PWD \$ "])
 _STREAMS = {frames.STDOUT: "stdout", frames.STDERR: "stderr"}
 _EXIT = re.compile(rb"(\d{1,3}) (\d{1,12})")
 

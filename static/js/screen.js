@@ -5,6 +5,7 @@ import { Terminal } from "../vendor/xterm/xterm-6.0.0.js";
 const ENDED = 4000;
 const MAX_RETRY_MS = 5000;
 const MAX_SIDE = 500;
+const MIN_WIDTH_PX = 120; // Any narrower, even for a moment, and the lines on the screen are mangled for good.
 const KEYS_AT_ONCE = /.{1,500}/gsu; // A message may have 4 KB, and JSON takes up to six bytes for a character.
 const THEME = { background: "#101019", foreground: "#ececf4", cursor: "#5eead4", selectionBackground: "#5eead44d" };
 
@@ -35,7 +36,7 @@ export class Screen {
     const terminal = (this.#terminal = new Terminal({
       theme: THEME,
       fontFamily: getComputedStyle(place).getPropertyValue("--mono"),
-      fontSize: 13,
+      fontSize: 12,
       minimumContrastRatio: 4.5,
       disableStdin: !this.#takesKeys,
       linkHandler: { activate() {} }, // The sandbox may print a link, which must lead nowhere.
@@ -44,7 +45,7 @@ export class Screen {
     terminal.loadAddon(fit);
     terminal.open(place);
     fit.fit();
-    new ResizeObserver(() => fit.fit()).observe(place);
+    new ResizeObserver(() => place.clientWidth > MIN_WIDTH_PX && fit.fit()).observe(place);
     terminal.onResize(() => this.#sendSize());
     // The shell asks where the cursor is at every prompt. An answer would count as input, and undo a suspension.
     terminal.parser.registerCsiHandler({ final: "n" }, () => true);

@@ -129,6 +129,7 @@ async def test_an_idle_sandbox_is_suspended_only_if_its_harness_is_outside(keep)
     inside, unbounded = await keep("docker", OPEN, limits), await keep("none", DEFENSIVE, limits)
     outside = await keep("docker", DEFENSIVE, limits)
     assert "It was idle" in (await until(lambda: outside.said("suspended")))[0]
+    await until(lambda: not outside.terminal.has_wish.is_set())  # Or the runner would spin while it is frozen.
     for session, cause in ((inside, "this posture puts it there"), (unbounded, "no boundary")):
         await until(lambda session=session: len(session.terminal.samples) > 1)
         with pytest.raises(InputError, match=cause):
