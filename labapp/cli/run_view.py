@@ -91,12 +91,13 @@ def _used(usage: Usage) -> str:
 def _cost(cost: Estimate) -> str:
     lines = [f"This run: per second {dollars(cost.per_second_usd)}, per call {dollars(cost.per_call_usd)}"]
     legend = "A month of such runs" + (" (* is the cheapest):" if cost.months[0].cheapest else ":")
-    return "\n".join([*lines, legend, *map(_month, cost.months), cost.note])
+    heading = "runs a day" + "".join(f"{title:>14}" for title in TITLES.values())
+    return "\n".join([*lines, legend, heading, *map(_month, cost.months), cost.note])
 
 
 def _month(month: Month) -> str:
-    prices = (f"{TITLES[model]} {dollars(usd)}{'*' * (model == month.cheapest)}" for model, usd in month.usd.items())
-    return f"{month.runs_a_day:>9,} a day: {', '.join(prices)}"
+    prices = ("*" * (model == month.cheapest) + dollars(usd) for model, usd in month.usd.items())
+    return f"{month.runs_a_day:>10,}" + "".join(f"{price:>14}" for price in prices)
 
 
 def _recovery(report: Report) -> str | None:
