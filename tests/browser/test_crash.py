@@ -1,10 +1,12 @@
 """One click shows the three kinds of crash recovery, and the timeline tells a replay in order."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import assert_each_event_is_shown_once, click_launch, open_run, until_finished
 
 
+@pytest.mark.slow
 def test_one_click_compares_fail_retry_and_restore(page):
     page.get_by_label("A crash at step 15").check()
     expect(page.locator("#tally")).to_have_text("1 provider × 3 postures = 3 runs")  # noqa: RUF001
