@@ -1,11 +1,15 @@
 """The web process: pages and websockets."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
-from django.core.asgi import get_asgi_application
+import django
+from channels.db import database_sync_to_async
+from django.core.handlers.asgi import ASGIHandler
+from django.http import HttpRequest, HttpResponseBase
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "labapp.settings"
-_pages = get_asgi_application()
+django.setup(set_prefix=False)
 
 # These import models, which Django must be set up for.
 from channels.auth import AuthMiddlewareStack  # noqa: E402
@@ -15,6 +19,24 @@ from django.urls import path, re_path  # noqa: E402
 
 from labapp.runs.consumers import EventsConsumer  # noqa: E402
 from labapp.terminals.consumer import TerminalConsumer  # noqa: E402
+
+PAGE_THREADS = 32
+
+
+class _Pages(ASGIHandler):
+    """Answers each request in one call, on a thread that keeps its database connection.
+
+    Django's own handler starts a thread for each request, and crosses to it twice for each middleware.
+    """
+
+    def __init__(self) -> None:
+        self.load_middleware(is_async=False)
+        threads = ThreadPoolExecutor(PAGE_THREADS, "page")
+        self._answer = database_sync_to_async(self.get_response, thread_sensitive=False, executor=threads)
+
+    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+        response: HttpResponseBase = await self._answer(request)
+        return response
 
 
 class _NoSuchSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
@@ -29,4 +51,4 @@ _sockets = URLRouter(
         re_path("", _NoSuchSocket.as_asgi()),
     ]
 )
-application = ProtocolTypeRouter({"http": _pages, "websocket": AuthMiddlewareStack(_sockets)})
+application = ProtocolTypeRouter({"http": _Pages(), "websocket": AuthMiddlewareStack(_sockets)})

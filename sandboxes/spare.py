@@ -5,11 +5,13 @@ import logging
 import time
 from contextlib import AsyncExitStack, nullcontext, suppress
 
+from sandboxes.catalogue.task import Step
 from sandboxes.machine import counters
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.demand import Order
+from sandboxes.providers.connection import HELLO_WAIT_S
 from sandboxes.report import StartKind
 from sandboxes.rig import Rig, new_rig, open_stage_for, prepare_start
 from sandboxes.runtime import Runtime
@@ -18,6 +20,8 @@ from sandboxes.stage.stage import Stage
 logger = logging.getLogger(__name__)
 
 ANSWER_WAIT_S = 3
+# A sandbox's first fork is its slowest, above all under gVisor.
+REHEARSAL = Step(title="Do nothing", source="pass")
 
 
 class Spare:
@@ -56,6 +60,8 @@ class Spare:
             if is_warm:
                 opening = new_rig(runtime, name, nullcontext(self.stage), kind, traced=True)
                 self.rig = await stack.enter_async_context(opening)
+                async with asyncio.timeout(HELLO_WAIT_S):
+                    await self.rig.sandbox.guest.run(REHEARSAL, lambda kind, chunk: None)
             self._resources = stack.pop_all()
         self.checked_at = time.monotonic()
 

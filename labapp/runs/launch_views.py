@@ -92,6 +92,8 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
         "names": {tile.run.pk: f"{tile.run.provider} · {tile.run.posture_name}" for tile in tiles},
     }
     results = _flag_results(tiles) if launch.kind == Launch.Kind.FLAGS else _grid_results(tiles)
+    if finished == len(tiles):
+        results["next"] = takeaways.suggestion(results["task"].name, tiles)
     return render(request, template, context | results)
 
 
@@ -102,7 +104,7 @@ def _edit_url(request: SignedInRequest, launch: Launch, tiles: Sequence[board.Ti
 
 def _flag_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:
     tables = [flag_table(column) for column in board.by_provider(tiles)]
-    return {"task": OFFERS[FLAGS], "flag_tables": tables, "next": takeaways.suggestion(FLAGS, tiles)}
+    return {"task": OFFERS[FLAGS], "flag_tables": tables}
 
 
 def _grid_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:
@@ -113,7 +115,6 @@ def _grid_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:
         "vectors": board.verdict_rows(tiles),
         "has_job": any(step.job for step in task.steps),
         "sentences": takeaways.sentences(tiles) if all(tile.run.is_finished for tile in tiles) else [],
-        "next": takeaways.suggestion(task.name, tiles),
     }
 
 
