@@ -58,3 +58,14 @@ def assert_each_event_is_shown_once(page):
     expect(page.locator('#events [data-kind="finished"]')).to_be_attached()
     shown = page.locator("#events [data-seq]").evaluate_all("rows => rows.map(row => Number(row.dataset.seq))")
     assert shown == [event["seq"] for event in downloaded_events(page)] == list(range(1, len(shown) + 1))
+
+
+def open_terminal(page, provider, posture):
+    page.get_by_role("link", name="Terminal", exact=True).click()
+    form = page.locator(".free-seat").first
+    form.get_by_label("Provider").select_option(provider)
+    form.get_by_label("Posture").select_option(posture)
+    form.get_by_role("button", name="Open a terminal").click()
+    seat = page.locator(f'.seat[data-provider="{provider}"]')
+    expect(seat).to_have_attribute("data-state", "awake")
+    return seat

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.layout import Layout
 from tests.browser import steps
 from tests.live import Site, wait_for
 
@@ -81,3 +83,16 @@ def test_a_run_waits_in_line_while_no_runner_answers(page, site):
     finally:
         os.kill(runner, signal.SIGCONT)
     expect(page.locator(".tile")).to_contain_text("Completed")
+
+
+def test_killing_the_runner_leaks_no_kept_sandbox_even_a_frozen_one(page, site):
+    seat = steps.open_terminal(page, "docker", "defensive")
+    seat.get_by_role("button", name="Suspend").click()
+    expect(seat).to_have_attribute("data-state", "suspended")
+    sandboxes = Cgroup(Layout(site.data_dir).cgroup_name).child("sandboxes")
+    frozen = [path.parent for path in sandboxes.unified.rglob("cgroup.freeze") if path.read_text() == "1\n"]
+    pids = {int(pid) for path in frozen[0].rglob("cgroup.procs") for pid in path.read_text().split()}
+    assert pids & sandboxes.processes()
+    os.kill(program(site, "labapp.runner"), signal.SIGKILL)
+    expect(seat.locator(".ending")).to_contain_text("Lab error")
+    wait_for(lambda: not pids & sandboxes.processes(), "the kept sandbox to go")
