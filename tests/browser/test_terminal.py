@@ -67,7 +67,6 @@ def test_terminals_that_print_without_end_neither_stall_the_site_nor_grow_the_ru
     expect(other.locator(".tile")).to_contain_text("Completed")
     other.close()
 
-    # Unchecked, the two would print hundreds of megabytes meanwhile.
     before_mb, before_bytes = resident_mb(site.runner_pid), sum(frames)
     wait_for(lambda: page.evaluate("1") and sum(frames) > before_bytes + 800_000, "more output")
     assert resident_mb(site.runner_pid) < before_mb + 10

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from datetime import timedelta
 
@@ -8,12 +9,16 @@ from django.utils import timezone
 from labapp.accounts.models import User
 from labapp.celery import app
 from labapp.courses.models import Course, Enrolment, Role
+from labapp.runner.offer import Offer
+from labapp.runner.player import Player
+from labapp.runner.writer import EventWriter
 from labapp.runs.launching import grid_cells, start_launch
 from labapp.runs.models import Heartbeat, Launch, Run, State
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.controls import ALL_CONTROLS
 from sandboxes.policy.presets import PRESETS
 from sandboxes.report import ProviderStatus, Report
+from sandboxes.runtime import Runtime
 
 
 def enrolled(username, course, role):
@@ -135,3 +140,20 @@ def add_provider(heartbeat):
         heartbeat.save()
 
     return add
+
+
+@pytest.fixture(scope="module")
+async def runtime(lab_data_dir):
+    async with Runtime(lab_data_dir) as runtime:
+        await runtime.prepare(["none"])
+        yield runtime
+
+
+@pytest.fixture
+async def player(runtime):
+    writer = EventWriter("one")
+    writing = asyncio.create_task(writer.write_for_ever())
+    yield (player := Player("one", Offer(runtime, ["none", "dind"]), writer))
+    player.stop()
+    await player.until_idle()
+    writing.cancel()

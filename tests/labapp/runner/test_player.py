@@ -6,30 +6,11 @@ import shutil
 import pytest
 
 from labapp.runner import player as player_module
-from labapp.runner.offer import Offer
-from labapp.runner.player import Player
-from labapp.runner.writer import EventWriter
 from labapp.runs.models import Launch, Run, State
 from sandboxes.catalogue.task import custom_task
 from sandboxes.policy.ceilings import MB
-from sandboxes.runtime import Runtime
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture(scope="module")
-async def runtime(lab_data_dir):
-    async with Runtime(lab_data_dir) as runtime:
-        await runtime.prepare(["none"])
-        yield runtime
-
-
-@pytest.fixture
-async def player(runtime):
-    writer = EventWriter("one")
-    writing = asyncio.create_task(writer.write_for_ever())
-    yield Player("one", Offer(runtime, ["none", "dind"]), writer)
-    writing.cancel()
 
 
 @pytest.fixture

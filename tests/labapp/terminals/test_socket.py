@@ -13,9 +13,6 @@ from django.test import Client
 
 from labapp.asgi import application
 from labapp.runner import keeping
-from labapp.runner.offer import Offer
-from labapp.runner.player import Player
-from labapp.runner.writer import EventWriter
 from labapp.runs import line
 from labapp.runs.consumers import ALL_SENT
 from labapp.runs.models import Run, State
@@ -25,7 +22,6 @@ from labapp.terminals.opening import open_terminal
 from sandboxes.catalogue.terminal import SCROLLBACK_BYTES, Limits
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.policy.presets import OPEN
-from sandboxes.runtime import Runtime
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("broker", "heartbeat")]
 
@@ -76,23 +72,6 @@ async def attach():
     for page in pages:
         if not page.future.done():
             await page.leave()
-
-
-@pytest.fixture(scope="module")
-async def runtime(lab_data_dir):
-    async with Runtime(lab_data_dir) as runtime:
-        await runtime.prepare(["none"])
-        yield runtime
-
-
-@pytest.fixture
-async def player(runtime):
-    writer = EventWriter("one")
-    writing = asyncio.create_task(writer.write_for_ever())
-    yield (player := Player("one", Offer(runtime, ["none", "dind"]), writer))
-    player.stop()
-    await player.until_idle()
-    writing.cancel()
 
 
 @sync_to_async
