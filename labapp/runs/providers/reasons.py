@@ -96,7 +96,12 @@ def _latency(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
     text = f"It {', and '.join(f'{verb} in {start.in_words}' for verb, start in starts.items())}."
     if real_ms := [start.spread.median for start in starts.values() if not start.is_emulated]:
         is_late = limit_ms is not None and min(real_ms) > limit_ms
-        yield Point(_fit(not is_late), Basis.MEASURED, f"{text} You allow {limit_ms:,} ms." if is_late else text)
+        warm = profile.warm_start
+        if limit_ms and is_late and warm and warm.spread.median <= limit_ms:
+            text += f" You allow {limit_ms:,} ms, so it needs a warm pool, from which it answers in {warm.in_words}."
+            yield Point(Fit.MEETS, Basis.MEASURED, text)
+        else:
+            yield Point(_fit(not is_late), Basis.MEASURED, f"{text} You allow {limit_ms:,} ms." if is_late else text)
     else:
         yield Point(undecided, Basis.MEASURED, f"{text} That is not what a VM takes on real hardware, with KVM.")
 

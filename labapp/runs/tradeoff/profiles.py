@@ -13,6 +13,7 @@ class Profile:
     status: ProviderStatus
     cold: Series | None = None
     restored: Series | None = None
+    warm: Series | None = None
 
     def figure(self, cost: str) -> Figure | None:
         return _best_figure(self.cold, cost)
@@ -20,6 +21,10 @@ class Profile:
     @property
     def restored_start(self) -> Figure | None:
         return _best_figure(self.restored, "cold_start")
+
+    @property
+    def warm_start(self) -> Figure | None:
+        return _best_figure(self.warm, "cold_start")
 
     @property
     def costs(self) -> list[tuple[Figure | None, bool]]:
@@ -36,10 +41,8 @@ class Profile:
 
 
 def profiles_of(statuses: Sequence[ProviderStatus], all_series: Sequence[Series]) -> list[Profile]:
-    return [
-        Profile(status, _current(status, "cold", all_series), _current(status, "restored", all_series))
-        for status in statuses
-    ]
+    kinds: tuple[StartKind, ...] = ("cold", "restored", "warm")
+    return [Profile(status, *(_current(status, kind, all_series) for kind in kinds)) for status in statuses]
 
 
 def _current(status: ProviderStatus, start: StartKind, all_series: Sequence[Series]) -> Series | None:

@@ -32,7 +32,9 @@ def profile(name, ms=None, reached=0, *, breached=0, open_breached=9, done=True,
         exposure = KernelExposure(reached=reached, of=20)
         return Series(Kind(name, start, "", "", mode), name, "", samples, exposure, results) if start_ms else None
 
-    return Profile(status, series("cold", ms), series("restored", more.get("restored_ms")))
+    return Profile(
+        status, series("cold", ms), series("restored", more.get("restored_ms")), series("warm", more.get("warm_ms"))
+    )
 
 
 LAB = [
@@ -90,6 +92,14 @@ def test_measurements_decide_and_not_names():
 def test_an_emulated_start_neither_meets_a_limit_nor_fails_it(mode, restored_ms, expected):
     advice = advise([profile("microvm", 4000, mode=mode, restored_ms=restored_ms)], latency="instant")
     assert fits(advice.best or advice.ruled_out[0], "Latency") == [expected]
+
+
+@pytest.mark.parametrize(("warm_ms", "expected"), [(5, "gvisor"), (101, "microvm"), (None, "microvm")])
+def test_a_warm_pool_can_meet_the_limit_on_latency(warm_ms, expected):
+    profiles = [profile("gvisor", 550, warm_ms=warm_ms), profile("microvm", 4000, mode="emulated")]
+    best = advise(profiles, latency="instant").best
+    assert name_of(best) == expected
+    assert any("needs a warm pool" in reason.text for reason in best.reasons) == (expected == "gvisor")
 
 
 def test_an_emulated_start_breaks_no_tie():
