@@ -1,6 +1,6 @@
 // Finds each label the nearest free place to its mark. A box is {left, top, right, bottom}, in pixels.
 
-const STEP = 4;
+const STEP = 6;
 const GAP = 10;
 // Costs, in pixels of distance from the mark. A label may cover a line if it must, but never a mark or a label.
 const COVERED_LINE = 70;
@@ -12,40 +12,34 @@ export const boxAround = ({ x, y }, reach) => ({ left: x - reach, top: y - reach
 const touches = (a, b, gap = 0) =>
   a.left < b.right + gap && b.left < a.right + gap && a.top < b.bottom + gap && b.top < a.bottom + gap;
 
+const length = (x, y) => Math.sqrt(x * x + y * y); // Math.hypot is many times slower.
+
 const distance = (box, { x, y }) =>
-  Math.hypot(Math.max(box.left - x, 0, x - box.right), Math.max(box.top - y, 0, y - box.bottom));
+  length(Math.max(box.left - x, 0, x - box.right), Math.max(box.top - y, 0, y - box.bottom));
 
 export const centre = (box) => ({ x: (box.left + box.right) / 2, y: (box.top + box.bottom) / 2 });
 
 function crosses([from, to], box) {
-  let [enters, leaves] = [0, 1];
-  for (const [start, span, low, high] of [
-    [from.x, to.x - from.x || 1e-9, box.left, box.right],
-    [from.y, to.y - from.y || 1e-9, box.top, box.bottom],
-  ]) {
-    const times = [(low - start) / span, (high - start) / span];
-    enters = Math.max(enters, Math.min(...times));
-    leaves = Math.min(leaves, Math.max(...times));
-  }
-  return enters < leaves;
+  const across = to.x - from.x || 1e-9;
+  const down = to.y - from.y || 1e-9;
+  const left = (box.left - from.x) / across;
+  const right = (box.right - from.x) / across;
+  const top = (box.top - from.y) / down;
+  const bottom = (box.bottom - from.y) / down;
+  const enters = Math.max(0, Math.min(left, right), Math.min(top, bottom));
+  return enters < Math.min(1, Math.max(left, right), Math.max(top, bottom));
 }
 
-function tangles(box, anchor, { placed, leaders }) {
-  const crossed = placed.filter((other) => crosses([anchor, centre(box)], other));
-  return crossed.length + leaders.filter((leader) => crosses(leader, box)).length;
-}
-
-function cost(box, anchor, scene) {
-  const { lines, anchors } = scene;
+// It gives up once the cost passes `limit`, since most places are poor and the later terms are slow.
+function cost(box, anchor, scene, limit) {
   const middle = centre(box);
   const away = distance(box, anchor);
-  return (
-    away +
-    0.15 * Math.hypot(middle.x - anchor.x, middle.y - anchor.y) +
-    COVERED_LINE * lines.filter((line) => crosses(line, box)).length +
-    TANGLE * tangles(box, anchor, scene) +
-    NEARER_ANOTHER_MARK * anchors.filter((other) => distance(box, other) < away).length
-  );
+  let sum = away + 0.15 * length(middle.x - anchor.x, middle.y - anchor.y);
+  for (const other of scene.anchors) if (sum < limit && distance(box, other) < away) sum += NEARER_ANOTHER_MARK;
+  for (const line of scene.leaders) if (sum < limit && crosses(line, box)) sum += TANGLE;
+  for (const other of scene.placed) if (sum < limit && crosses([anchor, middle], other)) sum += TANGLE;
+  for (const line of scene.lines) if (sum < limit && crosses(line, box)) sum += COVERED_LINE;
+  return sum;
 }
 
 // Where a side of `size` can start between `low` and `high`. The nearest come first, so that a search can stop early.
@@ -58,12 +52,13 @@ function bestBox({ anchor, width, height }, scene) {
   const lefts = startsNear(anchor.x, width, scene.area.left, scene.area.right);
   let best = null;
   for (const top of startsNear(anchor.y, height, scene.area.top, scene.area.bottom)) {
+    const row = { left: -Infinity, top, right: Infinity, bottom: top + height };
+    const inRow = [...scene.marks, ...scene.placed].filter((other) => touches(row, other, GAP));
     for (const left of lefts) {
       const box = { left, top, right: left + width, bottom: top + height };
       if (distance(box, anchor) >= (best?.cost ?? scene.worstCost)) break;
-      const isTaken = (other) => touches(box, other, GAP);
-      if (scene.marks.some(isTaken) || scene.placed.some(isTaken)) continue;
-      const price = cost(box, anchor, scene);
+      if (inRow.some((other) => touches(box, other, GAP))) continue;
+      const price = cost(box, anchor, scene, best?.cost ?? scene.worstCost);
       if (price < (best?.cost ?? scene.worstCost)) best = { box, cost: price };
     }
   }
