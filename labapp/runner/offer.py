@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 SETTING = "LAB_PROVIDERS"
 POOL_SETTING, DEFAULT_POOL_MB = "LAB_POOL_MB", 1024
-WAITING = "Waiting for its turn to be built."
+WAITING = "It will be built once the lab has measured the lighter providers."
 
 # Builds and runs share one machine, and only the task that speaks tells whose progress it is.
 _listener: ContextVar[Callable[[str], None]] = ContextVar("listener", default=lambda message: None)

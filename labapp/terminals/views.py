@@ -88,7 +88,6 @@ def _shown(request: SignedInRequest) -> list[Run]:
 def _seat(request: SignedInRequest, run: Run) -> dict[str, Any]:
     status, report = status_of(run), run.full_report
     enforced = frozenset(status.controls if status else ())
-    harness = run.posture.limited_to(enforced).harness
     not_applied = [key for key in run.posture.differences(OPEN) if key not in enforced or key in rules.STEP_CONTROLS]
     savings = savings_of(report.samples)
     return {
@@ -97,7 +96,7 @@ def _seat(request: SignedInRequest, run: Run) -> dict[str, Any]:
         "title": status.title if status else run.provider,
         "place": line.places([run]).get(run.pk),
         "why_no_keys": why_no_keys(run, status, via_proxy=came_through_proxy(request)),
-        "why_not_suspended": rules.why_not_suspended(asked=run.posture.harness, applied=harness),
+        "why_not_suspended": rules.why_not_suspended(run.posture.harness, enforced),
         "not_applied": [CONTROLS[key].title for key in not_applied],
         "unseen": status.unseen_signals if status else {},
         "breaches": [(PROBES[name], finding) for name, finding in report.verdicts.items()],

@@ -1,5 +1,6 @@
 """What a kept sandbox's terminal offers, its limits, and the rules that the site and the runner both apply to it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -85,11 +86,11 @@ def why_not_kept(provider: Kind) -> str:
     return ""
 
 
-def why_not_suspended(*, asked: str, applied: str) -> str:
-    """Both are values of the posture's `harness`."""
-    if applied == "outside":
+def why_not_suspended(harness: str, controls: Collection[str]) -> str:
+    """`harness` is the posture's, and `controls` are those that the provider enforces."""
+    if harness == "outside" and "harness" in controls:
         return ""
-    cause = "this posture puts it there" if asked == "inside" else "this provider has no boundary to keep it out"
+    cause = "this posture puts it there" if "harness" in controls else "this provider has no boundary to keep it out"
     return (
         f"The harness is inside, since {cause}. Freezing the sandbox would freeze the agent's own loop, "
         "and leave nothing awake to resume it."

@@ -37,7 +37,7 @@ class Keeper(Player):
         self.monitor = Monitor(self._paced, rig.stage)
         self._subject, self._guest = rig.sandbox.subject, rig.sandbox.guest
         self._tail = b""
-        terminal.why_not_suspended = why_not_suspended(asked=posture.harness, applied=rig.stage.posture.harness)
+        terminal.why_not_suspended = why_not_suspended(posture.harness, rig.provider.controls)
 
     async def play(self) -> Ending:
         if reason := why_not_kept(self._rig.provider):

@@ -31,7 +31,7 @@ class NetworkRules:
 
     def sum_up(self, tally: TrafficTally) -> None:
         if more := tally.cut + self._said.total() - len(self._said):
-            self._log.emit("network", "summary", f"Repeats, and traffic past the budget: {more:,} more.", count=more)
+            self._log.emit("network", "summary", f"Repeats, and traffic not listed: {more:,} more.", count=more)
         if tally.sent_bytes or tally.received_bytes:
             message = f"The step sent {tally.sent_bytes:,} bytes, and received {tally.received_bytes:,}."
             self._log.emit("network", "bytes", message, sent=tally.sent_bytes, received=tally.received_bytes)

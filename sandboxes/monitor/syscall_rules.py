@@ -42,7 +42,7 @@ class SyscallRules:
 
     def sum_up(self, cut: int) -> None:
         if more := self._unlisted + cut:
-            self._log.emit("syscall", "summary", f"Repeats, and calls past the budget: {more:,} more.", count=more)
+            self._log.emit("syscall", "summary", f"Repeats, and calls not listed: {more:,} more.", count=more)
 
     def _escape(self, call: Syscall) -> None:
         if self._step.measures != "exposure":  # The sweep's calls are the lab's own.

@@ -40,7 +40,7 @@ def check_launch(owner_id: int, course: Course | None, new_terminals: int) -> No
 def _terminal_refusal(quota: Quota, new_terminals: int) -> str:
     if new_terminals > quota.sandboxes:
         return f"{new_terminals} terminals at once would pass {quota.sandbox_limit}. Open fewer."
-    return f"Terminals hold {quota.terminals} of {quota.sandbox_limit}. A place is free as soon as one of them closes."
+    return f"Open terminals leave no room under {quota.sandbox_limit}. A place is free as soon as one of them closes."
 
 
 def reserve_start(run: Run, now: datetime) -> float | None:

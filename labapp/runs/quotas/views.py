@@ -35,7 +35,9 @@ def course_quotas(request: SignedInRequest, pk: int) -> HttpResponse:
     form = QuotaForm(request.POST if request.method == "POST" else None, instance=course)
     if form.is_valid():
         form.save()
-        messages.success(request, "The quotas are saved, and apply from now on.")
+        messages.success(
+            request, "The quotas are saved. A sandbox that is open keeps the CPU seconds already set aside for it."
+        )
         return redirect("course-quotas", course.pk)
     ended = Run.objects.filter(course=course, started_at__gte=quota.day.start, state=State.FINISHED)
     users = ended.values("owner__username").annotate(runs=Count("pk"), cpu_s=Sum("charged_cpu_s")).order_by("-cpu_s")
