@@ -32,5 +32,5 @@ def test_a_provider_becomes_launchable_on_an_open_page(open_page, new_data_dir, 
         until_finished(page)
         expect(page.locator(".tile .badge")).to_have_text(["Completed"] * 2)
         open_run(page, "microvm/defensive")
-        expect(page.locator(".stats")).to_contain_text("Restored start")
+        expect(page.locator(".stats").first).to_contain_text("Restored start")
         expect(page.locator('#lanes [data-signal="syscall"]')).to_have_class("unseen")

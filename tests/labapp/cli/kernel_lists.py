@@ -17,7 +17,7 @@ class KernelLists:
     def __init__(self, data_dir):
         self._marks = (Layout(data_dir).lab_id, str(data_dir))
         self._older = {pid for pid, parent in _parents().items() if parent == os.getpid()}
-        self._older_namespaces = _namespaces(_parents())
+        self._older_namespaces = _namespaces([os.getpid()])
         self._seen_namespaces = set()
 
     def processes(self):
@@ -36,9 +36,11 @@ class KernelLists:
     def now(self):
         processes = self.processes()
         self._seen_namespaces |= _namespaces(processes) - self._older_namespaces
+        # A namespace's number is soon reused by the other worker's lab. This process has the machine's own mounts.
+        held = _namespaces([os.getpid(), *processes])
         return {
             "processes": list(processes.values()),
-            "namespaces": sorted(self._seen_namespaces & _namespaces(_parents())),
+            "namespaces": sorted(self._seen_namespaces & held),
             "mounts": sorted(filter(self._is_marked, _mounts(_parents()))),
             "cgroups": [folder for folder, _, _ in os.walk("/sys/fs/cgroup") if self._is_marked(folder)],
         }
