@@ -70,9 +70,13 @@ def planned() -> list[Measurement]:
 
 
 def missing() -> list[Measurement]:
+    return _missing_from(planned())
+
+
+def _missing_from(plan: list[Measurement]) -> list[Measurement]:
     made = Counter(_made().values_list(*Measurement._fields))
     left = []
-    for wanted in planned():
+    for wanted in plan:
         made[wanted] -= 1
         if made[wanted] < 0:
             left.append(wanted)
@@ -81,8 +85,9 @@ def missing() -> list[Measurement]:
 
 def next_missing(tried: Counter[Measurement]) -> Measurement | None:
     """None is tried more often than it is planned, so a provider that always fails cannot keep the lab busy."""
-    untried = Counter(planned()) - tried
-    return next((wanted for wanted in missing() if wanted in untried), None)
+    plan = planned()
+    untried = Counter(plan) - tried
+    return next((wanted for wanted in _missing_from(plan) if wanted in untried), None)
 
 
 @transaction.atomic
@@ -107,8 +112,8 @@ def wants_machine() -> bool:
 
 def progress() -> tuple[int, int]:
     """How many of the baseline's runs are done, and of how many."""
-    total = len(planned())
-    return total - len(missing()), total
+    plan = planned()
+    return len(plan) - len(_missing_from(plan)), len(plan)
 
 
 def _made() -> QuerySet[Run]:
