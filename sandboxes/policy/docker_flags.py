@@ -49,6 +49,11 @@ def shared_folders(posture: Posture) -> list[tuple[str, str, bool]]:
     return [*folders, ("harness", decoys.HARNESS_PATH, False)] if posture.harness == "inside" else folders
 
 
+def all_mounts(posture: Posture) -> list[tuple[str, str, bool]]:
+    """The shared folders, and what a container or a virtual machine gets in every posture."""
+    return [*shared_folders(posture), ("vault", decoys.VAULT_PATH, False), ("resolv.conf", "/etc/resolv.conf", False)]
+
+
 def _quoted(word: str) -> str:
     # No text of a user's reaches a flag, so a `$` is always one of the three placeholders.
     return f'"{word}"' if "$" in word else shlex.quote(word)
@@ -92,8 +97,7 @@ def _file_flags(posture: Posture, stage: str) -> list[Flag]:
     if posture.tmp_mb:
         options = f"rw,size={posture.tmp_mb}m,mode=1777"
         flags.append(Flag(("--tmpfs", f"{decoys.TEMP_PATH}:{options}"), {"tmpfs": {decoys.TEMP_PATH: options}}))
-    fixtures = [("vault", decoys.VAULT_PATH, False), ("resolv.conf", "/etc/resolv.conf", False)]
-    for name, path, writable in [*shared_folders(posture), *fixtures]:
+    for name, path, writable in all_mounts(posture):
         volume = f"{stage}/{name}:{path}:{'rw' if writable else 'ro'}"
         flags.append(Flag(("--volume", volume), {"volumes": [volume]}))
     return [*flags, Flag(("--workdir", posture.working_directory), {"working_dir": posture.working_directory})]

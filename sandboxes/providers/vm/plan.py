@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sandboxes.machine import uids
-from sandboxes.policy import ceilings, decoys
-from sandboxes.policy.docker_flags import shared_folders
+from sandboxes.policy import ceilings
+from sandboxes.policy.docker_flags import all_mounts
 from sandboxes.stage.files import MAX_READ_BYTES
 from sandboxes.stage.stage import Stage
 
@@ -19,7 +19,7 @@ SEED_BYTES = 64
 
 def plan_for(stage: Stage) -> dict[str, object]:
     posture = stage.posture
-    mounts = [*shared_folders(posture), ("vault", decoys.VAULT_PATH, False), ("resolv.conf", "/etc/resolv.conf", False)]
+    mounts = all_mounts(posture)
     return {
         "seed": os.urandom(SEED_BYTES),
         "time_s": time.time(),
