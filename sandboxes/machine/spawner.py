@@ -5,7 +5,7 @@ import json
 import os
 import socket
 import sys
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -17,13 +17,15 @@ PYTHON = (sys.executable, "-P", "-B")
 PYTHON_ENVIRONMENT = CLEAN_ENVIRONMENT | {"PYTHONPATH": str(Path(__file__).resolve().parents[2])}
 
 
-class Child:
-    """The runner's end of a spawned process, which ends by itself when this is closed."""
+class Channel:
+    """The runner's end of a socket to a process. `last_words` gives what that process said as it failed."""
 
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, errors: socket.socket) -> None:
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, last_words: Callable[[], str]
+    ) -> None:
         self.reader = reader
         self.writer = writer
-        self._errors = errors
+        self.last_words = last_words
 
     async def read(self) -> bytes:
         with suppress(ConnectionError):
@@ -36,7 +38,15 @@ class Child:
     def hang_up(self) -> None:
         self.writer.transport.abort()
 
-    def last_words(self) -> str:
+
+class Child(Channel):
+    """The runner's end of a spawned process, which ends by itself when this is closed."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, errors: socket.socket) -> None:
+        super().__init__(reader, writer, self._read_errors)
+        self._errors = errors
+
+    def _read_errors(self) -> str:
         with suppress(BlockingIOError):
             return self._errors.recv(MAX_ERROR_CHARS, socket.MSG_DONTWAIT).decode(errors="replace").strip()
         return ""

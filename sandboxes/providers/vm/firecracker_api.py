@@ -9,10 +9,10 @@ import h11
 
 from sandboxes.machine.commands import MAX_ERROR_CHARS
 from sandboxes.machine.errors import LabError
+from sandboxes.machine.spawner import Channel
 from sandboxes.machine.vm import kit
 from sandboxes.providers.connection import HELLO_WAIT_S
 from sandboxes.providers.vm.base import GUEST_MAC, KERNEL_ARGUMENTS, TAP, Size
-from sandboxes.providers.vm.link import Channel
 
 # Paths in the jail.
 VSOCK = "vsock"

@@ -14,12 +14,12 @@ from typing import NamedTuple
 from sandboxes.machine import kernel, uids
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.errors import LabError
-from sandboxes.machine.spawner import Child, Spawner
+from sandboxes.machine.spawner import Channel, Child, Spawner
 from sandboxes.machine.vm.inside.channels import PORTS
 from sandboxes.machine.waiting import blocking
 from sandboxes.providers.connection import HELLO_WAIT_S
+from sandboxes.providers.vm.console import follow_console
 from sandboxes.providers.vm.firecracker_api import VSOCK, Api
-from sandboxes.providers.vm.link import Channel, follow_console
 from sandboxes.providers.vm.supervision import MAX_LINE_BYTES, until_ready
 from sandboxes.stage.stage import Stage
 

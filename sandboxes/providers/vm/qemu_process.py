@@ -13,13 +13,13 @@ from qemu.qmp import QMPClient, QMPError
 from sandboxes.machine import uids
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.errors import LabError
-from sandboxes.machine.spawner import Spawner
+from sandboxes.machine.spawner import Channel, Spawner
 from sandboxes.machine.vm import kit
 from sandboxes.machine.vm.inside.channels import PORTS
 from sandboxes.machine.waiting import blocking
 from sandboxes.providers.connection import HELLO_WAIT_S
 from sandboxes.providers.vm.base import GUEST_MAC, KERNEL_ARGUMENTS, TAP, Size
-from sandboxes.providers.vm.link import Channel, follow_console
+from sandboxes.providers.vm.console import follow_console
 from sandboxes.providers.vm.supervision import MAX_LINE_BYTES
 from sandboxes.stage.stage import Stage
 

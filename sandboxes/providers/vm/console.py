@@ -1,32 +1,11 @@
-"""A machine's sockets, as the runner holds them."""
+"""A machine's serial console."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from contextlib import asynccontextmanager
 
 from sandboxes.machine.commands import MAX_ERROR_CHARS
 from sandboxes.machine.spawner import Child
-
-
-@dataclass
-class Channel:
-    """A Link."""
-
-    reader: asyncio.StreamReader
-    writer: asyncio.StreamWriter
-    last_words: Callable[[], str]
-
-    async def read(self) -> bytes:
-        with suppress(ConnectionError):
-            return await self.reader.read(64 * 1024)
-        return b""
-
-    def write(self, data: bytes) -> None:
-        self.writer.write(data)
-
-    def hang_up(self) -> None:
-        self.writer.transport.abort()
 
 
 @asynccontextmanager
