@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "labapp.courses",
     "labapp.postures",
     "labapp.runs",
+    "labapp.coursework",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -11,6 +11,8 @@ def healthz(request: HttpRequest) -> HttpResponse:
 urlpatterns = [
     path("healthz", healthz),
     path("accounts/", include("labapp.accounts.urls")),
+    path("", include("labapp.courses.urls")),
+    path("", include("labapp.coursework.urls")),
     path("terminal/", include("labapp.terminals.urls")),
     path("postures/", include("labapp.postures.urls")),
     path("", include("labapp.runs.tradeoff_urls")),

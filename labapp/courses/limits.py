@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
+from labapp.courses.moments import offset_of
 from sandboxes.policy.posture import InputError
 
 MOST_SANDBOXES = 10_000
@@ -53,6 +54,6 @@ class Day(NamedTuple):
     @property
     def reset(self) -> str:
         """As in "00:00 on 3 March, Europe/Berlin (UTC+01:00)"."""
-        end, offset = self.end, f"{self.end:%z}"
-        zone = "UTC" if str(end.tzinfo) == "UTC" else f"{end.tzinfo} (UTC{offset[:3]}:{offset[3:5]})"
+        end = self.end
+        zone = "UTC" if str(end.tzinfo) == "UTC" else f"{end.tzinfo} ({offset_of(end)})"
         return f"{end:%H:%M} on {end.day} {end:%B}, {zone}"

@@ -2,6 +2,7 @@ from datetime import UTC, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.db import models
+from django.urls import reverse
 
 from labapp.accounts.models import User
 from labapp.courses.limits import Limits, default_limits
@@ -19,6 +20,13 @@ class Course(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    def get_absolute_url(self) -> str:
+        return reverse("course", args=[self.pk])
+
+    @property
+    def students(self) -> "models.QuerySet[Enrolment]":
+        return self.enrolments.filter(role=Role.STUDENT, dropped_at=None).select_related("user")
+
     @property
     def limits(self) -> Limits:
         chosen = {name: value for name in Limits.model_fields if (value := getattr(self, name)) is not None}
@@ -35,19 +43,46 @@ class Course(models.Model):
 
 class Role(models.TextChoices):
     INSTRUCTOR = "instructor"
+    ASSISTANT = "assistant"
     STUDENT = "student"
 
 
+STAFF = (Role.INSTRUCTOR, Role.ASSISTANT)
+
+
+def _text(max_length: int) -> "models.CharField[str, str]":
+    return models.CharField(max_length=max_length, blank=True, default="", db_default="")
+
+
 class Enrolment(models.Model):
+    """A seat in a course. A roster makes seats and never touches an account: each person claims their own seat."""
+
     course = models.ForeignKey(Course, models.CASCADE, related_name="enrolments")
-    user = models.ForeignKey(User, models.CASCADE, related_name="enrolments")
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="enrolments")
     role = models.CharField(max_length=20, choices=Role)
+    section = _text(200)
+    # As this course knows them, which says nothing about the account.
+    name = _text(200)
+    login = _text(200)
+    email = _text(254)
+    student_id = _text(200)
+    # By learning management system, its identity cells by header, verbatim. They go back into its export.
+    lms_cells = models.JSONField(default=dict, blank=True)
+    dropped_at = models.DateTimeField(null=True, blank=True)  # Their work is kept.
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["course", "user"], name="one_role_per_course"),)
 
     def __str__(self) -> str:
-        return f"{self.user}, {self.role} in {self.course}"
+        return self.name or (self.user.username if self.user else self.login or self.email or self.student_id)
+
+    @property
+    def is_staff(self) -> bool:
+        return self.role in STAFF
+
+    @property
+    def is_instructor(self) -> bool:
+        return self.role == Role.INSTRUCTOR
 
 
 def students_of(instructor: User) -> models.QuerySet[User]:

@@ -77,11 +77,16 @@ def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy:
 
 @transaction.atomic
 def start_launch(
-    owner: User | None, cells: Sequence[Cell], *, via_proxy: bool = False, kind: str | None = None
+    owner: User | None,
+    cells: Sequence[Cell],
+    *,
+    via_proxy: bool = False,
+    kind: str | None = None,
+    course: Course | None = None,
 ) -> Launch:
     """Raises InputError, and then starts nothing. With no owner, the runs are the baseline's and go last."""
     _check_providers(cells, via_proxy)
-    course = course_of(owner) if owner else None
+    course = course or (course_of(owner) if owner else None)
     if owner:
         admission.lock(owner.pk, course)
         admission.check_launch(owner.pk, course, new_terminals=len(cells) if kind == Launch.Kind.TERMINAL else 0)

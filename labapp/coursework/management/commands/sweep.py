@@ -6,6 +6,8 @@ from django.db import DatabaseError, close_old_connections
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from labapp.coursework.grading import grade_finished
+from labapp.coursework.models import Attempt
 from labapp.runs.sweep import sweep
 
 logger = logging.getLogger(__name__)
@@ -14,12 +16,13 @@ INTERVAL_S = 5
 
 
 class Command(BaseCommand):
-    help = "Sends lost jobs again and ends runs whose runner has died, until it is stopped."
+    help = "Grades finished runs, sends lost jobs again and ends runs whose runner has died, until it is stopped."
     requires_system_checks = ()
 
     def handle(self, *args: object, **options: object) -> None:
         while True:
             try:
+                grade_finished(Attempt.objects.all())
                 sweep()
             except (DatabaseError, OperationalError, RedisError) as error:
                 logger.warning("The sweep will try again: %s", error)

@@ -1,0 +1,1 @@
+"""Labs, assignments, grading, the gradebook and the class view."""

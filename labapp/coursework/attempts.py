@@ -1,0 +1,129 @@
+"""What a student does in a lab: launch a step's runs, answer it, or run again what was interrupted."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from labapp.courses.models import Enrolment
+from labapp.coursework import grading
+from labapp.coursework.labs.steps.base import Answer, BaseStep
+from labapp.coursework.models import Assignment, Attempt, Standing, StepLaunch, Work
+from labapp.coursework.terms import MOST_ATTEMPTS, Terms, terms_for
+from labapp.runs.launching import Cell, start_launch
+from labapp.runs.models import Run
+from sandboxes.policy.posture import InputError
+
+
+def work_of(assignment: Assignment, seat: Enrolment) -> Work:
+    """It is made at the first visit, which deals the student their details."""
+    works = assignment.works.select_related("seat__user")
+    if work := works.filter(seat=seat).first():
+        return work
+    with transaction.atomic():
+        Assignment.objects.select_for_update().values("pk").get(pk=assignment.pk)
+        last = works.aggregate(last=Max("number", default=-1))["last"]
+        return works.get_or_create(assignment=assignment, seat=seat, defaults={"number": last + 1})[0]
+
+
+def note_activity(work: Work, step: BaseStep) -> None:
+    work.active_at = timezone.now()
+    if work.step != step.id:
+        work.step, work.step_since = step.id, work.active_at
+    work.save(update_fields=["step", "step_since", "active_at"])
+
+
+def attempts_allowed(step: BaseStep, terms: Terms) -> int:
+    return 1 if step.is_locked_once_answered else terms.attempts or MOST_ATTEMPTS
+
+
+def refusal(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt], now: datetime) -> str:
+    """Why the step takes no new answer, if it does not. `attempts` are those at this step."""
+    if terms.has_closed(now) and not work.seat.is_staff:
+        return "This assignment has closed."
+    if any(attempt.standing == Standing.RUNNING for attempt in attempts):
+        return "Its runs have not ended yet."
+    if attempts and step.is_locked_once_answered:
+        return "Your answer is locked."
+    if grading.attempts_used(step, attempts) >= attempts_allowed(step, terms) or len(attempts) >= 2 * MOST_ATTEMPTS:
+        return "You have used all your attempts at this step."
+    return ""
+
+
+def runs_looked_at(work: Work, step: BaseStep) -> list[Run]:
+    """The runs that a step asks about: those of the last launch, or the last answer, at the step that it looks at."""
+    source = work.assignment.lab.step(step.looks_at)
+    if source and source.flow == "launches":
+        attempt = work.attempts.filter(step=source.id).last()
+        return list(attempt.runs.select_related("launch")) if attempt else []
+    made = work.launches.filter(step=step.looks_at).last()
+    return list(made.launch.runs.select_related("launch")) if made else []
+
+
+def can_be_read(runs: Sequence[Run]) -> bool:
+    return bool(runs) and all(run.is_finished and not grading.is_void(run) for run in runs)
+
+
+@transaction.atomic
+def look(work: Work, step: BaseStep, *, via_proxy: bool = False) -> list[Run]:
+    """Launches the runs that a step asks about, which costs no attempt. Raises InputError."""
+    if step.flow != "looks" or step.looks_at != step.id:
+        raise InputError({"step": "This step has no runs of its own to look at."})
+    _check_is_open(work, step, timezone.now())
+    if not all(run.is_finished for run in runs_looked_at(work, step)):
+        raise InputError({"step": "Its runs have not ended yet."})
+    return _launch(work, step, step.cells(work.variant, {}), via_proxy)
+
+
+@transaction.atomic
+def answer(work: Work, step: BaseStep, given: Answer, *, via_proxy: bool = False) -> Attempt:
+    """`given` is from the step's form. Raises InputError, and then uses no attempt."""
+    now = timezone.now()
+    _check_is_open(work, step, now)
+    runs = []
+    if step.flow == "launches":
+        runs = _launch(work, step, step.cells(work.variant, given), via_proxy)
+    elif step.flow == "looks" and not can_be_read(runs := runs_looked_at(work, step)):
+        raise InputError({"step": "This step asks about runs of your own, which must end first."})
+    attempt = work.attempts.create(step=step.id, answer=given, made_at=now)
+    attempt.runs.set(runs)
+    grading.grade(attempt)
+    grading.rescore(work)
+    return attempt
+
+
+@transaction.atomic
+def run_again(work: Work, step: BaseStep, *, via_proxy: bool = False) -> Attempt:
+    """Replaces the void runs of the last answer, which keeps its time, even past the close. Raises InputError."""
+    grading.lock(work)
+    attempt = work.attempts.filter(step=step.id).last()
+    if not attempt or attempt.standing != Standing.INTERRUPTED:
+        raise InputError({"step": "Nothing was interrupted at this step."})
+    void = [run for run in attempt.runs.select_related("launch") if grading.is_void(run)]
+    attempt.runs.remove(*void)
+    attempt.runs.add(*_launch(work, step, [_cell_of(run) for run in void], via_proxy))
+    note_activity(work, step)
+    grading.grade(attempt)
+    grading.rescore(work)
+    return attempt
+
+
+def _cell_of(run: Run) -> Cell:
+    task = run.launch.playable_task(run.task_name)
+    return Cell(task, run.provider, run.posture_name, run.posture, start_kind=run.start_kind)
+
+
+def _check_is_open(work: Work, step: BaseStep, now: datetime) -> None:
+    grading.lock(work)
+    attempts = list(work.attempts.filter(step=step.id))
+    if reason := refusal(work, step, terms_for(work.assignment, work.seat), attempts, now):
+        raise InputError({"step": reason})
+    note_activity(work, step)
+
+
+def _launch(work: Work, step: BaseStep, cells: Sequence[Cell], via_proxy: bool) -> list[Run]:
+    launch = start_launch(work.seat.user, cells, via_proxy=via_proxy, course=work.assignment.course)
+    StepLaunch.objects.create(work=work, step=step.id, launch=launch)
+    return list(launch.runs.all())

@@ -1,0 +1,138 @@
+"""Turns stored answers, runs and marks into scores. Each function can be called again, and changes nothing then."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from labapp.coursework.labs.steps.base import BaseStep, Result
+from labapp.coursework.models import Assignment, Attempt, Mark, Score, Standing, Work
+from labapp.coursework.terms import Terms, terms_for
+from labapp.runs.models import UNFINISHED, UNMEASURED_OUTCOMES, Run
+
+logger = logging.getLogger(__name__)
+
+_Row = TypeVar("_Row", Attempt, Mark)
+
+
+def lock(work: Work) -> None:
+    """One transaction at a time changes a student's work."""
+    Work.objects.select_for_update().values("pk").get(pk=work.pk)
+
+
+def is_void(run: Run) -> bool:
+    return run.outcome in UNMEASURED_OUTCOMES
+
+
+def grade_finished(attempts: QuerySet[Attempt]) -> None:
+    """Grades those whose runs have ended. One that cannot be graded holds up no other."""
+    ended = attempts.filter(standing=Standing.RUNNING).exclude(runs__state__in=UNFINISHED)
+    for work in Work.objects.filter(pk__in=ended.values("work")).select_related("assignment", "seat"):
+        try:
+            _grade_work(work, work.attempts.filter(standing=Standing.RUNNING))
+        except ValueError:
+            logger.exception("Work %d could not be graded", work.pk)
+
+
+@transaction.atomic
+def regrade(assignment: Assignment, source: str) -> None:
+    """Replaces the lab, and judges every stored attempt by the new one. Marks and overrides stay."""
+    assignment.source = source
+    assignment.save(update_fields=["source"])
+    for work in assignment.works.select_related("seat"):
+        _grade_work(work, work.attempts.all())
+
+
+@transaction.atomic
+def _grade_work(work: Work, attempts: QuerySet[Attempt]) -> None:
+    lock(work)
+    for attempt in attempts.prefetch_related("runs"):
+        grade(attempt)
+    rescore(work)
+
+
+def grade(attempt: Attempt) -> None:
+    """The caller holds the work's lock, and rescores it."""
+    step, runs = attempt.work.assignment.lab.step(attempt.step), list(attempt.runs.all())
+    if not all(run.is_finished for run in runs):
+        standing, result = Standing.RUNNING, Result(None)
+    elif step is None or any(map(is_void, runs)):
+        standing, result = Standing.INTERRUPTED, Result(None)
+    else:
+        result = step.grade(attempt.work.variant, attempt.answer, runs)
+        standing = Standing.UNMARKED if result.share is None and not attempt.marks.exists() else Standing.GRADED
+    attempt.standing, attempt.share = standing, result.share
+    attempt.run_id = result.run or (runs[0].pk if runs else None)
+    attempt.feedback = [remark.model_dump() for remark in result.remarks]
+    attempt.predicted, attempt.mispredicted = list(result.predicted), list(result.mispredicted)
+    attempt.save()
+
+
+@transaction.atomic
+def rescore(work: Work) -> None:
+    """Call it after any change to the work's attempts or marks, or to its terms."""
+    lock(work)
+    terms = terms_for(work.assignment, work.seat)
+    attempts, marks = _by_step(work.attempts.all()), _by_step(work.marks.all())
+    scores = [
+        _score(work, step, terms, attempts[step.id], marks[step.id])
+        for step in work.assignment.lab.steps
+        if attempts[step.id] or _override(marks[step.id]) is not None
+    ]
+    work.scores.all().delete()
+    Score.objects.bulk_create(scores)
+    work.points = round(sum(score.points for score in scores), 2) if scores else None
+    work.unmarked = sum(score.standing == Standing.UNMARKED and not score.is_overridden for score in scores)
+    work.save(update_fields=["points", "unmarked"])
+
+
+@transaction.atomic
+def rescore_all(works: QuerySet[Work]) -> None:
+    for work in works.select_related("assignment", "seat"):
+        rescore(work)
+
+
+def attempts_used(step: BaseStep, attempts: Sequence[Attempt]) -> int:
+    """An interrupted one is free, unless the answer is locked: its owner may have seen some of the results."""
+    return sum(step.is_locked_once_answered or attempt.standing != Standing.INTERRUPTED for attempt in attempts)
+
+
+def _by_step(rows: Iterable[_Row]) -> dict[str, list[_Row]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row.step].append(row)
+    return grouped
+
+
+def _override(marks: Sequence[Mark]) -> float | None:
+    return next((mark.points for mark in reversed(marks) if mark.attempt_id is None), None)
+
+
+def _score(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt], marks: Sequence[Mark]) -> Score:
+    marked = {mark.attempt_id: mark.points or 0 for mark in marks}
+
+    def before_penalty(attempt: Attempt) -> float:
+        return min(marked.get(attempt.pk, 0), step.points) if attempt.share is None else attempt.share * step.points
+
+    def earned(attempt: Attempt) -> float:
+        return round(before_penalty(attempt) * (100 - terms.penalty_percent(attempt.made_at)) / 100, 2)
+
+    graded = [attempt for attempt in attempts if attempt.standing == Standing.GRADED]
+    best, override = max(reversed(graded), key=earned, default=None), _override(marks)
+    earned_points = earned(best) if best else 0
+    return Score(
+        work=work,
+        step=step.id,
+        standing=attempts[-1].standing if attempts else Standing.GRADED,
+        points=earned_points if override is None else override,
+        earned_points=earned_points,
+        late_percent=terms.penalty_percent(best.made_at) if best else 0,
+        is_overridden=override is not None,
+        is_solved=any(a.share == 1 or (a.share is None and before_penalty(a) == step.points) for a in graded),
+        attempts_used=attempts_used(step, attempts),
+        attempt=best,
+        run_id=best.run_id if best else None,
+    )

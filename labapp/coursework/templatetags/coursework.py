@@ -1,0 +1,9 @@
+from django import template
+
+from labapp.courses.moments import spoken
+from labapp.coursework.markdown import rendered
+
+register = template.Library()
+register.filter("markdown", rendered)
+register.filter("spoken", spoken)
+register.filter("points", lambda points: f"{round(points, 2):g}")
