@@ -1,0 +1,19 @@
+"""The labs that come with every install. Each file is `<place in the teaching order>-<name>.yaml`."""
+
+from functools import cache
+from pathlib import Path
+
+CLASS_EXERCISE = ("inside-or-outside", "what-each-flag-buys", "the-inversion")
+
+_FOLDER = Path(__file__).parent
+
+
+@cache
+def shipped_sources() -> dict[str, str]:
+    """Each lab's YAML by its name, in teaching order."""
+    return {path.stem.partition("-")[2]: path.read_text("utf-8") for path in sorted(_FOLDER.glob("*.yaml"))}
+
+
+def class_script() -> str:
+    """The instructor's timed script for the class exercise, as Markdown. It gives answers away."""
+    return (_FOLDER / "class-script.md").read_text("utf-8")
