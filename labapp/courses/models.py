@@ -16,6 +16,9 @@ class Course(models.Model):
     student_cpu_minutes = models.FloatField(null=True, blank=True)
     course_sandboxes = models.PositiveIntegerField(null=True, blank=True)
     course_cpu_minutes = models.FloatField(null=True, blank=True)
+    # The learning management system that its last roster came from, and by system, the grade headers seen there.
+    lms = models.CharField(max_length=20, blank=True, default="", db_default="")
+    lms_headers = models.JSONField(default=dict, blank=True)
 
     def __str__(self) -> str:
         return self.title
@@ -83,6 +86,16 @@ class Enrolment(models.Model):
     @property
     def is_instructor(self) -> bool:
         return self.role == Role.INSTRUCTOR
+
+
+class RosterDraft(models.Model):
+    """A roster that was read and awaits confirmation. An instructor's next one replaces it."""
+
+    by = models.OneToOneField(Enrolment, models.CASCADE, related_name="+")
+    roster = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Roster draft {self.pk}"
 
 
 def students_of(instructor: User) -> models.QuerySet[User]:

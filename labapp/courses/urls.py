@@ -1,3 +1,5 @@
-from django.urls import URLResolver
+from django.urls import include, path
 
-urlpatterns: list[URLResolver] = []
+urlpatterns = [
+    path("", include("labapp.courses.rosters.urls")),
+]

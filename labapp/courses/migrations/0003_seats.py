@@ -11,6 +11,16 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField(
+            model_name="course",
+            name="lms",
+            field=models.CharField(blank=True, db_default="", default="", max_length=20),
+        ),
+        migrations.AddField(
+            model_name="course",
+            name="lms_headers",
+            field=models.JSONField(blank=True, default=dict),
+        ),
+        migrations.AddField(
             model_name="enrolment",
             name="dropped_at",
             field=models.DateTimeField(blank=True, null=True),
@@ -62,5 +72,18 @@ class Migration(migrations.Migration):
                 related_name="enrolments",
                 to=settings.AUTH_USER_MODEL,
             ),
+        ),
+        migrations.CreateModel(
+            name="RosterDraft",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("roster", models.JSONField()),
+                (
+                    "by",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="courses.enrolment"
+                    ),
+                ),
+            ],
         ),
     ]

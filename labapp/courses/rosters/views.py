@@ -1,0 +1,9 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from labapp.accounts.middleware import SignedInRequest
+from labapp.courses.access import INSTRUCTORS, access_seat
+
+
+def roster(request: SignedInRequest, pk: int) -> HttpResponse:
+    return render(request, "courses/base.html", {"seat": access_seat(request.user, pk, INSTRUCTORS)})

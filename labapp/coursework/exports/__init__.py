@@ -1,0 +1,1 @@
+"""Grades as files, plain or in the shape that a learning management system imports."""
