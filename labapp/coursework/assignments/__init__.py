@@ -1,0 +1,1 @@
+"""A course's home, and what an instructor does with assignments."""

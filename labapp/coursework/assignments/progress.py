@@ -1,0 +1,58 @@
+"""How far one person has come with each assignment of their course."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from labapp.courses.models import Enrolment
+from labapp.coursework.models import Assignment, Standing, Work
+from labapp.coursework.terms import Terms
+
+
+@dataclass(frozen=True)
+class Progress:
+    assignment: Assignment
+    terms: Terms
+    work: Work | None
+    steps_answered: int
+    now: datetime
+
+    @property
+    def is_extended(self) -> bool:
+        return self.terms != Terms.of(self.assignment, None)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.steps_answered == len(self.assignment.lab.steps)
+
+    @property
+    def is_upcoming(self) -> bool:
+        return not self.terms.has_opened(self.now)
+
+    @property
+    def phase(self) -> str:
+        if self.is_upcoming:
+            return "upcoming"
+        if self.terms.has_closed(self.now):
+            return "closed"
+        return "overdue" if self.terms.due_at and self.now > self.terms.due_at else "open"
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.phase in ("open", "overdue") and not self.is_complete
+
+
+def progress_of(seat: Enrolment) -> list[Progress]:
+    """A student sees only the assignments that have opened."""
+    now = timezone.now()
+    assignments = seat.course.assignments.all()
+    extensions = {extension.assignment_id: extension for extension in seat.extensions.all()}
+    is_answered = Q(scores__standing__in=(Standing.GRADED, Standing.UNMARKED)) | Q(scores__attempt__isnull=False)
+    counted = seat.works.annotate(answered=Count("scores", filter=is_answered))
+    works = {work.assignment_id: (work, work.answered) for work in counted}
+    return [
+        Progress(each, Terms.of(each, extensions.get(each.pk)), *works.get(each.pk, (None, 0)), now)
+        for each in (assignments if seat.is_staff else assignments.filter(opens_at__lte=now))
+    ]
