@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.shortcuts import get_object_or_404
 
 from labapp.accounts.models import User
-from labapp.courses.models import Enrolment, Role
+from labapp.courses.models import Enrolment, Role, courses_taught_by
 
 MEMBERS = tuple(Role)
 INSTRUCTORS = (Role.INSTRUCTOR,)
@@ -15,3 +15,7 @@ def access_seat(user: User, course_pk: int, roles: Collection[str] = MEMBERS) ->
     """The user's own seat, with its course. Raises Http404 alike for no such course, no seat and too low a role."""
     seats = Enrolment.objects.filter(user=user, role__in=roles, dropped_at=None)
     return get_object_or_404(seats.select_related("course", "user"), course=course_pk)
+
+
+def may_create_courses(user: User) -> bool:
+    return user.is_staff or courses_taught_by(user).exists()

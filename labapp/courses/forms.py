@@ -21,6 +21,16 @@ def _cpu_minutes() -> forms.Field:
     return forms.FloatField(label="CPU minutes a day", required=False, min_value=0, max_value=MOST_CPU_MINUTES)
 
 
+class CourseForm(forms.ModelForm):  # type: ignore[type-arg]
+    time_zone = forms.ChoiceField(
+        required=False, choices=_zones, help_text="Due dates are set and shown in it, and daily quotas follow its days."
+    )
+
+    class Meta:
+        model = Course
+        fields = ("title", "time_zone")
+
+
 class QuotaForm(forms.ModelForm):  # type: ignore[type-arg]
     student_sandboxes = _sandboxes()
     student_cpu_minutes = _cpu_minutes()

@@ -1,5 +1,11 @@
 from django.urls import include, path
 
+from labapp.courses import views
+
 urlpatterns = [
+    path("courses/", views.courses, name="courses"),
+    path("courses/new/", views.new_course, name="new-course"),
+    path("courses/<int:pk>/settings/", views.course_settings, name="course-settings"),
+    path("", include("labapp.courses.people.urls")),
     path("", include("labapp.courses.rosters.urls")),
 ]

@@ -48,6 +48,11 @@ def instructor(course):
 
 
 @pytest.fixture
+def assistant(course):
+    return enrolled("assistant", course, Role.ASSISTANT)
+
+
+@pytest.fixture
 def stranger(db):
     """The instructor of another course."""
     return enrolled("stranger", Course.objects.create(title="Another course"), Role.INSTRUCTOR)

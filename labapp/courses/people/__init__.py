@@ -1,0 +1,1 @@
+"""The People page: who has which seat, and the links that let them in."""

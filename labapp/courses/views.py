@@ -1,0 +1,52 @@
+"""The list of one's courses, a new course, and a course's settings."""
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from labapp.accounts.middleware import SignedInRequest
+from labapp.courses.access import INSTRUCTORS, access_seat, may_create_courses
+from labapp.courses.forms import CourseForm
+from labapp.courses.models import Course, Enrolment, Role
+
+
+@require_safe
+def courses(request: SignedInRequest) -> HttpResponse:
+    is_student = Q(course__enrolments__role=Role.STUDENT, course__enrolments__dropped_at=None)
+    seats = (
+        request.user.enrolments.filter(dropped_at=None)
+        .select_related("course")
+        .annotate(students=Count("course__enrolments", filter=is_student))
+        .order_by("-course")
+    )
+    return render(request, "courses/list.html", {"seats": seats, "may_create": may_create_courses(request.user)})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new_course(request: SignedInRequest) -> HttpResponse:
+    if not may_create_courses(request.user):
+        raise PermissionDenied("Only an instructor can create a course.")
+    form = CourseForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        with transaction.atomic():
+            course = form.save()
+            Enrolment.objects.create(course=course, user=request.user, role=Role.INSTRUCTOR)
+        return redirect(course)
+    return render(request, "courses/new.html", {"form": form}, status=400 if form.errors else 200)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def course_settings(request: SignedInRequest, pk: int) -> HttpResponse:
+    seat = access_seat(request.user, pk, INSTRUCTORS)
+    # A copy of its own, since a form writes even a refused title into its instance.
+    form = CourseForm(request.POST if request.method == "POST" else None, instance=Course.objects.get(pk=pk))
+    if form.is_valid():
+        form.save()
+        messages.success(request, "The settings are saved.")
+        return redirect("course-settings", pk)
+    context = {"seat": seat, "tab": "course-settings", "form": form}
+    return render(request, "courses/settings.html", context, status=400 if form.errors else 200)
