@@ -2,5 +2,6 @@ from django.urls import include, path
 
 urlpatterns = [
     path("", include("labapp.coursework.assignments.urls")),
+    path("", include("labapp.coursework.lab_page.urls")),
     path("", include("labapp.coursework.exports.urls")),
 ]

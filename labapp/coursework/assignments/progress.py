@@ -43,6 +43,11 @@ class Progress:
     def is_waiting(self) -> bool:
         return self.phase in ("open", "overdue") and not self.is_complete
 
+    @property
+    def urgency(self) -> tuple[bool, datetime]:
+        """The soonest due sorts first, and one with no due date last."""
+        return self.terms.due_at is None, self.terms.due_at or self.now
+
 
 def progress_of(seat: Enrolment) -> list[Progress]:
     """A student sees only the assignments that have opened."""

@@ -1,0 +1,37 @@
+"""A step's form, and what sending it does."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+
+from labapp.coursework import attempts
+from labapp.coursework.lab_page.sheet import Place
+from labapp.coursework.labs.steps.base import Desk
+from sandboxes.policy.posture import InputError
+from sandboxes.policy.presets import PRESETS
+
+OUT_OF_DATE = "This step changed in another tab or window. Check your answer, and send it again."
+
+
+def awaits_runs(place: Place) -> bool:
+    return place.step.flow == "looks" and not attempts.can_be_read(place.runs)
+
+
+def form_for(place: Place, data: Mapping[str, Any] | None = None) -> forms.Form:
+    """A new attempt starts from the last one."""
+    own = {saved.name: saved.posture for saved in place.work.seat.user.postures.all()} if place.work.seat.user else {}
+    runs = place.runs if place.step.flow == "looks" and not awaits_runs(place) else []
+    form = place.step.form(Desk(place.work.variant, runs, {**PRESETS, **own}), data)
+    if place.last and data is None:
+        form.initial = {**form.initial, **place.last.answer}
+    return form
+
+
+def send(place: Place, form: forms.Form, *, is_current: bool, via_proxy: bool) -> None:
+    """The second half of a double click does nothing. Raises InputError."""
+    if is_current:
+        attempts.answer(place.work, place.step, form.cleaned_data, via_proxy=via_proxy)
+    elif not place.last or place.last.answer != json.loads(json.dumps(form.cleaned_data)):
+        raise InputError({"step": place.refusal or OUT_OF_DATE})

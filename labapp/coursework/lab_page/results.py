@@ -1,0 +1,51 @@
+"""What came of a step: its runs as tiles, and its attempts with their feedback."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from labapp.coursework.lab_page.sheet import Place
+from labapp.coursework.models import Attempt, Standing
+from labapp.runs import board
+from labapp.runs.models import Run
+
+
+@dataclass(frozen=True)
+class Account:
+    """One attempt, as its owner reads it."""
+
+    attempt: Attempt
+    number: int
+    told: list[tuple[str, str]]
+    points: float | None  # Before any penalty.
+    late_percent: int
+
+
+def accounts_of(place: Place) -> list[Account]:
+    """The last comes first."""
+    marked = dict(place.work.marks.filter(step=place.step.id).values_list("attempt", "points"))
+
+    def points(attempt: Attempt) -> float | None:
+        if attempt.standing != Standing.GRADED:
+            return None
+        full = place.step.points
+        return min(marked.get(attempt.pk) or 0, full) if attempt.share is None else attempt.share * full
+
+    return [
+        Account(
+            attempt,
+            number,
+            place.step.told(place.work.variant, attempt.answer),
+            points(attempt),
+            place.terms.penalty_percent(attempt.made_at),
+        )
+        for number, attempt in enumerate(place.attempts, 1)
+    ][::-1]
+
+
+def tiles_by_provider(runs: Sequence[Run]) -> list[list[board.Tile]]:
+    """A run that was made again has a launch of its own, and joins its provider's others."""
+    launches = groupby(runs, lambda run: run.launch)
+    tiles = [tile for launch, own in launches for tile in board.tiles_of(launch, list(own))]
+    providers = [run.provider for run in runs]
+    return board.by_provider(sorted(tiles, key=lambda tile: providers.index(tile.run.provider)))

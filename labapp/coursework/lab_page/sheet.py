@@ -1,0 +1,102 @@
+"""Where one person stands at each step of a lab."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from django.urls import reverse
+from django.utils import timezone
+
+from labapp.coursework import attempts, grading
+from labapp.coursework.labs.steps.base import BaseStep
+from labapp.coursework.models import Attempt, Score, Standing, Work
+from labapp.coursework.terms import Terms, terms_for
+from labapp.runs.models import Run
+
+
+@dataclass(frozen=True)
+class Look:
+    tone: str
+    icon: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Place:
+    """One step, with what has been done at it."""
+
+    work: Work
+    terms: Terms
+    now: datetime
+    number: int
+    step: BaseStep
+    attempts: list[Attempt]
+    score: Score | None
+
+    @property
+    def url(self) -> str:
+        return reverse("lab-step", args=[self.work.assignment_id, self.step.id])
+
+    @property
+    def last(self) -> Attempt | None:
+        return self.attempts[-1] if self.attempts else None
+
+    @property
+    def standing(self) -> str:
+        return self.last.standing if self.last else ""
+
+    @property
+    def is_solved(self) -> bool:
+        return bool(self.score and self.score.is_solved)
+
+    @property
+    def attempts_left(self) -> int:
+        allowed = attempts.attempts_allowed(self.step, self.terms)
+        return max(allowed - grading.attempts_used(self.step, self.attempts), 0)
+
+    @property
+    def refusal(self) -> str:
+        return attempts.refusal(self.work, self.step, self.terms, self.attempts, self.now)
+
+    @property
+    def debrief(self) -> str:
+        """A last attempt that is still running may be cancelled, and is then given back. So it must be over."""
+        is_spent = self.attempts_left == 0 and self.standing in (Standing.GRADED, Standing.UNMARKED)
+        is_due = self.is_solved or is_spent or self.terms.has_closed(self.now)
+        return self.step.debriefing(self.work.variant) if is_due else ""
+
+    @property
+    def look(self) -> Look:
+        if self.standing == Standing.RUNNING:
+            return Look("live", "pulse", "Running")
+        if self.score and self.score.is_overridden:
+            return Look("plain", "info", "Set by staff")
+        if self.standing == Standing.UNMARKED:
+            return Look("plain", "clock", "Awaits a mark")
+        if self.is_solved:
+            return Look("good", "check", "Solved")
+        if self.standing == Standing.INTERRUPTED:
+            return Look("warn", "pause", "Interrupted")
+        if self.standing == Standing.GRADED:
+            return Look("plain", "dash", "Answered") if self.refusal else Look("warn", "again", "Try again")
+        return Look("plain", "", "To do")
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        if self.step.flow == "looks":
+            return attempts.runs_looked_at(self.work, self.step)
+        return list(self.last.runs.select_related("launch").defer("details")) if self.last else []
+
+    @property
+    def turn(self) -> int:
+        """It grows with each action at this step, so a form that is sent twice can be told from a new one."""
+        return len(self.attempts) + self.work.launches.filter(step=self.step.id).count()
+
+
+def places_of(work: Work) -> list[Place]:
+    terms, now = terms_for(work.assignment, work.seat), timezone.now()
+    made, scores = list(work.attempts.all()), {score.step: score for score in work.scores.all()}
+    return [
+        Place(work, terms, now, number, step, [each for each in made if each.step == step.id], scores.get(step.id))
+        for number, step in enumerate(work.assignment.lab.steps, 1)
+    ]

@@ -1,0 +1,126 @@
+"""The Lab page, the part of it that keeps itself current, and its actions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_safe
+
+from labapp.accounts.middleware import SignedInRequest
+from labapp.coursework import attempts, grading
+from labapp.coursework.access import access_assignment
+from labapp.coursework.lab_page import desk, results
+from labapp.coursework.lab_page.sheet import Place, places_of
+from labapp.coursework.models import Standing, Work
+from labapp.coursework.providers import lacking
+from labapp.coursework.terms import Terms
+from labapp.runs import line
+from labapp.runs.floor import came_through_proxy
+from sandboxes.policy.posture import InputError
+
+_RUN_ACTIONS = {"look": attempts.look, "again": attempts.run_again}
+
+
+@require_safe
+@never_cache
+def lab(request: SignedInRequest, pk: int) -> HttpResponse:
+    """At the step that they were last on."""
+    work = _own_work(request, pk)
+    step = work.assignment.lab.step(work.step) or work.assignment.lab.steps[0]
+    attempts.note_activity(work, step)
+    return render(request, "coursework/lab_page/page.html", _context(work, step.id))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def step_page(request: SignedInRequest, pk: int, step_id: str) -> HttpResponse:
+    work = _own_work(request, pk)
+    if (step := work.assignment.lab.step(step_id)) is None:
+        raise Http404
+    if request.method == "POST":
+        return _act(request, work, step_id)
+    attempts.note_activity(work, step)
+    return render(request, "coursework/lab_page/page.html", _context(work, step_id))
+
+
+@require_safe
+@never_cache
+def live(request: SignedInRequest, pk: int, step_id: str) -> HttpResponse:
+    """A page that has a form says so, and is not sent another: something may be typed in it."""
+    context = _context(_own_work(request, pk), step_id) | {"keeps_form": "typing" in request.GET}
+    return render(request, "coursework/lab_page/refresh.html", context)
+
+
+def _own_work(request: SignedInRequest, pk: int) -> Work:
+    work = attempts.work_of(*access_assignment(request.user, pk))
+    grading.grade_finished(work.attempts.all())
+    return work
+
+
+def _act(request: SignedInRequest, work: Work, step_id: str) -> HttpResponse:
+    form, problems, via_proxy = None, [], came_through_proxy(request)
+    try:
+        with transaction.atomic():
+            grading.lock(work)
+            place = _place(places_of(work), step_id)
+            is_current = request.POST.get("lab-turn", str(place.turn)) == str(place.turn)
+            if action := _RUN_ACTIONS.get(request.POST.get("lab-action", "")):
+                if is_current:
+                    action(work, place.step, via_proxy=via_proxy)
+            elif (form := desk.form_for(place, request.POST)).is_valid():
+                desk.send(place, form, is_current=is_current, via_proxy=via_proxy)
+            else:
+                problems = ["Check your answer below."]
+    except InputError as error:
+        problems = list(error.problems.values())
+    if not problems:
+        return redirect(f"{place.url}#live")
+    context = _context(work, step_id, form) | {"problems": problems}
+    return render(request, "coursework/lab_page/page.html", context, status=400)
+
+
+def _place(places: Sequence[Place], step_id: str) -> Place:
+    if place := next((place for place in places if place.step.id == step_id), None):
+        return place
+    raise Http404
+
+
+def _context(work: Work, step_id: str, refused: forms.Form | None = None) -> dict[str, Any]:
+    places = places_of(work)
+    place = _place(places, step_id)
+    unfinished = [run.pk for run in place.runs if not run.is_finished]
+    return {
+        "seat": work.seat,
+        "tab": "course",
+        "assignment": work.assignment,
+        "zone": work.assignment.course.zone,
+        "is_extended": place.terms != Terms.of(work.assignment, None),
+        "points": sum(each.score.points for each in places if each.score),
+        "places": places,
+        "place": place,
+        "previous": places[place.number - 2] if place.number > 1 else None,
+        "following": places[place.number] if place.number < len(places) else None,
+        "columns": results.tiles_by_provider(place.runs),
+        "has_many_tasks": len({run.task_name for run in place.runs}) > 1,
+        "accounts": results.accounts_of(place),
+        "comments": work.comments.filter(step__in=("", step_id)).select_related("by"),
+        "unfinished": unfinished,
+        "is_live": bool(unfinished) or any(each.standing == Standing.RUNNING for each in places),
+        "notices": line.notices() if unfinished else [],
+    } | _desk_context(place, places, refused)
+
+
+def _desk_context(place: Place, places: Sequence[Place], refused: forms.Form | None) -> dict[str, Any]:
+    is_open = not place.refusal and not desk.awaits_runs(place)
+    return {
+        "brief": place.step.brief(place.work.variant),
+        "form": refused or (desk.form_for(place) if is_open else None),
+        "source": _place(places, place.step.looks_at) if place.step.flow == "looks" else None,
+        "late_percent": place.terms.penalty_percent(place.now),
+        "is_late": place.terms.due_at and place.now > place.terms.due_at,
+        "lacking": [] if place.refusal or place.is_solved else lacking(place.step.needed_providers),
+    }

@@ -1,0 +1,16 @@
+"""Whether the providers that a lab needs can be had."""
+
+from collections.abc import Collection
+
+from labapp.runs import line
+from labapp.runs.wording import why_not
+
+
+def lacking(needed: Collection[str]) -> list[str]:
+    """A sentence for each one that cannot start a run just now."""
+    statuses = {status.name: status for status in line.provider_statuses()}
+    return [
+        why_not(statuses[name]) if name in statuses else f"No runner has a provider named {name}."
+        for name in sorted(needed)
+        if name not in statuses or not statuses[name].available
+    ]

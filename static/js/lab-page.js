@@ -1,0 +1,36 @@
+// The Lab page: results are fetched again while runs go on, and a half-typed answer outlives a visit to a run.
+import { followEvents, keepFresh } from "./live.js";
+
+const NOT_TYPED = ["csrfmiddlewaretoken", "lab-turn"];
+
+function keepDraft(form) {
+  const key = `lab-draft:${form.dataset.draft}`;
+  const fields = [...form.elements].filter(({ name }) => name && !NOT_TYPED.includes(name));
+  const stored = sessionStorage.getItem(key);
+  if (stored && !("refused" in form.dataset)) restore(fields, new URLSearchParams(stored));
+  for (const name of ["input", "change"]) {
+    form.addEventListener(name, () => {
+      const typed = [...new FormData(form)].filter(([field]) => !NOT_TYPED.includes(field));
+      sessionStorage.setItem(key, new URLSearchParams(typed));
+    });
+  }
+}
+
+function restore(fields, draft) {
+  for (const field of fields) {
+    if (["checkbox", "radio"].includes(field.type)) field.checked = draft.getAll(field.name).includes(field.value);
+    else if (draft.has(field.name)) field.value = draft.get(field.name);
+  }
+}
+
+let known = null;
+function adoptForm() {
+  const form = document.getElementById("answer");
+  if (form && form !== known) keepDraft((known = form));
+}
+
+const refreshFor = keepFresh();
+const unfinished = JSON.parse(document.getElementById("unfinished-runs").textContent);
+if (unfinished.length) followEvents(new Map(unfinished.map((run) => [run, 0])), (_, events) => refreshFor(events));
+document.addEventListener("htmx:afterSettle", adoptForm);
+adoptForm();
