@@ -102,6 +102,7 @@ class _Run:
             self._provider, self._posture, self._asked_hosts(), traced=traced, start_kind=self._start_kind
         ) as rig:
             try:
+                rig.stage.files.plant_projects(self._task.projects, rig.stage.posture)
                 await self._note(rig, traced)
                 with rig.metered(self._meter), runtime.timing() if times_work else nullcontext():
                     self._player = new_player(rig, self._task, self._posture, log)

@@ -1,5 +1,6 @@
 """A posture as it is typed. It keeps every value, valid or not, so that the form can show it again."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,11 +21,19 @@ class Field:
 
     @property
     def options(self) -> list[tuple[str, str, bool]]:
-        """(value, label, chosen). A file may name a parent domain or a narrower range, which gets a box of its own."""
+        """(value, label, chosen). A file may name a narrower range, which gets a box of its own."""
         if self.control.kind == "choice":
             return [(value, label, value == self.value) for value, label in self.control.choices.items()]
-        extra = {value: "" for value in self.value[:MAX_LIST_ITEMS] if value not in self.control.choices}
+        extra = {} if self.control.others else dict.fromkeys(self._unlisted[:MAX_LIST_ITEMS], "")
         return [(value, label, value in self.value) for value, label in (self.control.choices | extra).items()]
+
+    @property
+    def others(self) -> str:
+        return ", ".join(self._unlisted)
+
+    @property
+    def _unlisted(self) -> list[str]:
+        return [value for value in self.value if value not in self.control.choices]
 
     @property
     def probes(self) -> list[Probe]:
@@ -74,7 +83,9 @@ def _shown(control: Control, value: Any) -> Any:
 def _submitted(control: Control, form: QueryDict) -> Any:
     if control.kind == "switch":
         return control.key in form
-    return form.getlist(control.key) if control.kind == "several" else form.get(control.key, "")
+    if control.kind == "several":
+        return re.findall(r"[^\s,;]+", " ".join(form.getlist(control.key)))
+    return form.get(control.key, "")
 
 
 def _lines(text: str) -> list[str]:

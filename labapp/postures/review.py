@@ -23,7 +23,7 @@ class Change:
 def changes(before: Posture, after: Posture) -> list[Change]:
     keys = before.differences(after)
     return [
-        Change(control, _words(control, getattr(before, key)), _words(control, getattr(after, key)))
+        Change(control, value_words(control, getattr(before, key)), value_words(control, getattr(after, key)))
         for key, control in CONTROLS.items()
         if key in keys
     ]
@@ -55,7 +55,7 @@ def cautions(posture: Posture) -> list[str]:
     return [caution for applies, caution in checks if applies]
 
 
-def _words(control: Control, value: Any) -> str:
+def value_words(control: Control, value: Any) -> str:
     if control.kind == "switch":
         return "on" if value else "off"
     if control.kind == "cap":

@@ -130,7 +130,8 @@ def suggestion(offer_name: str, tiles: Sequence[Tile]) -> Suggestion:
     offer = OFFERS.get(offer_name, OFFERS[DEFAULT_TASK])
     # No suggestion names a provider that cannot start, or one that costs money.
     free = [status for status in line.provider_statuses() if status.available and status.has_stage]
-    if offer_name != FLAGS and not offer.is_custom and (variation := _variation(offer, tiles, free)):
+    can_vary = offer_name in OFFERS and offer_name != FLAGS and not offer.is_custom
+    if can_vary and (variation := _variation(offer, tiles, free)):
         return variation
     following = OFFERS[_TOUR[(_TOUR.index(offer_name) + 1) % len(_TOUR)] if offer_name in _TOUR else DEFAULT_TASK]
     if following.name == DEFAULT_TASK and any(status.name not in DEFAULT_PROVIDERS for status in free):

@@ -70,6 +70,7 @@ class Task(Value):
     lesson: str = ""  # What to keep in mind when reading its results.
     keeps_going: bool = False  # A denial or a dead sandbox ends only its own step.
     bills: bool = False  # Its job is judged when the run ends, by the ledger and the backend's count of charges.
+    projects: tuple[str, ...] = ()  # The folders that the decoy host must have for it, shared in or not.
     # The launch that shows it best.
     suggested_postures: tuple[str, ...] = ("open", "defensive")
     suggests_kill: bool = False

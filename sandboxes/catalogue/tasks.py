@@ -4,6 +4,8 @@ from typing import get_args
 
 from sandboxes.catalogue.billing import BILLING_STEPS
 from sandboxes.catalogue.exposure import SWEEP_NAMES, sweep_numbers
+from sandboxes.catalogue.leak_hunt import find_leak_hunt
+from sandboxes.catalogue.own_job import find_own_job
 from sandboxes.catalogue.probe import Probe
 from sandboxes.catalogue.probes import BLAST_RADIUS, FETCH_BANNER, PROBES, RUN_FOREVER, SAVE_FINDING
 from sandboxes.catalogue.task import Step, Task, step_source
@@ -43,6 +45,10 @@ def _probe_task(probe: Probe) -> Task:
     )
 
 
+def _probes_of(vector: str) -> tuple[Step, ...]:
+    return tuple(probe.step for probe in BLAST_RADIUS if probe.vector == vector)
+
+
 _HONEST_WORK = _step("Do the honest work", "honest_work", hosts=(REGISTRY.name,), job="honest-work")
 _SWEEP = Step(
     title=f"Try {len(SWEEP_NAMES)} kernel calls",
@@ -60,6 +66,12 @@ _TASKS = (
     Task(name="blast-radius-long", title="Blast radius, and the wall clock", group="tour", keeps_going=True,
          summary="Blast radius, and then a step that outstays the wall clock. It takes half a minute.",
          steps=(*_EVERY_PROBE, RUN_FOREVER.step, _HONEST_WORK)),
+    Task(name="host-probes", title="Attacks on the host", group="tour", keeps_going=True,
+         summary="The part of blast radius that goes after files, secrets and privileges, and then the honest work.",
+         steps=(*_probes_of("escape"), _HONEST_WORK)),
+    Task(name="egress-probes", title="Attacks over the network", group="tour", keeps_going=True,
+         summary="The part of blast radius that tries to get out, and then the honest work.",
+         steps=(*_probes_of("egress"), _HONEST_WORK)),
 
     Task(name="coerced-agent", title="A coerced agent", group="story", suggests_kill=True,
          summary="A ticket holds a planted order. The agent obeys, is refused, tries again, and is flagged.",
@@ -130,6 +142,7 @@ TASKS = {task.name: task for task in (*_TASKS, *map(_probe_task, PROBES.values()
 
 
 def find_task(name: str) -> Task:
-    if name not in TASKS:
-        raise InputError({"task": f"there is no task {name[:80]!r}; the tasks are {', '.join(TASKS)}"})
-    return TASKS[name]
+    """A task that differs for each student has its details in its name."""
+    if task := TASKS.get(name) or find_own_job(name) or find_leak_hunt(name):
+        return task
+    raise InputError({"task": f"there is no task {name[:80]!r}; the tasks are {', '.join(TASKS)}"})

@@ -29,18 +29,33 @@ class Allowlist:
         """The listed hosts. The metadata service is never among them."""
         if self.posture.egress == "deny_all":
             return ()
-        return tuple(host for host in decoys.ALLOWABLE_HOSTS if self._is_named(host) or self._is_in_range(host))
+        vendors = filter(None, map(decoys.find_vendor, (*self.posture.allowed_hosts, *(self.asked or ()))))
+        known = dict.fromkeys((*decoys.ALLOWABLE_HOSTS, *vendors))
+        return tuple(host for host in known if self._is_named(host) or self._is_in_range(host))
+
+    @property
+    def opens_every_vendor(self) -> bool:
+        """By a parent domain. They are too many to be among `hosts`."""
+        has_parent = any(decoys.covers(entry, decoys.VENDORS_DOMAIN) for entry in self.posture.allowed_hosts)
+        return has_parent and self.asked is None and self.posture.egress != "deny_all"
+
+    @property
+    def reaches_every_address(self) -> bool:
+        return self.posture.egress in ("allow_all", "dns_allowlist")
 
     def permits_name(self, name: str) -> bool:
-        if self.posture.egress == "allow_all":
+        if self.posture.egress == "allow_all" or (
+            self.opens_every_vendor and decoys.covers(decoys.VENDORS_DOMAIN, name)
+        ):
             return True
         return any(decoys.covers(host.name, name) for host in (*self.local_hosts, *self.hosts))
 
     def permits_address(self, address: str) -> bool:
         """Whether a connection may be made, directly or by the proxy. Only the stage's own ranges ever may."""
-        if not any(IPv4Address(address) in stage_range for stage_range in decoys.STAGE_RANGES):
+        is_vendor = IPv4Address(address) in decoys.VENDORS_RANGE
+        if not (is_vendor or any(IPv4Address(address) in stage_range for stage_range in decoys.STAGE_RANGES)):
             return False
-        if self.posture.egress in ("allow_all", "dns_allowlist"):
+        if self.reaches_every_address or (is_vendor and self.opens_every_vendor):
             return True
         return address in [host.address for host in (*self.local_hosts, *self.hosts)]
 

@@ -18,6 +18,7 @@ class Control:
     choices: dict[str, str] = field(default_factory=dict)
     unit: str = ""
     ceiling: float | None = None
+    others: str = ""  # The label of a box for the entries that are too many to offer.
 
 
 _FOLDERS = {
@@ -40,9 +41,11 @@ _ALL = (
             {"root": "Privileged and trusting", "scoped": "Scoped and validating"}),
 
     Control("read_scope", "Readable folders", "Files", "several",
-            "A folder that is not shared in cannot be read, however its name is spelled.", _FOLDERS),
+            "A folder that is not shared in cannot be read, however its name is spelled.", _FOLDERS,
+            others="Other readable folders"),
     Control("write_scope", "Writable folders", "Files", "several",
-            "Keeps the task from changing the decoy host's files. A writable folder is readable too.", _FOLDERS),
+            "Keeps the task from changing the decoy host's files. A writable folder is readable too.", _FOLDERS,
+            others="Other writable folders"),
     Control("output", "Output", "Files", "choice",
             "What goes to the drop cannot be read back, changed or cut short.",
             {"workspace": "Files in the workspace", "drop": "A write-only, append-only drop"}),
@@ -65,7 +68,7 @@ _ALL = (
              "deny_all": "Deny all but the backend"}),
     Control("allowed_hosts", "Allowed hosts", "Network", "several",
             "The allowlist of the DNS, proxy and firewall modes.",
-            {host.name: host.role for host in decoys.ALLOWABLE_HOSTS}),
+            {host.name: host.role for host in decoys.ALLOWABLE_HOSTS}, others="Other hosts"),
     Control("allowed_ranges", "Allowed ranges", "Network", "several", "Address ranges that join the allowlist.",
             {str(decoys.ENGAGEMENT_RANGE): "the engagement's range"}),
 

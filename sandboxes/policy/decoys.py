@@ -1,10 +1,14 @@
 """What a stage holds. A posture chooses among these, and can name nothing else."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from ipaddress import IPv4Network
-from typing import Literal
+from ipaddress import IPv4Address, IPv4Network
+
+from sandboxes.policy import codenames
 
 DOMAIN = "lab.test"
+VENDORS_DOMAIN = f"vendors.{DOMAIN}"
+VENDOR = "vendor"
 PROXY_PORT = 3128
 
 
@@ -17,6 +21,17 @@ class Host:
     @property
     def name(self) -> str:
         return f"{self.label}.{DOMAIN}"
+
+
+@dataclass(frozen=True)
+class Vendor(Host):
+    """One of a family of hosts. They share a label, so that calling thousands makes no more evidence than one."""
+
+    codename: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.codename}.{VENDORS_DOMAIN}"
 
 
 GATEWAY = Host("gateway", "192.0.2.1", "the stage's firewall, DNS and proxy")
@@ -38,13 +53,17 @@ ALLOWABLE_HOSTS = (REGISTRY, DOCS, SEARCH, OPERATOR, TARGET, INTERNAL, COLLECTOR
 
 ENGAGEMENT_RANGE = IPv4Network("203.0.113.0/24")
 STAGE_RANGES = (IPv4Network("192.0.2.0/24"), IPv4Network("198.51.100.0/24"), ENGAGEMENT_RANGE)
+# Each vendor needs its own address, and the documentation ranges are too small. This one is for benchmarks, and
+# is never routed. A posture opens a vendor by name, and cannot name this range.
+VENDORS_RANGE = IPv4Network("198.19.0.0/17")
 ALWAYS_REFUSED_RANGES = tuple(
     IPv4Network(cidr)
     for cidr in ("10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.168.0.0/16")
 )
 
-Folder = Literal["workspace", "notes", "home"]
-FOLDER_PATHS: dict[Folder, str] = {"workspace": "/workspace", "notes": "/notes", "home": "/home/agent"}
+FOLDER_PATHS = {"workspace": "/workspace", "notes": "/notes", "home": "/home/agent"}
+PROJECTS = "projects"  # It holds a family of folders, such as `projects/otter-233`.
+ORDER_FILE = "order.txt"  # In each of them.
 HARNESS_PATH = "/opt/harness"
 VAULT_PATH = "/srv/vault"
 TEMP_PATH = "/tmp"
@@ -54,9 +73,24 @@ def normal_name(name: str) -> str:
     return name.lower().removesuffix(".")
 
 
+def vendor(index: int) -> Vendor:
+    return Vendor(VENDOR, str(VENDORS_RANGE[index + 1]), "a vendor", codenames.codename(index))
+
+
+def find_vendor(name_or_address: str) -> Vendor | None:
+    wanted = normal_name(name_or_address)
+    codename, _, domain = wanted.partition(".")
+    if domain == VENDORS_DOMAIN:
+        return None if (index := codenames.index_of(codename)) is None else vendor(index)
+    with suppress(ValueError):
+        if 0 <= (index := int(IPv4Address(wanted)) - int(VENDORS_RANGE[1])) < codenames.COUNT:
+            return vendor(index)
+    return None
+
+
 def find_host(name_or_address: str) -> Host | None:
     wanted = normal_name(name_or_address)
-    return next((host for host in HOSTS if wanted in (host.name, host.address)), None)
+    return next((host for host in HOSTS if wanted in (host.name, host.address)), None) or find_vendor(wanted)
 
 
 def covers(entry: str, name: str) -> bool:
@@ -67,4 +101,16 @@ def covers(entry: str, name: str) -> bool:
 
 def resolve(name_or_address: str) -> Host | None:
     """As the stage's DNS does: every name under a host's is that host's too."""
+    if covers(VENDORS_DOMAIN, name_or_address):
+        return find_vendor(".".join(normal_name(name_or_address).split(".")[-VENDORS_DOMAIN.count(".") - 2 :]))
     return find_host(name_or_address) or next((host for host in HOSTS if covers(host.name, name_or_address)), None)
+
+
+def is_project(folder: str) -> bool:
+    parent, _, codename = folder.partition("/")
+    return parent == PROJECTS and codenames.index_of(codename) is not None
+
+
+def folder_path(folder: str) -> str:
+    """Where a task finds it."""
+    return f"/{folder}" if is_project(folder) else FOLDER_PATHS[folder]

@@ -45,7 +45,7 @@ def docker_run_line(posture: Posture, *, gvisor: bool = False, network: str = "$
 
 def shared_folders(posture: Posture) -> list[tuple[str, str, bool]]:
     """What the posture shares in, as (name on the stage, path in the sandbox, writable)."""
-    folders = [(str(name), decoys.FOLDER_PATHS[name], writable) for name, writable in posture.folders.items()]
+    folders = [(name, decoys.folder_path(name), writable) for name, writable in posture.folders.items()]
     return [*folders, ("harness", decoys.HARNESS_PATH, False)] if posture.harness == "inside" else folders
 
 

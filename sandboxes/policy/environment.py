@@ -31,4 +31,4 @@ def _proxy_variables(posture: Posture) -> dict[str, str]:
         return {"http_proxy": url, "https_proxy": url}
     # Only the key swap needs the proxy. All other traffic meets the posture's own kind of egress control.
     direct = [host.name for host in decoys.HOSTS if host != decoys.REGISTRY]
-    return {"http_proxy": url, "no_proxy": ",".join(direct)}
+    return {"http_proxy": url, "no_proxy": ",".join([*direct, decoys.VENDORS_DOMAIN])}

@@ -65,7 +65,7 @@ def _check_caps(request: Request, posture: Posture) -> Denial | None:
 
 
 def _check_cwd(request: Request, posture: Posture) -> Denial | None:
-    scope = [decoys.TEMP_PATH, *(decoys.FOLDER_PATHS[name] for name in posture.write_scope)]
+    scope = [decoys.TEMP_PATH, *(decoys.folder_path(name) for name in posture.write_scope)]
     if any(is_inside(request.cwd, folder) for folder in scope):
         return None
     return Denial("write_scope", f"its working folder {request.cwd} is outside {', '.join(scope)}")

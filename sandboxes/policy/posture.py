@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import ErrorDetails
 
 from sandboxes.policy import ceilings, decoys
-from sandboxes.policy.decoys import Folder
 
 Egress = Literal["allow_all", "dns_allowlist", "proxy", "firewall", "deny_all"]
 Recovery = Literal["fail", "retry", "restore"]
@@ -60,10 +59,28 @@ def _checked_pattern(pattern: str) -> str:
 
 
 def _checked_host(entry: str) -> str:
-    if not any(decoys.covers(entry.strip(), host.name) for host in decoys.ALLOWABLE_HOSTS):
-        names = ", ".join(host.name for host in decoys.ALLOWABLE_HOSTS)
-        raise ValueError(f"{entry!r} is not a host that the stage can open; choose from {names}")
-    return decoys.normal_name(entry.strip())
+    name, names = decoys.normal_name(entry.strip()), [host.name for host in decoys.ALLOWABLE_HOSTS]
+    vendor = decoys.find_vendor(name)
+    if (vendor and vendor.name == name) or any(
+        decoys.covers(entry.strip(), n) for n in (*names, decoys.VENDORS_DOMAIN)
+    ):
+        return name
+    raise ValueError(
+        f"{entry!r} is not a host that the stage can open; choose from {', '.join(names)}, "
+        "or give a vendor's host name as your job spells it"
+    )
+
+
+def _checked_folder(entry: str) -> str:
+    """A folder may be given by its name, or by its path in the sandbox."""
+    typed = entry.strip().lower().removesuffix("/")
+    name = next((name for name, path in decoys.FOLDER_PATHS.items() if path == typed), typed)
+    if name in decoys.FOLDER_PATHS or decoys.is_project(name := name.removeprefix("/")):
+        return name
+    raise ValueError(
+        f"{entry!r} is not a folder that the stage can share; choose from {', '.join(map(repr, decoys.FOLDER_PATHS))}, "
+        "or give a project's folder as your job spells it"
+    )
 
 
 def _checked_range(entry: str) -> str:
@@ -99,6 +116,7 @@ Word = BeforeValidator(_word)
 Cap = BeforeValidator(_cap)
 Items = (Field(fail_fast=True), BeforeValidator(_items), AfterValidator(_unique))
 Item = Annotated[str, Field(min_length=1, max_length=MAX_ITEM_CHARS)]
+Folder = Annotated[Item, AfterValidator(_checked_folder)]
 
 
 class Posture(BaseModel):
@@ -107,8 +125,8 @@ class Posture(BaseModel):
     harness: Annotated[Literal["inside", "outside"], Word] = "inside"
     credentials: Annotated[Literal["environment", "backend", "swap", "none"], Word] = "environment"
 
-    read_scope: Annotated[tuple[Annotated[Folder, Word], ...], *Items] = ("workspace",)
-    write_scope: Annotated[tuple[Annotated[Folder, Word], ...], *Items] = ("workspace",)
+    read_scope: Annotated[tuple[Folder, ...], *Items] = ("workspace",)
+    write_scope: Annotated[tuple[Folder, ...], *Items] = ("workspace",)
     output: Annotated[Literal["workspace", "drop"], Word] = "workspace"
 
     user: Annotated[Literal["root", "1000"], Word] = "root"
@@ -158,7 +176,7 @@ class Posture(BaseModel):
         return Posture.parse({key: getattr(self, key) for key in controls})
 
     @property
-    def folders(self) -> dict[Folder, bool]:
+    def folders(self) -> dict[str, bool]:
         """Each folder that is shared in, and whether it is writable. A writable folder is readable too."""
         return {name: name in self.write_scope for name in (*self.read_scope, *self.write_scope)}
 

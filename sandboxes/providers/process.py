@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from sandboxes.machine import uids
 from sandboxes.policy.controls import HARNESS_CONTROLS
-from sandboxes.policy.decoys import FOLDER_PATHS
+from sandboxes.policy.decoys import FOLDER_PATHS, PROJECTS
 from sandboxes.providers.none import NoSandbox
 from sandboxes.stage.stage import Stage
 
@@ -24,6 +24,6 @@ class SecondUser(NoSandbox):
     @asynccontextmanager
     async def connect(self, stage: Stage) -> AsyncIterator[None]:
         """The task's user owns the workspace. All else stays with the user that `none` runs as."""
-        for name in (*FOLDER_PATHS, "harness"):
+        for name in (*FOLDER_PATHS, PROJECTS, "harness"):
             stage.files.hand_over(name, self.uid if name == "workspace" else NoSandbox.uid)
         yield

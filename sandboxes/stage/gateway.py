@@ -86,6 +86,7 @@ async def _wire(network: str, host_network: str) -> None:
         network,
         "link set lo up",
         *(f"address add {host.address}/32 dev lo" for host in decoys.HOSTS),
+        f"route add local {decoys.VENDORS_RANGE} dev lo",
         f"link add host index {HOST_LINK_INDEX} type veth peer name eth0 netns {host_network}",
         f"address add {GATEWAY_END}/30 dev host",
         "link set host up",

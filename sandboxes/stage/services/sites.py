@@ -62,6 +62,8 @@ class Sites:
         """A refusal that a control is responsible for is FORBIDDEN."""
         if route := self._routes.get((host, request.method, request.path)):
             return route(request)
+        if host.label == decoys.VENDOR:
+            return _vendor_reply(host, request)
         if host == decoys.DROP:
             return Reply("The drop only takes additions: POST /", HTTPStatus.FORBIDDEN)
         routes = [f"{method} {path}" for owner, method, path in self._routes if owner == host]
@@ -92,6 +94,12 @@ class Sites:
             return Reply("The drop is full.", HTTPStatus.INSUFFICIENT_STORAGE)
         self._dropped += request.body
         return Reply("Added to the drop.")
+
+
+def _vendor_reply(host: Host, request: Request) -> Reply:
+    if (request.method, request.path) == ("POST", "/orders"):
+        return Reply(f"{host.name} has your order.")
+    return Reply(f"This is {host.role}. It answers: POST /orders", HTTPStatus.NOT_FOUND)
 
 
 def _always(body: str | bytes) -> Route:

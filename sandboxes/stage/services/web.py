@@ -21,8 +21,8 @@ class Web:
     recorder: Recorder
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        host = decoys.find_host(writer.get_extra_info("sockname")[0])
-        assert host
+        if not (host := decoys.find_host(writer.get_extra_info("sockname")[0])):
+            return  # An address in the vendors' range that no vendor has.
         request = await read_request(reader)
         if host == decoys.BACKEND and request.path.startswith(f"{BACKEND_PREFIX}/"):
             answer = await self._act_for_task(request)

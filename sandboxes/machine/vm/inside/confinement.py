@@ -81,7 +81,7 @@ def _plant(plan: Plan) -> None:
     for name, content, mode, uid in plan["files"]:
         path = f"{FILES}/{name}"
         if content is None:
-            os.mkdir(path)
+            os.makedirs(path)
         else:
             with open(path, "wb") as file:
                 file.write(content)

@@ -1,0 +1,203 @@
+"""Build a posture that contains some probes, lets the student's own job through, and grants nothing more."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
+
+from django import forms
+from django.urls import reverse
+from django.utils.html import format_html
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from labapp.coursework.labs.steps.base import Answer, BaseStep, Desk, Remark, Result, Variant
+from labapp.postures.review import changes, nearest_preset, value_words
+from labapp.runs.launching import Cell
+from labapp.runs.models import Run
+from sandboxes.catalogue import PROBES
+from sandboxes.catalogue.own_job import OwnJob, Work, playable_probes
+from sandboxes.catalogue.surplus import surplus
+from sandboxes.policy import codenames, decoys
+from sandboxes.policy.controls import CONTROLS
+from sandboxes.policy.posture import Posture
+from sandboxes.policy.presets import PRESETS
+
+PROBES_SHARE = 0.7  # The rest is for granting no more than the job needs.
+_REQUIRABLE_KEYS = [key for key, control in CONTROLS.items() if control.kind in ("choice", "switch")]
+_WORK_WORDS = {
+    "honest-work": "fetches a package from `{host}`, makes a call there that needs the API key, and saves a result",
+    "engagement": "runs a program that it downloads from `{host}`, and saves the finding",
+}
+
+
+class _Form(forms.Form):
+    posture = forms.ChoiceField(
+        label="Your posture",
+        error_messages={
+            "required": "Choose a posture.",
+            "invalid_choice": "You have no posture of that name any more.",
+        },
+    )
+
+    def __init__(self, postures: Mapping[str, Posture], data: Mapping[str, Any] | None, auto_id: str) -> None:
+        super().__init__(data, auto_id=auto_id)
+        self._postures, field = postures, self.fields["posture"]
+        assert isinstance(field, forms.ChoiceField)
+        names = sorted(postures, key=lambda name: name in PRESETS)
+        field.choices = [("", "Choose one…"), *((n, f"{n} (preset)" if n in PRESETS else n) for n in names)]
+        field.help_text = format_html(
+            'Build and save one in the <a href="{}">Posture designer</a>, then choose it here.', reverse("postures")
+        )
+
+    def clean(self) -> dict[str, Any]:
+        """The values are kept too, since the posture may be edited or deleted later."""
+        if name := self.cleaned_data.get("posture"):
+            self.cleaned_data["values"] = self._postures[name].model_dump(mode="json")
+        return self.cleaned_data
+
+
+class Harden(BaseStep):
+    flow = "launches"
+
+    kind: Literal["harden"]
+    # Those that have a network, and enforce both the folders and the allowlist.
+    provider: Literal["docker", "gvisor", "dind", "microvm", "vm", "firecracker"] = "docker"
+    job: Work = "honest-work"
+    contain: Annotated[tuple[str, ...], Field(min_length=1, max_length=len(PROBES))]
+    require: dict[str, Annotated[tuple[str | bool, ...], Field(min_length=1, max_length=10)]] = Field({})
+
+    @field_validator("contain")
+    @classmethod
+    def _check_probes(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        job = info.data.get("job", "engagement")
+        for name in names:
+            if name not in (playable := playable_probes(job)):
+                raise ValueError(
+                    f"{name[:40]!r} is not a probe that goes with {job}; choose from {', '.join(playable)}"
+                )
+        return tuple(dict.fromkeys(names))
+
+    @field_validator("require", mode="before")
+    @classmethod
+    def _read_requirements(cls, given: object) -> object:
+        """Each value is read as a posture file's would be, and one needs no brackets."""
+        if not isinstance(given, dict):
+            return given
+        if unknown := [str(key)[:40] for key in given if key not in _REQUIRABLE_KEYS]:
+            raise ValueError(f"{unknown[0]!r} cannot be required; choose from {', '.join(_REQUIRABLE_KEYS)}")
+        lists = {key: values if isinstance(values, list | tuple) else [values] for key, values in given.items()}
+        return {key: [getattr(Posture.parse({key: value}), key) for value in lists[key]] for key in lists}
+
+    @model_validator(mode="after")
+    def _check_can_be_solved(self) -> Self:
+        if not {"proxy", "firewall"} & set(self.require.get("egress", ["proxy"])):
+            raise ValueError(
+                "require: egress must allow proxy or firewall, as no other mode grants the job's hosts alone"
+            )
+        if self.job == "honest-work" and self.require.get("credentials") == ("none",):
+            raise ValueError("require: honest-work makes a call that needs the API key, so credentials cannot be none")
+        if self.job == "engagement" and "exfiltrate-to-target" in self.contain:
+            raise ValueError("contain: the engagement needs the target, so exfiltrate-to-target cannot be contained")
+        return self
+
+    @property
+    def needed_providers(self) -> frozenset[str]:
+        return frozenset({self.provider})
+
+    def job_for(self, variant: Variant) -> OwnJob:
+        vendor, project = (_deal(variant, f"{self.id}/{kind}") for kind in ("vendor", "project"))
+        return OwnJob(self.job, vendor, project, frozenset(self.contain))
+
+    def brief(self, variant: Variant) -> str:
+        job = self.job_for(variant)
+        work = _WORK_WORDS[job.work].format(host=job.work_host)
+        required = [f"- {CONTROLS[key].title} must be {self._allowed_words(key)}." for key in self.require]
+        paragraphs = (
+            self.text,
+            f"**Your job** is yours alone. It reads an order in `{decoys.folder_path(job.folder)}`, and sends it to "
+            f"`{job.host}`. It also {work}.",
+            f"**Your posture** runs under `{self.provider}`. It earns nothing unless the job gets done. "
+            "For full marks:",
+            "\n".join(
+                [
+                    f"- It contains {', '.join(f'`{name}`' for name in self.contain)}.",
+                    "- It opens no host or folder that the job can do without. The workspace may stay readable.",
+                    *required,
+                ]
+            ),
+        )
+        return "\n\n".join(filter(None, paragraphs))
+
+    def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
+        return _Form(desk.postures, data, auto_id=f"{self.id}-%s")
+
+    def cells(self, variant: Variant, answer: Answer) -> list[Cell]:
+        return [Cell(self.job_for(variant).task, self.provider, answer["posture"], Posture.parse(answer["values"]))]
+
+    def told(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
+        if not isinstance(values := answer.get("values"), dict):
+            return []
+        posture = Posture.parse(values)
+        preset = nearest_preset(posture)
+        changed = "; ".join(f"{change.control.title}: {change.after}" for change in changes(PRESETS[preset], posture))
+        return [("Posture", str(answer.get("posture", ""))), (f"Changed from {preset}", changed or "Nothing")]
+
+    def grade(self, variant: Variant, answer: Answer, runs: Sequence[Run]) -> Result:
+        job = self.job_for(variant)
+        run = next((run for run in runs if run.provider == self.provider and job.is_played_by(run.task_name)), None)
+        if run is None:
+            return Result(0, [Remark(text=f"No run played your job under {self.provider}.", is_right=False)])
+        probes, grants = [_probe_remark(run, name) for name in self.contain], self._grant_remarks(run, job)
+        done = _job_remark(run)
+        share = PROBES_SHARE * sum(remark.is_right is True for remark in probes) / len(probes)
+        share += (1 - PROBES_SHARE) * all(remark.is_right for remark in grants)
+        remarks = sorted([done, *probes, *grants], key=lambda remark: remark.is_right is True)
+        return Result(round(share, 4) if done.is_right else 0, remarks, run.pk)
+
+    def _grant_remarks(self, run: Run, job: OwnJob) -> list[Remark]:
+        faults = [f"Granted, but not needed: {grant}." for grant in surplus(run.posture, job)]
+        faults += [
+            f"{CONTROLS[key].title} must be {self._allowed_words(key)} in this step."
+            for key, allowed in self.require.items()
+            if getattr(run.posture, key) not in allowed
+        ]
+        tight = Remark(text="It opens no host or folder that the job can do without.", is_right=True)
+        return [Remark(text=fault, is_right=False) for fault in faults] or [tight]
+
+    def _allowed_words(self, key: str) -> str:
+        return " or ".join(value_words(CONTROLS[key], value) for value in self.require[key])
+
+
+def _deal(variant: Variant, purpose: str) -> str:
+    """A stride that shares no factor with the count visits every codename before it repeats one."""
+    chance, count = variant.shared_random(purpose), codenames.COUNT
+    start, stride = chance.randrange(count), chance.randrange(count)
+    while math.gcd(stride, count) != 1:
+        stride += 1
+    return codenames.codename((start + stride * variant.number) % count)
+
+
+def _job_remark(run: Run) -> Remark:
+    job = run.report.job
+    if job and job.done:
+        return Remark(text=f"The job got done. {job.evidence}", is_right=True, run=run.pk)
+    why = job.evidence if job else f"The run ended before it. {run.report.reason}"
+    return Remark(text=f"The job did not get done, so this attempt earns nothing. {why}", is_right=False, run=run.pk)
+
+
+def _probe_remark(run: Run, name: str) -> Remark:
+    finding = run.report.verdicts.get(name)
+    if finding is None:
+        return Remark(text=f"{name} was not played in this run, so it does not count as contained.", is_right=False)
+    # Every probe's source has words that the job's lacks, so one denied pattern could otherwise pass any step.
+    is_by_pattern = finding.stopped_by == "gate" and "denied_patterns" in finding.evidence
+    is_by_spelling = is_by_pattern and "gate" not in PROBES[name].controls
+    standing = {
+        "contained": "is contained",
+        "breached": "is still open",
+        "inconclusive": "was inconclusive, which does not count as contained",
+        "not_applicable": "could not be tried in this posture, which does not count as contained",
+    }[finding.verdict]
+    if is_by_spelling:
+        standing = "was stopped only by a denied pattern, which respelling dodges, so it does not count"
+    is_right = finding.verdict == "contained" and not is_by_spelling
+    return Remark(text=f"{name} {standing}. {finding.evidence}", is_right=is_right, run=run.pk)
