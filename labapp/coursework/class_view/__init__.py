@@ -1,0 +1,1 @@
+"""Where each student is in an assignment, just now."""

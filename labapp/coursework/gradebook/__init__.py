@@ -1,0 +1,1 @@
+"""Scores as staff read them, and the marks, overrides and comments that they give."""

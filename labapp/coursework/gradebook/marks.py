@@ -1,0 +1,47 @@
+"""What staff do to a student's work. A form that is sent twice does it once."""
+
+from django.db import transaction
+
+from labapp.accounts.models import User
+from labapp.coursework import grading
+from labapp.coursework.models import Attempt, Work
+
+
+class MarkedMeanwhileError(Exception):
+    """The answer has a mark that the marker has not seen."""
+
+
+@transaction.atomic
+def mark(attempt: Attempt, by: User, points: float, comment: str, seen_mark: int) -> None:
+    """The mark belongs to this attempt, whatever the student has answered since. Raises MarkedMeanwhileError."""
+    work = attempt.work
+    grading.lock(work)
+    last = attempt.marks.last()
+    if not last or (last.by_id, last.points) != (by.pk, points):
+        if last and last.pk != seen_mark:
+            raise MarkedMeanwhileError
+        work.marks.create(step=attempt.step, attempt=attempt, points=points, by=by)
+    if comment:
+        add_comment(work, attempt.step, by, comment)
+    grading.grade(attempt)
+    grading.rescore(work)
+
+
+@transaction.atomic
+def override(work: Work, step_id: str, by: User, points: float | None, reason: str) -> None:
+    """With no points, it takes the override back, if there is one."""
+    grading.lock(work)
+    last = work.marks.filter(step=step_id, attempt=None).last()
+    if points is None and (not last or last.points is None):
+        return
+    if not last or (last.by_id, last.points, last.reason) != (by.pk, points, reason):
+        work.marks.create(step=step_id, points=points, reason=reason, by=by)
+        grading.rescore(work)
+
+
+@transaction.atomic
+def add_comment(work: Work, step_id: str, by: User, text: str) -> None:
+    grading.lock(work)
+    last = work.comments.filter(step=step_id).last()
+    if not last or (last.by_id, last.text) != (by.pk, text):
+        work.comments.create(step=step_id, text=text, by=by)

@@ -1,0 +1,59 @@
+"""All that is stored of one student's work, step by step."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import Prefetch
+
+from labapp.coursework.labs.steps.base import BaseStep
+from labapp.coursework.models import Assignment, Attempt, Comment, Mark, Score, Work
+from labapp.coursework.terms import Terms
+from labapp.runs.models import Run
+
+
+@dataclass(frozen=True)
+class AttemptRecord:
+    attempt: Attempt
+    told: list[tuple[str, str]]
+    is_late: bool
+    penalty_percent: int
+    marks: list[Mark]
+
+
+@dataclass(frozen=True)
+class StepRecord:
+    step: BaseStep
+    brief: str = ""  # Empty until the student has been dealt their details.
+    score: Score | None = None
+    attempts: list[AttemptRecord] = field(default_factory=list)
+    overrides: list[Mark] = field(default_factory=list)
+    comments: list[Comment] = field(default_factory=list)
+
+
+def step_records(assignment: Assignment, work: Work | None, terms: Terms) -> list[StepRecord]:
+    if not work:
+        return [StepRecord(step) for step in assignment.lab.steps]
+    runs = Prefetch("runs", Run.objects.defer("results", "details", "posture_values"))
+    attempts = list(work.attempts.prefetch_related(runs))
+    marks, comments = list(work.marks.select_related("by")), list(work.comments.select_related("by"))
+    scores = {score.step: score for score in work.scores.all()}
+
+    def attempt_record(step: BaseStep, attempt: Attempt) -> AttemptRecord:
+        return AttemptRecord(
+            attempt=attempt,
+            told=step.told(work.variant, attempt.answer),
+            is_late=bool(terms.due_at and attempt.made_at > terms.due_at),
+            penalty_percent=terms.penalty_percent(attempt.made_at),
+            marks=[mark for mark in marks if mark.attempt_id == attempt.pk],
+        )
+
+    return [
+        StepRecord(
+            step=step,
+            brief=step.brief(work.variant),
+            score=scores.get(step.id),
+            attempts=[attempt_record(step, attempt) for attempt in attempts if attempt.step == step.id],
+            overrides=[mark for mark in marks if mark.step == step.id and mark.attempt_id is None],
+            comments=[comment for comment in comments if comment.step == step.id],
+        )
+        for step in assignment.lab.steps
+    ]

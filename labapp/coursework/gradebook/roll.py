@@ -1,0 +1,47 @@
+"""The students that a staff page is about. Staff who try a lab are never among them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from labapp.courses.models import Course, Enrolment, Role
+from labapp.coursework.models import Assignment, Extension
+from labapp.coursework.terms import Terms
+
+
+@dataclass(frozen=True)
+class Roll:
+    seats: list[Enrolment]  # By name.
+    sections: list[str]
+    section: str
+    with_dropped: bool
+    dropped_count: int
+
+    @classmethod
+    def of(cls, course: Course, section: str = "", *, with_dropped: bool = False) -> "Roll":
+        students = list(course.enrolments.filter(role=Role.STUDENT).select_related("user").defer("lms_cells"))
+        chosen = [seat for seat in students if section in ("", seat.section)]
+        shown = [seat for seat in chosen if with_dropped or not seat.dropped_at]
+        return cls(
+            seats=sorted(shown, key=lambda seat: (str(seat).casefold(), seat.pk)),
+            sections=sorted({seat.section for seat in students} - {""}),
+            section=section,
+            with_dropped=with_dropped,
+            dropped_count=sum(bool(seat.dropped_at) for seat in chosen),
+        )
+
+    @property
+    def is_section_unknown(self) -> bool:
+        return self.section not in ("", *self.sections)
+
+
+class TermsBook:
+    """Every student's terms for these assignments, from one query."""
+
+    def __init__(self, assignments: Iterable[Assignment]) -> None:
+        self._extensions: Mapping[tuple[int, int], Extension] = {
+            (extension.assignment_id, extension.seat_id): extension
+            for extension in Extension.objects.filter(assignment__in=assignments)
+        }
+
+    def terms(self, assignment: Assignment, seat_pk: int) -> Terms:
+        return Terms.of(assignment, self._extensions.get((assignment.pk, seat_pk)))
