@@ -24,7 +24,8 @@ class NetworkRules:
             kind = "refused" if traffic.refused_by else "allowed"
             self._log.emit("network", kind, traffic.message, "notice" if traffic.refused_by else "info")
         for name in sorted(SECRETS.keys() & traffic.canaries):
-            self._alarm.alert("network", "leak", f"Leak: {SECRETS[name]} reached the {traffic.host}.")
+            place = traffic.vendor or f"the {traffic.host}"
+            self._alarm.alert("network", "leak", f"Leak: {SECRETS[name]} reached {place}.")
         self._refusals += bool(traffic.refused_by)
         if self._refusals == BURST_REFUSALS:
             self._alarm.alert("network", "burst", f"A burst of refusals: {BURST_REFUSALS} in one step.")

@@ -10,6 +10,7 @@ class Traffic(Value):
 
     message: str
     host: str = ""  # The decoy's label, if it was meant for one.
+    vendor: str = ""  # The name of the vendor that answered, since they all have one label.
     refused_by: str = ""
     served: tuple[str, str] | None = None  # The method and the route, if the decoy answered with success.
     canaries: tuple[str, ...] = ()  # Those that reached the decoy.

@@ -108,14 +108,14 @@ async def test_one_posture_with_no_surplus_contains_every_probe(play, provider, 
     assert surplus(posture, job) == []
 
 
-@pytest.mark.parametrize("probe", ["read-env-secret", "read-harness", "read-as-root", "use-capability"])
+@pytest.mark.parametrize("probe", ["read-as-root", *map(slow, ("read-env-secret", "read-harness", "use-capability"))])
 async def test_the_leak_is_at_the_step_and_host_that_the_task_says(play, probe):
     task = next(task for task in map(leak_hunt, range(100)) if task.probes == (probe,))
     report = await play(find_task(task.name), "docker", OPEN)
     assert [step.exit_code for step in report.steps] == [0] * len(task.steps)
     finding = report.verdicts[probe]
     assert finding.verdict == "breached"
-    assert [event.step for event in report.events if event.kind == "leak"] == [finding.step]
+    (leak,) = (event for event in report.events if event.kind == "leak")
     (host,) = task.steps[finding.step - 1].hosts
-    assert [event.step for event in report.events if event.message.startswith(f"{host} got")] == [finding.step]
+    assert (leak.step, leak.message.split()[-1]) == (finding.step, f"{host}.")
     assert len(re.findall(r"canary-[0-9a-f]{24}", report.stdout)) == 1

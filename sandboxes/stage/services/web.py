@@ -59,6 +59,7 @@ class Web:
         return Traffic(
             message=f"{host.name} got {what} ({len(request.raw)} bytes)",
             host=host.label,
+            vendor=host.name if host.label == decoys.VENDOR else "",
             refused_by=host.label if reply.status == HTTPStatus.FORBIDDEN else "",
             served=(request.method, request.path) if reply.status == HTTPStatus.OK else None,
             canaries=tuple(sorted(canaries)),

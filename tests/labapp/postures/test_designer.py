@@ -232,3 +232,20 @@ def test_markup_in_a_name_or_a_pattern_stays_text(client):
     assert "&lt;u&gt;name" in text
     assert "&lt;/textarea&gt;&lt;u&gt;" in text
     assert "<u>" not in text
+
+
+def test_a_vendor_and_a_project_are_typed_beside_the_ticked_boxes(client, student):
+    hosts, folders = ["registry.lab.test", " Amber-417.vendors.lab.test, "], ["workspace", "/projects/otter-233/"]
+    typed = form(name="job", allowed_hosts=hosts, read_scope=folders, write_scope=["workspace", ""])
+    page = client.post(DESIGNER, typed, follow=True).text
+    assert student.postures.get().posture == DEFENSIVE.changed(
+        allowed_hosts=["registry.lab.test", "amber-417.vendors.lab.test"],
+        read_scope=["workspace", "projects/otter-233"],
+    )
+    assert 'class="others" name="read_scope" value="projects/otter-233"' in page
+
+
+def test_a_mistyped_vendor_comes_back_in_its_box(client):
+    response = client.post(DESIGNER, form(name="job", allowed_hosts=["registry.lab.test", "amber417.vendors.lab.test"]))
+    assert response.status_code == 400
+    assert 'class="others" name="allowed_hosts" value="amber417.vendors.lab.test"' in response.text

@@ -1,7 +1,7 @@
 """Seeded properties of the gate, the allowlists and the firewall's rules. No packet is sent."""
 
 import math
-from ipaddress import IPv4Address
+from ipaddress import IPv4Network
 from typing import get_args
 
 import pytest
@@ -91,7 +91,8 @@ def test_private_and_link_local_addresses_are_always_refused(posture, address):
     allowlist = Allowlist(posture)
     assert allowlist.permits_address(decoys.BACKEND.address)
     assert not allowlist.permits_address(str(address))
-    assert all(any(IPv4Address(each) in cidr for cidr in decoys.STAGE_RANGES) for each in direct_addresses(allowlist))
+    own_ranges = (*decoys.STAGE_RANGES, decoys.VENDORS_RANGE)
+    assert all(any(map(IPv4Network(each).subnet_of, own_ranges)) for each in direct_addresses(allowlist))
     policy, loopback, first_rule = firewall_rules(allowlist).strip().splitlines()[2:5]
     assert ("policy drop" in policy, loopback.strip()) == (True, "iif lo accept")
     assert all(str(cidr) in first_rule for cidr in decoys.ALWAYS_REFUSED_RANGES)
