@@ -1,28 +1,70 @@
 """A lab: Markdown and steps, written as YAML."""
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
-from labapp.coursework.labs.steps.base import BaseStep, Markdown, Slug
+from labapp.coursework.labs.reasons import reason_of
+from labapp.coursework.labs.source import Document, LabError
+from labapp.coursework.labs.steps.base import BaseStep
+from labapp.coursework.labs.steps.choose import Choose
 from labapp.coursework.labs.steps.explain import Explain
+from labapp.coursework.labs.steps.harden import Harden
+from labapp.coursework.labs.steps.investigate import Investigate
+from labapp.coursework.labs.steps.measure import Measure
+from labapp.coursework.labs.steps.predict import Predict
+from labapp.coursework.labs.steps.run import MakeRuns
+from labapp.coursework.labs.steps.values import Items, Markdown, OneLine, Part, Path, Slug, Title, Words, repeats
+from labapp.coursework.labs.steps.with_runs import StepThatLooks, StepWithRuns
 
-Step = Explain
+FORMAT = 1
+MAX_STEPS = 50
+
+OBJECTIVES = {
+    1: "Inside or outside",
+    2: "Comparing providers",
+    3: "Scoping files and network",
+    4: "The lifecycle",
+    5: "The inversion",
+}
+DIAGRAMS = {
+    1: "Isolation against overhead",
+    2: "The four attack vectors",
+    3: "Default-deny egress",
+    4: "The monitor",
+    5: "Blast radius",
+}
 
 
-class Lab(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+def _with_plain_kind(step: Any) -> Any:
+    return step | {"kind": str(step["kind"]).strip().lower()} if isinstance(step, dict) and "kind" in step else step
 
-    format: Literal[1] = 1
+
+Step = Annotated[
+    Predict | MakeRuns | Investigate | Measure | Choose | Harden | Explain,
+    Field(discriminator="kind"),
+    BeforeValidator(_with_plain_kind),
+]
+_STEP: TypeAdapter[BaseStep] = TypeAdapter(Step)
+_Numbers = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=5)], ...], Words, AfterValidator(lambda numbers: tuple(sorted(set(numbers))))
+]
+
+
+class Lab(Part):
+    format: int = FORMAT
     name: Slug
-    title: Annotated[str, Field(min_length=1, max_length=200)]
-    summary: Annotated[str, Field(max_length=500)] = ""
+    title: Title
+    summary: Annotated[str, Field(max_length=500), OneLine] = ""
     minutes: Annotated[int, Field(ge=1, le=6000)]
+    objectives: _Numbers = ()
+    diagrams: _Numbers = ()
     text: Markdown = ""
     teaching_notes: Markdown = ""  # For staff alone.
-    steps: Annotated[tuple[Step, ...], Field(min_length=1, max_length=50)]
+    steps: Annotated[tuple[Step, ...], Field(min_length=1, max_length=MAX_STEPS), Items]
 
     @property
     def points(self) -> float:
@@ -32,11 +74,81 @@ class Lab(BaseModel):
     def needed_providers(self) -> frozenset[str]:
         return frozenset().union(*(step.needed_providers for step in self.steps))
 
+    @property
+    def objective_titles(self) -> list[str]:
+        return [OBJECTIVES[number] for number in self.objectives]
+
+    @property
+    def diagram_titles(self) -> list[str]:
+        return [DIAGRAMS[number] for number in self.diagrams]
+
     def step(self, step_id: str) -> BaseStep | None:
         return next((step for step in self.steps if step.id == step_id), None)
 
 
 @lru_cache(256)
 def parse_lab(source: str) -> Lab:
-    """Raises InputError, which names each bad key."""
-    return Lab.model_validate(yaml.safe_load(source))
+    """Raises LabError, an InputError that names each bad key."""
+    document = Document(source)
+    if (version := document.values.get("format", str(FORMAT))) != str(FORMAT):
+        raise LabError([document.problem(("format",), f"this version reads format {FORMAT}, not {version!r:.40}")])
+    typed = document.values.get("steps")
+    typed_steps = typed[:MAX_STEPS] if isinstance(typed, list) else [typed]
+    try:
+        lab, faults = Lab.model_validate(document.values), []
+        steps: Sequence[BaseStep | None] = lab.steps
+    except ValidationError as error:
+        lab, faults = None, _faults(error.errors())
+        steps = [_step_if_sound(step) for step in typed_steps]
+    ids = [str(step.get("id", "")).strip().lower() if isinstance(step, dict) else "" for step in typed_steps]
+    problems = document.problems + [document.problem(*fault) for fault in (*faults, *_order_faults(ids, steps))]
+    if problems or lab is None:
+        raise LabError(problems)
+    return lab
+
+
+def _faults(errors: Sequence[ErrorDetails]) -> list[tuple[Path, str]]:
+    """Pydantic also calls a list too short when its items are bad, which would only mislead."""
+    faults = [(_path(error), error) for error in errors]
+    parents = {path[:length] for path, _ in faults for length in range(len(path))}
+    return [(path, reason_of(error)) for path, error in faults if error["type"] != "too_short" or path not in parents]
+
+
+def _path(error: ErrorDetails) -> Path:
+    """Pydantic puts a step's kind after its place."""
+    path = error["loc"]
+    if path[:1] != ("steps",):
+        return path
+    return (*path, "kind") if error["type"].startswith("union_tag") else (*path[:2], *path[3:])
+
+
+def _step_if_sound(typed: object) -> BaseStep | None:
+    try:
+        return _STEP.validate_python(typed)
+    except ValidationError:
+        return None
+
+
+def _order_faults(ids: Sequence[str], steps: Sequence[BaseStep | None]) -> Iterator[tuple[Path, str]]:
+    for place in repeats(ids):
+        if ids[place]:
+            yield ("steps", place, "id"), f"steps[{ids.index(ids[place])}] has the same id"
+    for place, step in enumerate(steps):
+        if not (isinstance(step, StepThatLooks) and step.earlier):
+            continue
+        if step.earlier not in ids[:place]:
+            yield ("steps", place, "looks_at"), f"no earlier step has the id {step.earlier}"
+        elif source := steps[ids.index(step.earlier)]:
+            yield from ((("steps", place, *path), reason) for path, reason in _unmade_runs(step, source))
+
+
+def _unmade_runs(step: StepThatLooks, source: BaseStep) -> Iterator[tuple[Path, str]]:
+    if not isinstance(source, StepWithRuns) or source.looks_at != source.id:
+        yield ("looks_at",), f"the step {source.id} does not list and make runs of its own"
+    elif source.runs_each < len(source.runs):
+        yield ("looks_at",), f"the step {source.id} deals its runs, so some students will not have made them"
+    else:
+        made = {plan.key for plan in source.runs}
+        for place, plan in enumerate(step.runs):
+            if plan.key not in made:
+                yield ("runs", place), f"the step {source.id} makes no run with this task, provider, posture and start"

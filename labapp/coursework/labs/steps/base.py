@@ -1,20 +1,22 @@
 """What every kind of step offers. A step reads no table: it is given the student's details, answer and runs."""
 
 import random
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal
 
 from django import forms
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field, field_validator
 
+from labapp.coursework.labs.steps.values import Markdown, Part, Slug, Title
 from labapp.runs.launching import Cell
 from labapp.runs.models import Run
 from sandboxes.policy.posture import Posture
 
 Answer = Mapping[str, Any]  # A valid form's `cleaned_data`, which must be JSON.
-Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]*$", max_length=40)]
-Markdown = Annotated[str, Field(max_length=20_000)]
+
+_PLACEHOLDER = re.compile(r"\{\{ *(\w+) *\}\}")
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,26 @@ class Result:
     predicted: Sequence[str] = ()  # In the same words, right or wrong.
 
 
-class BaseStep(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+class BaseStep(Part):
     # "launches": an answer starts runs, and is graded when they end. "looks": runs come first, and cost no attempt.
     flow: ClassVar[Literal["launches", "looks", "answers"]]
     is_locked_once_answered: ClassVar[bool] = False
+    placeholders: ClassVar[tuple[str, ...]] = ()  # The keys of `details`.
 
     id: Slug
-    title: Annotated[str, Field(min_length=1, max_length=200)]
+    title: Title
     text: Markdown = ""
     points: Annotated[float, Field(ge=0, le=1000)] = 1
     debrief: Markdown = ""  # Shown once the step has full marks or no attempt left.
+
+    @field_validator("text", "debrief")
+    @classmethod
+    def _has_known_placeholders(cls, text: str) -> str:
+        for name in _PLACEHOLDER.findall(text):
+            if name.lower() not in cls.placeholders:
+                known = ", ".join("{{" + known + "}}" for known in cls.placeholders) or "none"
+                raise ValueError("{{" + name[:40] + "}} is not a placeholder; this kind of step has " + known)
+        return text
 
     @property
     def needed_providers(self) -> frozenset[str]:
@@ -80,13 +90,33 @@ class BaseStep(BaseModel):
         """The id of the step whose runs this one reads. If that is its own, it launches them."""
         return self.id
 
+    def details(self, variant: Variant) -> dict[str, str]:
+        """What each placeholder stands for, as Markdown. The student reads it, so it holds no answer."""
+        return {}
+
     def brief(self, variant: Variant) -> str:
         """The Markdown that this student reads, with their details and no answer."""
-        return self.text
+        return self._filled(self.text, variant)
+
+    def debriefing(self, variant: Variant) -> str:
+        """Markdown that may give the answer away."""
+        return self._filled(self.debrief, variant)
+
+    def _filled(self, text: str, variant: Variant) -> str:
+        details = self.details(variant)
+        return _PLACEHOLDER.sub(lambda found: details.get(found[1].lower(), found[0]), text)
+
+    def key(self, variant: Variant) -> list[tuple[str, str]]:
+        """For staff alone: what this student should answer, as labels and plain text."""
+        return []
 
     def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
         """A step that asks nothing has a form with no fields."""
         return forms.Form(data, auto_id=f"{self.id}-%s")
+
+    def solution(self, desk: Desk) -> dict[str, Any]:
+        """What to put in the form for full marks, as far as the step can know it."""
+        return {}
 
     def cells(self, variant: Variant, answer: Answer) -> list[Cell]:
         """The runs to make. A step that looks is asked with an empty answer."""

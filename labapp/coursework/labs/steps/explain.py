@@ -5,13 +5,16 @@ from typing import Any, Literal
 
 from django import forms
 
-from labapp.coursework.labs.steps.base import Answer, BaseStep, Desk, Markdown, Result, Variant
+from labapp.coursework.labs.steps.base import Answer, BaseStep, Desk, Result, Variant
+from labapp.coursework.labs.steps.values import Markdown
 from labapp.runs.models import Run
 
 MAX_ANSWER_CHARS = 10_000
 
 
 class _Form(forms.Form):
+    template_name = "coursework/labs/fields.html"
+
     text = forms.CharField(label="Your answer", max_length=MAX_ANSWER_CHARS, widget=forms.Textarea({"rows": 6}))
 
 

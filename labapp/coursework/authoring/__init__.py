@@ -1,0 +1,1 @@
+"""A course's Labs tab: the list, the editor and the preview."""

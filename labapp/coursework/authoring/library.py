@@ -1,0 +1,37 @@
+"""The labs that a course can assign: those that ship, and its own, which take the place of any with the same name."""
+
+from dataclasses import dataclass
+
+from labapp.courses.models import Course
+from labapp.coursework.labs.lab import Lab, parse_lab
+from labapp.coursework.labs.shipped import shipped_sources
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    source: str
+    is_own: bool
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.name in shipped_sources()
+
+    @property
+    def lab(self) -> Lab:
+        return parse_lab(self.source)
+
+
+def labs_of(course: Course) -> list[Entry]:
+    """The shipped ones in teaching order, and then the rest by name."""
+    own = dict(course.labs.values_list("name", "source"))
+    return [Entry(name, source, name in own) for name, source in (shipped_sources() | own).items()]
+
+
+def find_entry(course: Course, name: str) -> Entry | None:
+    return next((entry for entry in labs_of(course) if entry.name == name), None)
+
+
+def find_source(course: Course, name: str) -> str | None:
+    entry = find_entry(course, name)
+    return entry.source if entry else None
