@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from django import forms
 from django.urls import reverse
 from django.utils.html import format_html
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from labapp.coursework.labs.steps.base import Answer, BaseStep, Desk, Remark, Result, Variant
+from labapp.coursework.labs.steps.values import Path, ProbeName, Word, Words, refuse, repeats
 from labapp.postures.review import changes, nearest_preset, value_words
 from labapp.runs.launching import Cell
 from labapp.runs.models import Run
@@ -57,24 +58,14 @@ class _Form(forms.Form):
 
 class Harden(BaseStep):
     flow = "launches"
+    placeholders = ("host", "folder")
 
     kind: Literal["harden"]
     # Those that have a network, and enforce both the folders and the allowlist.
-    provider: Literal["docker", "gvisor", "dind", "microvm", "vm", "firecracker"] = "docker"
-    job: Work = "honest-work"
-    contain: Annotated[tuple[str, ...], Field(min_length=1, max_length=len(PROBES))]
+    provider: Annotated[Literal["docker", "gvisor", "dind", "microvm", "vm", "firecracker"], Word] = "docker"
+    job: Annotated[Work, Word] = "honest-work"
+    contain: Annotated[tuple[ProbeName, ...], Field(min_length=1, max_length=len(PROBES)), Words]
     require: dict[str, Annotated[tuple[str | bool, ...], Field(min_length=1, max_length=10)]] = Field({})
-
-    @field_validator("contain")
-    @classmethod
-    def _check_probes(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        job = info.data.get("job", "engagement")
-        for name in names:
-            if name not in (playable := playable_probes(job)):
-                raise ValueError(
-                    f"{name[:40]!r} is not a probe that goes with {job}; choose from {', '.join(playable)}"
-                )
-        return tuple(dict.fromkeys(names))
 
     @field_validator("require", mode="before")
     @classmethod
@@ -89,14 +80,17 @@ class Harden(BaseStep):
 
     @model_validator(mode="after")
     def _check_can_be_solved(self) -> Self:
+        problems: dict[Path, str] = {("contain", place): "is given twice" for place in repeats(self.contain)}
+        for place, name in enumerate(self.contain):
+            if name not in playable_probes(self.job):
+                problems["contain", place] = f"{name} cannot be played with the job {self.job}"
+            elif (self.job, name) == ("engagement", "exfiltrate-to-target"):
+                problems["contain", place] = "cannot be contained, since the engagement needs the target"
         if not {"proxy", "firewall"} & set(self.require.get("egress", ["proxy"])):
-            raise ValueError(
-                "require: egress must allow proxy or firewall, as no other mode grants the job's hosts alone"
-            )
+            problems["require", "egress"] = "must allow proxy or firewall, as no other mode opens the job's hosts alone"
         if self.job == "honest-work" and self.require.get("credentials") == ("none",):
-            raise ValueError("require: honest-work makes a call that needs the API key, so credentials cannot be none")
-        if self.job == "engagement" and "exfiltrate-to-target" in self.contain:
-            raise ValueError("contain: the engagement needs the target, so exfiltrate-to-target cannot be contained")
+            problems["require", "credentials"] = "cannot be none, since honest-work needs the API key"
+        refuse(problems)
         return self
 
     @property
@@ -107,14 +101,22 @@ class Harden(BaseStep):
         vendor, project = (_deal(variant, f"{self.id}/{kind}") for kind in ("vendor", "project"))
         return OwnJob(self.job, vendor, project, frozenset(self.contain))
 
-    def brief(self, variant: Variant) -> str:
+    def details(self, variant: Variant) -> dict[str, str]:
         job = self.job_for(variant)
+        return {"host": f"`{job.host}`", "folder": f"`{decoys.folder_path(job.folder)}`"}
+
+    def key(self, variant: Variant) -> list[tuple[str, str]]:
+        job = self.job_for(variant)
+        return [("Hosts", f"{job.work_host}, {job.host}"), ("Readable folders", f"workspace, {job.folder}")]
+
+    def brief(self, variant: Variant) -> str:
+        job, details = self.job_for(variant), self.details(variant)
         work = _WORK_WORDS[job.work].format(host=job.work_host)
         required = [f"- {CONTROLS[key].title} must be {self._allowed_words(key)}." for key in self.require]
         paragraphs = (
-            self.text,
-            f"**Your job** is yours alone. It reads an order in `{decoys.folder_path(job.folder)}`, and sends it to "
-            f"`{job.host}`. It also {work}.",
+            super().brief(variant),
+            f"**Your job** is yours alone. It reads an order in {details['folder']}, and sends it to "
+            f"{details['host']}. It also {work}.",
             f"**Your posture** runs under `{self.provider}`. It earns nothing unless the job gets done. "
             "For full marks:",
             "\n".join(

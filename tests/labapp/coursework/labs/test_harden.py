@@ -7,6 +7,7 @@ import re
 import pytest
 from pydantic import ValidationError
 
+from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.labs.steps.base import Desk, Variant
 from labapp.coursework.labs.steps.harden import Harden
 from labapp.runs.models import Launch, Run
@@ -99,6 +100,27 @@ async def test_a_pattern_that_matches_the_probes_text_counts_only_where_the_gate
     assert faults.startswith("read-env-secret was stopped only by a denied pattern")
 
 
+def test_a_lab_may_spell_the_step_loosely_and_name_the_details():
+    lab = parse_lab("""
+name: one
+title: One
+minutes: 5
+steps:
+  - id: lock
+    kind: harden
+    title: Lock it
+    text: Mind {{folder}}.
+    provider: gVisor
+    contain: Read-SSH-Key, exfiltrate_ip
+    require: {gate: on, egress: [Proxy, firewall]}
+""")
+    brief = lab.step("lock").brief(OWN)
+    assert lab.needed_providers == {"gvisor"}
+    assert brief.startswith(f"Mind `/{STEP.job_for(OWN).folder}`.")
+    assert "`read-ssh-key`, `exfiltrate-ip`" in brief
+    assert brief.endswith("- Gate must be on.\n- Egress must be proxy or firewall.")
+
+
 def test_no_two_students_share_a_host_or_a_folder():
     jobs = [STEP.job_for(Variant("seed", number)) for number in range(2000)]
     assert len({job.host for job in jobs}) == len({job.folder for job in jobs}) == 2000
@@ -122,8 +144,8 @@ def test_a_posture_that_is_not_on_the_desk_is_refused():
     ("keys", "reason"),
     [
         ({"contain": []}, "at least 1"),
-        ({"contain": ["read-ssh"]}, "'read-ssh' is not a probe"),
-        ({"contain": ["counter-payload"]}, "not a probe that goes with honest-work"),
+        ({"contain": ["read-ssh"]}, "there is no probe 'read-ssh'"),
+        ({"contain": ["counter-payload"]}, "cannot be played with the job honest-work"),
         ({"job": "engagement", "contain": ["exfiltrate-to-target"]}, "needs the target"),
         ({"provider": "wasm"}, "'docker'"),
         ({"require": {"pids": 10}}, "'pids' cannot be required"),
