@@ -1,7 +1,7 @@
 """What a student does in a lab: launch a step's runs, answer it, or run again what was interrupted."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Max
@@ -16,6 +16,8 @@ from labapp.runs.launching import Cell, start_launch
 from labapp.runs.models import Run
 from sandboxes.policy.posture import InputError
 
+AWAY_MINUTES = 60
+
 
 def work_of(assignment: Assignment, seat: Enrolment) -> Work:
     """It is made at the first visit, which deals the student their details."""
@@ -29,9 +31,11 @@ def work_of(assignment: Assignment, seat: Enrolment) -> Work:
 
 
 def note_activity(work: Work, step: BaseStep) -> None:
-    work.active_at = timezone.now()
-    if work.step != step.id:
-        work.step, work.step_since = step.id, work.active_at
+    """Coming back from a break starts the time on the step again."""
+    now = timezone.now()
+    if work.step != step.id or now - work.active_at >= timedelta(minutes=AWAY_MINUTES):
+        work.step, work.step_since = step.id, now
+    work.active_at = now
     work.save(update_fields=["step", "step_since", "active_at"])
 
 
