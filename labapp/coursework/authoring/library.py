@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from labapp.courses.models import Course
 from labapp.coursework.labs.lab import Lab, parse_lab
 from labapp.coursework.labs.shipped import shipped_sources
+from labapp.coursework.labs.source import LabError
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,15 @@ class Entry:
     @property
     def lab(self) -> Lab:
         return parse_lab(self.source)
+
+    @property
+    def is_sound(self) -> bool:
+        """Each was when it was saved. A later release may have lost a task that it names."""
+        try:
+            parse_lab(self.source)
+        except LabError:
+            return False
+        return True
 
 
 def labs_of(course: Course) -> list[Entry]:

@@ -1,12 +1,11 @@
 """A lab's YAML as plain lists, mappings and text, with the line of each."""
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import yaml
-from yaml.reader import ReaderError
+from yaml.reader import Reader, ReaderError
 
 from labapp.coursework.labs.steps.values import Path
 from sandboxes.policy.posture import InputError
@@ -46,7 +45,7 @@ def _refusal(reason: str, path: Path = (), line: int | None = None) -> LabError:
 def source_text(content: bytes | str) -> str:
     """With no byte order mark, and with plain line ends. Raises LabError."""
     if isinstance(content, bytes):
-        _check_size(len(content) // 4)  # Before it is decoded, allow for the widest encoding.
+        _check_size(len(content))
         content = _decoded(content)
     text = content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     _check_size(len(text.encode(errors="replace")))
@@ -59,15 +58,11 @@ def _check_size(size_bytes: int) -> None:
 
 
 def _decoded(content: bytes) -> str:
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if is_wide else ("utf-8", "cp1252"):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text
-    raise _refusal("the file is not plain text; save it as YAML, in UTF-8")
+    try:
+        text: str = Reader(content).prefix(len(content))
+    except ReaderError:
+        raise _refusal("the file is not plain UTF-8 or UTF-16 text; save it as UTF-8") from None
+    return text.removesuffix("\0")
 
 
 class Document:

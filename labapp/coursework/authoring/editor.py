@@ -1,0 +1,88 @@
+"""The editor. Whatever goes wrong, the text comes back as it was typed."""
+
+from pathlib import Path
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from labapp.accounts.middleware import SignedInRequest
+from labapp.courses.access import INSTRUCTORS, access_seat
+from labapp.courses.models import Enrolment
+from labapp.coursework.authoring.library import Entry, find_entry
+from labapp.coursework.authoring.sample import dealt
+from labapp.coursework.authoring.saving import WouldOverwrite, copy_of, save_lab, version_of
+from labapp.coursework.authoring.views import TAB, entry_or_404
+from labapp.coursework.labs.lab import parse_lab
+from labapp.coursework.labs.shipped import shipped_sources
+from labapp.coursework.labs.source import MAX_SOURCE_BYTES, LabError, source_text
+
+STARTER = Path(__file__).with_name("starter.yaml").read_text("utf-8")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: SignedInRequest, pk: int, name: str | None = None) -> HttpResponse:
+    seat = access_seat(request.user, pk, INSTRUCTORS)
+    if request.method == "POST":
+        # If the lab has been deleted meanwhile, the text is saved as a new one.
+        return _save(request, seat, find_entry(seat.course, name or ""), request.POST.get("source", ""))
+    if name:
+        entry = entry_or_404(seat.course, name)
+        return _page(request, seat, entry, entry.source, version=version_of(entry.source))
+    if copied := request.GET.get("from"):
+        return _page(request, seat, None, copy_of(seat.course, entry_or_404(seat.course, copied)))
+    return _page(request, seat, None, STARTER)
+
+
+@require_POST
+def upload(request: SignedInRequest, pk: int) -> HttpResponse:
+    """A browser cannot choose a file again by itself, so a faulty one comes back in the editor, to be mended."""
+    seat = access_seat(request.user, pk, INSTRUCTORS)
+    if not (file := request.FILES.get("file")):
+        messages.error(request, "Choose a lab's YAML file to upload.")
+        return redirect(TAB, pk)
+    try:
+        source = source_text(file.read(MAX_SOURCE_BYTES + 1))
+    except LabError as error:
+        messages.error(request, f"{file.name} was not uploaded: {error.found[0].reason}.")
+        return redirect(TAB, pk)
+    return _save(request, seat, None, source)
+
+
+@require_POST
+def check(request: SignedInRequest, pk: int) -> HttpResponse:
+    access_seat(request.user, pk, INSTRUCTORS)
+    return render(request, "coursework/authoring/checked.html", _checked(request.POST.get("source", "")))
+
+
+def _save(request: SignedInRequest, seat: Enrolment, entry: Entry | None, source: str) -> HttpResponse:
+    version, overwrite = request.POST.get("version", ""), "overwrite" in request.POST
+    try:
+        saved = save_lab(seat.course, source, edited=entry.name if entry else "", version=version, overwrite=overwrite)
+    except LabError as error:
+        return _page(request, seat, entry, source, 400, version=version, problems=error.found)
+    except WouldOverwrite as clash:
+        return _page(request, seat, entry, source, 409, version=version, clash=str(clash))
+    told = [f"Saved {saved.lab.title}."]
+    if saved.name in shipped_sources():
+        told.append("In this course it takes the place of the shipped lab.")
+    if any(assignment.lab.name == saved.name for assignment in seat.course.assignments.all()):
+        told.append("Its assignments keep the lab as it was assigned, until you regrade them in their settings.")
+    messages.success(request, " ".join(told))
+    return redirect("lab-preview", seat.course_id, saved.name)
+
+
+def _page(
+    request: SignedInRequest, seat: Enrolment, entry: Entry | None, source: str, status: int = 200, **shown: Any
+) -> HttpResponse:
+    context = {"seat": seat, "tab": TAB, "entry": entry, "source": source, "is_refused": status != 200}
+    return render(request, "coursework/authoring/editor.html", context | _checked(source) | shown, status=status)
+
+
+def _checked(source: str) -> dict[str, Any]:
+    try:
+        return dealt(parse_lab(source_text(source)), "1")
+    except LabError as error:
+        return {"problems": error.found}

@@ -1,0 +1,50 @@
+"""Stores a course's own labs."""
+
+import hashlib
+import re
+from itertools import count
+
+from django.db import transaction
+
+from labapp.courses.models import Course
+from labapp.coursework.authoring.library import Entry, labs_of
+from labapp.coursework.labs.lab import parse_lab
+from labapp.coursework.labs.source import LabError, Problem, source_text
+from labapp.coursework.models import CourseLab
+
+MAX_LABS = 200
+
+_NAME_LINE = re.compile(r"^name *:.*$", re.MULTILINE | re.IGNORECASE)
+
+
+class WouldOverwrite(Exception):
+    """Saving would lose text that its author has not seen."""
+
+
+def version_of(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()[:16]
+
+
+@transaction.atomic
+def save_lab(course: Course, typed: str, *, edited: str = "", version: str = "", overwrite: bool = False) -> CourseLab:
+    """`edited` is the name of the lab that was opened, at `version`. Raises LabError and WouldOverwrite."""
+    source = source_text(typed)
+    name = parse_lab(source).name
+    Course.objects.select_for_update().values("pk").get(pk=course.pk)
+    stored = dict(course.labs.values_list("name", "source"))
+    if not overwrite:
+        if name != edited and stored.get(name, source) != source:
+            raise WouldOverwrite(f"This course already has a lab named {name}. Change the name, or replace that lab.")
+        if edited in stored and version_of(stored[edited]) != version and stored[edited] != source:
+            raise WouldOverwrite("This lab was saved by someone else, or in another tab, after you opened it.")
+    if len(stored.keys() - {edited, name}) >= MAX_LABS:
+        raise LabError([Problem((), None, f"a course holds {MAX_LABS} labs of its own; delete one first")])
+    course.labs.filter(name=edited).exclude(name=name).delete()
+    return course.labs.update_or_create(name=name, defaults={"source": source})[0]
+
+
+def copy_of(course: Course, entry: Entry) -> str:
+    """Its source under a name that is free, with its comments kept."""
+    taken = {other.name for other in labs_of(course)}
+    name = next(name for number in count(2) if (name := f"{entry.name[:35]}-{number}") not in taken)
+    return _NAME_LINE.sub(f"name: {name}", entry.source, count=1)

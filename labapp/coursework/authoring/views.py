@@ -1,0 +1,67 @@
+"""The Labs tab, and a lab's preview, notes, file and deletion."""
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from labapp.accounts.middleware import SignedInRequest
+from labapp.courses.access import INSTRUCTORS, access_seat
+from labapp.courses.models import STAFF, Course
+from labapp.coursework.authoring.library import Entry, find_entry, labs_of
+from labapp.coursework.authoring.sample import dealt
+from labapp.coursework.labs.shipped import shipped_sources
+from labapp.coursework.labs.source import MAX_SOURCE_BYTES
+
+TAB = "course-labs"
+
+
+def entry_or_404(course: Course, name: str) -> Entry:
+    if entry := find_entry(course, name):
+        return entry
+    raise Http404
+
+
+@require_safe
+def labs(request: SignedInRequest, pk: int) -> HttpResponse:
+    seat = access_seat(request.user, pk, STAFF)
+    entries = labs_of(seat.course)
+    context = {
+        "seat": seat,
+        "tab": TAB,
+        "own": [entry for entry in entries if not entry.is_shipped],
+        "shipped": [entry for entry in entries if entry.is_shipped],
+        "assigned": {assignment.lab.name for assignment in seat.course.assignments.only("course", "source")},
+        "max_file_kb": MAX_SOURCE_BYTES // 1024,
+    }
+    return render(request, "coursework/authoring/labs.html", context)
+
+
+@never_cache
+@require_safe
+def preview(request: SignedInRequest, pk: int, name: str, template: str) -> HttpResponse:
+    seat = access_seat(request.user, pk, STAFF)
+    entry = entry_or_404(seat.course, name)
+    if not entry.is_sound:
+        messages.error(request, f"The lab {name} needs mending in the editor before it can be shown.")
+        return redirect(TAB, pk)
+    context = {"seat": seat, "tab": TAB, "entry": entry} | dealt(entry.lab, request.GET.get("student", ""))
+    return render(request, f"coursework/authoring/{template}.html", context)
+
+
+@require_safe
+def export(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
+    entry = entry_or_404(access_seat(request.user, pk, INSTRUCTORS).course, name)
+    headers = {"Content-Disposition": content_disposition_header(True, f"{entry.name}.yaml")}
+    return HttpResponse(entry.source, content_type="application/yaml; charset=utf-8", headers=headers)
+
+
+@require_POST
+def delete(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
+    course = access_seat(request.user, pk, INSTRUCTORS).course
+    get_object_or_404(course.labs, name=name).delete()
+    done = f"{name} is back as it shipped" if name in shipped_sources() else f"Deleted {name}"
+    messages.success(request, f"{done}. Assignments keep the lab as it was assigned.")
+    return redirect(TAB, pk)
