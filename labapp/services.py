@@ -1,1 +1,86 @@
-"""The mail server and the university's sign-in, as the environment sets them."""
+"""The mail server and the university's sign-in, as the environment sets them. `./lab up` checks them without Django.
+
+No message here repeats a value, since two of them hold a secret.
+"""
+
+import os
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from sandboxes.policy.posture import InputError
+
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "::1", "[::1]"]
+MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
+MAIL_EXAMPLE = "smtp+tls://USER:PASSWORD@mail.example.edu?from=lab@example.edu"
+OIDC_SETTINGS = ("LAB_OIDC_ISSUER", "LAB_OIDC_CLIENT_ID", "LAB_OIDC_CLIENT_SECRET")
+
+
+@dataclass(frozen=True)
+class MailServer:
+    scheme: str
+    host: str
+    port: int
+    sender: str
+    user: str
+    password: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class University:
+    issuer: str
+    client_id: str
+    client_secret: str = field(repr=False)
+    name: str
+    login_claim: str
+
+    @property
+    def allauth_app(self) -> dict[str, object]:
+        client = {"client_id": self.client_id, "secret": self.client_secret}
+        return {"provider_id": "university", "name": self.name, "settings": {"server_url": self.issuer}, **client}
+
+
+def mail_server(listening_host: str) -> MailServer | None:
+    """Raises InputError."""
+    if not _setting("LAB_MAIL_URL"):
+        return None
+    url = _url("LAB_MAIL_URL")
+    sender = unquote(url.query.removeprefix("from=")) if url.query.startswith("from=") else ""
+    if url.scheme not in MAIL_PORTS or not url.hostname or "@" not in sender or not sender.isprintable():
+        raise InputError({"LAB_MAIL_URL": f"write it as {MAIL_EXAMPLE}, with smtp, smtp+tls or smtp+ssl"})
+    # Such a site answers to any Host header, with which a stranger could point someone's reset link at themselves.
+    if listening_host not in LOOPBACK_HOSTS and not _setting("LAB_PUBLIC_URL"):
+        raise InputError({"LAB_MAIL_URL": "mailed links need the site's address; set LAB_PUBLIC_URL too"})
+    login = unquote(url.username or ""), unquote(url.password or "")
+    return MailServer(url.scheme, url.hostname, url.port or MAIL_PORTS[url.scheme], sender, *login)
+
+
+def university() -> University | None:
+    """Raises InputError."""
+    issuer, client_id, client_secret = values = [_setting(name) for name in OIDC_SETTINGS]
+    if not any(values):
+        return None
+    if missing := [name for name in OIDC_SETTINGS if not _setting(name)]:
+        raise InputError(dict.fromkeys(missing, "is empty, and university sign-in needs it"))
+    url = _url("LAB_OIDC_ISSUER")
+    if not (url.hostname and (url.scheme == "https" or (url.scheme == "http" and url.hostname in LOOPBACK_HOSTS))):
+        raise InputError({"LAB_OIDC_ISSUER": "must be an https address, such as https://login.example.edu"})
+    return University(
+        issuer.removesuffix("/.well-known/openid-configuration").rstrip("/"),
+        client_id,
+        client_secret,
+        name=_setting("LAB_OIDC_NAME") or "your university",
+        login_claim=_setting("LAB_OIDC_LOGIN_CLAIM") or "preferred_username",
+    )
+
+
+def _setting(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _url(name: str) -> SplitResult:
+    try:
+        url = urlsplit(_setting(name))
+        _ = url.port  # Reading it is what checks it.
+    except ValueError:
+        raise InputError({name: "is not an address; in a password, write / as %2F, ? as %3F and # as %23"}) from None
+    return url

@@ -9,18 +9,21 @@ from urllib.parse import urlsplit
 
 import environ
 
+from labapp.services import LOOPBACK_HOSTS, mail_server, university
+
 env = environ.Env()
 _package = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside the package. A checkout has them beside it.
 ASSETS_DIR = _package if (_package / "templates").is_dir() else _package.parent
-LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "::1", "[::1]"]
 
 LAB_DATA_DIR = Path(env.str("LAB_DATA_DIR", "") or "/var/lib/sandbox-lab")
 LAB_REDIS_URL: str = env.str("LAB_REDIS_URL", "") or "redis://127.0.0.1:0/0"  # No server can have port 0.
 LAB_CUSTOM_CODE_FLOOR: bool = env.str("LAB_CUSTOM_CODE_FLOOR", "").strip().lower() != "off"
 LAB_BASELINE: bool = env.str("LAB_BASELINE", "").strip().lower() != "off"
-_on_loopback = (env.str("LAB_HOST", "") or "127.0.0.1") in LOOPBACK_HOSTS
+_host = env.str("LAB_HOST", "") or "127.0.0.1"
+_on_loopback = _host in LOOPBACK_HOSTS
 _public = urlsplit(env.str("LAB_PUBLIC_URL", ""))
+LAB_PUBLIC_ORIGIN = f"{_public.scheme}://{_public.netloc.lower()}" if _public.hostname else ""
 LAB_IS_SHARED = bool(_public.geturl()) or not _on_loopback
 
 # The variable is read raw, since django-environ takes a leading "$" for a reference to another one.
@@ -29,7 +32,7 @@ DEBUG = False
 ALLOWED_HOSTS = LOOPBACK_HOSTS if _on_loopback else ["*"]
 if _public.hostname:
     ALLOWED_HOSTS = [*LOOPBACK_HOSTS, _public.hostname]
-CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc.lower()}"] if _public.hostname else []
+CSRF_TRUSTED_ORIGINS = [LAB_PUBLIC_ORIGIN] if LAB_PUBLIC_ORIGIN else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 # Browsers share cookies between ports, and two labs on one machine must not sign each other's users out.
 SESSION_COOKIE_NAME = f"lab_{hashlib.sha256(bytes(LAB_DATA_DIR)).hexdigest()[:8]}"
@@ -47,6 +50,8 @@ INSTALLED_APPS = [
     "django.forms",
     "allauth",
     "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
     "labapp.accounts",
     "labapp.courses",
@@ -78,6 +83,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "labapp.accounts.context.ways_in",
             ]
         },
     }
@@ -114,6 +120,8 @@ CHANNEL_LAYERS = {
 
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+# The second reads older passwords, each of which is hashed anew at its next sign-in.
+PASSWORD_HASHERS = ["labapp.accounts.hashers.PasswordHasher", "django.contrib.auth.hashers.PBKDF2PasswordHasher"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -126,6 +134,24 @@ ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 # By account, never by address: a whole class may sit behind one.
 ACCOUNT_RATE_LIMITS = {"login": None, "login_failed": "10/5m/key"}
+
+LAB_UNIVERSITY = university()
+SOCIALACCOUNT_ADAPTER = "labapp.courses.joining.university.UniversityAdapter"
+SOCIALACCOUNT_PROVIDERS = {
+    "openid_connect": {
+        "provider_class": "labapp.accounts.university.Provider",
+        "OAUTH_PKCE_ENABLED": True,
+        "APPS": [LAB_UNIVERSITY.allauth_app] if LAB_UNIVERSITY else [],
+    }
+}
+
+_mail = mail_server(_host)
+LAB_HAS_MAIL = _mail is not None
+if _mail:
+    EMAIL_HOST, EMAIL_PORT, DEFAULT_FROM_EMAIL = _mail.host, _mail.port, _mail.sender
+    EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
+    EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtp+ssl"
+    EMAIL_TIMEOUT = 10
 
 TIME_ZONE = "UTC"
 USE_I18N = False

@@ -15,3 +15,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     ) -> None:
         if message_template not in GREETINGS:
             super().add_message(request, level, message_template, *args, **kwargs)
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
+        """allauth's own key has the Host header in it, so that each new spelling would buy more guesses."""
+        return credentials.get("username", "").upper().casefold()

@@ -17,5 +17,11 @@ def access_seat(user: User, course_pk: int, roles: Collection[str] = MEMBERS) ->
     return get_object_or_404(seats.select_related("course", "user"), course=course_pk)
 
 
+def access_person(user: User, course_pk: int, seat_pk: int) -> tuple[Enrolment, Enrolment]:
+    """An instructor's own seat, and any other in the same course."""
+    seat = access_seat(user, course_pk, INSTRUCTORS)
+    return seat, get_object_or_404(seat.course.enrolments.select_related("user"), pk=seat_pk)
+
+
 def may_create_courses(user: User) -> bool:
     return user.is_staff or courses_taught_by(user).exists()

@@ -1,10 +1,10 @@
 from datetime import UTC, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from django.db import models
+from django.db import connection, models
 from django.urls import reverse
 
-from labapp.accounts.models import User
+from labapp.accounts.models import OneTimeLink, User
 from labapp.courses.limits import Limits, default_limits
 
 
@@ -72,6 +72,10 @@ class Enrolment(models.Model):
     # By learning management system, its identity cells by header, verbatim. They go back into its export.
     lms_cells = models.JSONField(default=dict, blank=True)
     dropped_at = models.DateTimeField(null=True, blank=True)  # Their work is kept.
+    claimed_at = models.DateTimeField(null=True, blank=True)
+    joined_by_code = models.BooleanField(default=False, db_default=False)  # Until it is matched with a roster's seat.
+    # False if the account was there before it took this seat, or has ever been on a course's staff.
+    allows_reset = models.BooleanField(default=True, db_default=True)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["course", "user"], name="one_role_per_course"),)
@@ -87,6 +91,55 @@ class Enrolment(models.Model):
     def is_instructor(self) -> bool:
         return self.role == Role.INSTRUCTOR
 
+    @property
+    def is_unmatched(self) -> bool:
+        return self.joined_by_code and not (self.is_staff or self.dropped_at or self.lms_cells)
+
+    @property
+    def can_be_unmatched(self) -> bool:
+        has_details = self.name or self.login or self.email or self.student_id
+        return bool(self.user_id and has_details and not (self.is_staff or self.dropped_at or self.is_unmatched))
+
+
+class SeatError(Exception):
+    """Why a seat cannot be taken or changed, in words for the user."""
+
+
+class JoinCode(models.Model):
+    course = models.OneToOneField(Course, models.CASCADE, related_name="join_code")
+    code = models.CharField(max_length=20, unique=True)
+
+    def __str__(self) -> str:
+        return self.code
+
+    def get_absolute_url(self) -> str:
+        return reverse("join", args=[self.code])
+
+
+class SeatLink(OneTimeLink):
+    """Claims a waiting seat. One that was made for a claimed seat resets its account's password."""
+
+    seat = models.ForeignKey(Enrolment, models.CASCADE, related_name="links")
+    by = models.ForeignKey(User, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Seat link {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("seat-link", args=[self.code])
+
+    @property
+    def course(self) -> Course:
+        return self.seat.course
+
+    def still_holds(self) -> bool:
+        user = self.seat.user
+        if self.seat.dropped_at or not courses_taught_by(self.by).filter(pk=self.seat.course_id).exists():
+            return False
+        if user is None:
+            return self.sent_to in ("", self.seat.email)
+        return self.password_mark == user.password_mark and not why_no_reset(user, self.by)
+
 
 class RosterDraft(models.Model):
     """A roster that was read and awaits confirmation. An instructor's next one replaces it."""
@@ -98,16 +151,46 @@ class RosterDraft(models.Model):
         return f"Roster draft {self.pk}"
 
 
-def students_of(instructor: User) -> models.QuerySet[User]:
-    taught = Enrolment.objects.filter(user=instructor, role=Role.INSTRUCTOR).values("course")
-    return User.objects.filter(pk__in=Enrolment.objects.filter(course__in=taught, role=Role.STUDENT).values("user"))
+def lock(course: Course) -> None:
+    """Until the transaction ends, no one else changes its seats. SQLite's transactions all take turns."""
+    if connection.features.has_select_for_update:
+        Course.objects.select_for_update(no_key=True).get(pk=course.pk)
+
+
+def student_seats_seen_by(user: User) -> models.QuerySet[Enrolment]:
+    """In the courses where they are on the staff. Dropped students are included, since their work is kept."""
+    staffed = Enrolment.objects.filter(user=user, role__in=STAFF, dropped_at=None).values("course")
+    return Enrolment.objects.filter(course__in=staffed, role=Role.STUDENT)
+
+
+def students_of(user: User) -> models.QuerySet[User]:
+    return User.objects.filter(pk__in=student_seats_seen_by(user).values("user"))
 
 
 def course_of(user: User) -> Course | None:
     """The course that their launches are charged to: the one that they joined last."""
-    enrolment = Enrolment.objects.filter(user=user).select_related("course").order_by("pk").last()
-    return enrolment.course if enrolment else None
+    seats = Enrolment.objects.filter(user=user, dropped_at=None).select_related("course")
+    seat = seats.order_by(models.F("claimed_at").desc(nulls_last=True), "-pk").first()
+    return seat.course if seat else None
 
 
 def courses_taught_by(user: User) -> models.QuerySet[Course]:
-    return Course.objects.filter(enrolments__user=user, enrolments__role=Role.INSTRUCTOR).order_by("pk")
+    seats = Enrolment.objects.filter(user=user, role=Role.INSTRUCTOR, dropped_at=None)
+    return Course.objects.filter(pk__in=seats.values("course")).order_by("pk")
+
+
+def why_no_reset(user: User, instructor: User) -> str:
+    """Whoever makes a reset link can use it, so the account must hold nothing but what they already oversee."""
+    seats = list(user.enrolments.all())
+    taught = set(courses_taught_by(instructor).values_list("pk", flat=True))
+    if user.is_staff or user.is_superuser or any(seat.is_staff for seat in seats):
+        reason = "belongs to a member of staff"
+    elif any(seat.course_id not in taught for seat in seats):
+        reason = "also has a seat in a course that you do not teach"
+    elif not any(seat.allows_reset for seat in seats):
+        reason = "was not made as a student's in a course of yours, or has been on the staff"
+    elif not user.is_active:
+        return "This account is closed."
+    else:
+        return ""
+    return f"This account {reason}, so only the site's administrator can reset it."

@@ -6,12 +6,15 @@ from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_safe
 
+from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS, access_seat, may_create_courses
 from labapp.courses.forms import CourseForm
-from labapp.courses.models import Course, Enrolment, Role
+from labapp.courses.joining.codes import rotate_code
+from labapp.courses.models import Course, Role
 
 
 @require_safe
@@ -30,11 +33,12 @@ def courses(request: SignedInRequest) -> HttpResponse:
 def new_course(request: SignedInRequest) -> HttpResponse:
     if not may_create_courses(request.user):
         raise PermissionDenied("Only an instructor can create a course.")
-    form = CourseForm(request.POST if request.method == "POST" else None)
+    form = CourseForm(posted(request))
     if form.is_valid():
         with transaction.atomic():
             course = form.save()
-            Enrolment.objects.create(course=course, user=request.user, role=Role.INSTRUCTOR)
+            course.enrolments.create(user=request.user, role=Role.INSTRUCTOR, claimed_at=timezone.now())
+            rotate_code(course)
         return redirect(course)
     return render(request, "courses/new.html", {"form": form}, status=400 if form.errors else 200)
 
@@ -43,7 +47,7 @@ def new_course(request: SignedInRequest) -> HttpResponse:
 def course_settings(request: SignedInRequest, pk: int) -> HttpResponse:
     seat = access_seat(request.user, pk, INSTRUCTORS)
     # A copy of its own, since a form writes even a refused title into its instance.
-    form = CourseForm(request.POST if request.method == "POST" else None, instance=Course.objects.get(pk=pk))
+    form = CourseForm(posted(request), instance=Course.objects.get(pk=pk))
     if form.is_valid():
         form.save()
         messages.success(request, "The settings are saved.")

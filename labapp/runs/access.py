@@ -1,21 +1,31 @@
 """Who may see a run, and who may cancel it. Pages, downloads and websockets all ask here."""
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from labapp.accounts.models import User
-from labapp.courses.models import students_of
+from labapp.courses.models import student_seats_seen_by, students_of
 from labapp.runs.models import Launch, Run
 
 
-def _owners_seen_by(user: User) -> Q:
-    """The baseline has no owner, and is open to everyone who is signed in."""
-    return Q(owner=user) | Q(owner__in=students_of(user)) | Q(owner=None)
+def _of_their_students(user: User) -> Q:
+    """Launched under the course in which they teach its owner, or under none before the owner was dropped."""
+    seats = student_seats_seen_by(user).filter(user=OuterRef("owner"))
+    seats_then = seats.filter(Q(dropped_at=None) | Q(dropped_at__gt=OuterRef("launch__created_at")))
+    is_theirs = Q(Exists(seats.filter(course=OuterRef("course")))) | Q(Exists(seats_then), course=None)
+    return Q(owner__in=students_of(user)) & is_theirs  # The first half adds only the use of an index.
 
 
 def visible_runs(user: User) -> QuerySet[Run]:
-    return Run.objects.filter(_owners_seen_by(user))
+    """The baseline has no owner, and is open to everyone who is signed in."""
+    return Run.objects.filter(Q(owner=user) | Q(owner=None) | _of_their_students(user))
+
+
+def launches_in_history(user: User) -> QuerySet[Launch]:
+    return Launch.objects.filter(
+        Q(owner=user) | Q(pk__in=Run.objects.filter(_of_their_students(user)).values("launch"))
+    )
 
 
 def access_run(user: User, pk: int) -> Run:
@@ -24,7 +34,8 @@ def access_run(user: User, pk: int) -> Run:
 
 
 def access_launch(user: User, pk: int) -> Launch:
-    return get_object_or_404(Launch.objects.filter(_owners_seen_by(user)).select_related("owner"), pk=pk)
+    seen = Launch.objects.filter(Exists(visible_runs(user).filter(launch=OuterRef("pk"))))
+    return get_object_or_404(seen.select_related("owner"), pk=pk)
 
 
 def check_may_cancel(seen: Launch | Run) -> None:

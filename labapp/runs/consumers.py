@@ -10,6 +10,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 
 from labapp.accounts.models import User
+from labapp.accounts.sessions import is_still_signed_in
 from labapp.runs.access import visible_runs
 from labapp.runs.announce import run_group
 from labapp.runs.launching import MAX_RUNS_IN_LAUNCH
@@ -67,6 +68,13 @@ class EventsConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             async with self._sending:
                 await self._catch_up()
             await asyncio.sleep(CATCH_UP_EVERY_S)
+            await self._end_if_signed_out()
+
+    async def _end_if_signed_out(self) -> None:
+        async with self._sending:
+            if self._cursors and not await database_sync_to_async(is_still_signed_in)(self.scope):
+                self._cursors.clear()
+                await self.close()
 
     async def _catch_up(self) -> None:
         backlogs = await database_sync_to_async(_backlogs)(self.scope["user"], self._cursors)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Prefetch, Q
+from django.db.models import Prefetch
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.models import students_of
 from labapp.runs import board, line, takeaways
-from labapp.runs.access import access_launch, check_may_cancel
+from labapp.runs.access import access_launch, check_may_cancel, launches_in_history
 from labapp.runs.ending import cancel_runs
 from labapp.runs.flag_table import flag_table
 from labapp.runs.floor import came_through_proxy
@@ -145,13 +145,12 @@ def repeat(request: SignedInRequest, launch: Launch, runs: Sequence[Run], back_t
 
 @require_safe
 def history(request: SignedInRequest) -> HttpResponse:
-    students = students_of(request.user)
     launches = (
-        Launch.objects.filter(Q(owner=request.user) | Q(owner__in=students))
+        launches_in_history(request.user)
         .select_related("owner")
         .prefetch_related(Prefetch("runs", Run.objects.defer("details")))
         .defer("tasks")
         .order_by("-pk")
     )
     page = Paginator(launches, LAUNCHES_PER_PAGE).get_page(request.GET.get("page"))
-    return render(request, "runs/history.html", {"page": page, "teaches": students.exists()})
+    return render(request, "runs/history.html", {"page": page, "teaches": students_of(request.user).exists()})

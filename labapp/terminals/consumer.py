@@ -12,6 +12,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from pydantic import ValidationError
 from redis import RedisError
 
+from labapp.accounts.sessions import is_still_signed_in
 from labapp.runs.consumers import ALL_SENT, is_own_origin
 from labapp.runs.floor import PROXY_HEADERS
 from labapp.runs.models import UNFINISHED
@@ -84,10 +85,9 @@ class TerminalConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     @database_sync_to_async  # type: ignore[untyped-decorator]
     def _is_open(self) -> bool:
-        """Signing out ends the socket too, so that a shared computer is not left with a shell."""
-        session = self.scope["session"]
+        """Signing out or a reset ends the socket too, so that a shared computer is not left with a shell."""
         is_unfinished = own_terminals(self.scope["user"]).filter(pk=self._run_id, state__in=UNFINISHED).exists()
-        return is_unfinished and bool(session.exists(session.session_key))
+        return is_unfinished and is_still_signed_in(self.scope)
 
     async def _keep_asking(self) -> None:
         while await self._is_open():

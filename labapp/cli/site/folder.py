@@ -54,6 +54,9 @@ class SiteFolder:
             print(url, end="", file=lock, flush=True)
             yield lock.fileno()
 
+    def last_url(self) -> str:
+        return (self.site_dir / "lock").read_text()
+
     def hand_database_to_web(self) -> None:
         """SQLite gives its side files the database's owner and mode, even when the runner, as root, makes them."""
         if self.database.is_symlink():

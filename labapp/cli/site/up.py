@@ -17,6 +17,7 @@ from labapp.cli.site.supervisor import Supervisor, supervised
 from labapp.cli.stopping import both, stop_event, unless_stopped
 from labapp.courses.limits import default_limits
 from labapp.runner.offer import Offer, offered_names, pool_budget_mb
+from labapp.services import mail_server, university
 from labapp.terminals import capacity
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.reaper import reap
@@ -33,6 +34,8 @@ def serve(host: str, port: int) -> None:
     address, offered = choose_address(host, port), offered_names()
     pool_budget_mb()  # A bad value is refused here, and not in the runner's log.
     default_limits()
+    mail_server(address.host)
+    university()
     capacity.for_one_runner()
     folder = SiteFolder(open_data_dir())
     with folder.claimed(address.url) as claim:

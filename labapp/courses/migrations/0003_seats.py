@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -22,6 +23,16 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="enrolment",
+            name="allows_reset",
+            field=models.BooleanField(db_default=True, default=True),
+        ),
+        migrations.AddField(
+            model_name="enrolment",
+            name="claimed_at",
+            field=models.DateTimeField(blank=True, null=True),
+        ),
+        migrations.AddField(
+            model_name="enrolment",
             name="dropped_at",
             field=models.DateTimeField(blank=True, null=True),
         ),
@@ -29,6 +40,11 @@ class Migration(migrations.Migration):
             model_name="enrolment",
             name="email",
             field=models.CharField(blank=True, db_default="", default="", max_length=254),
+        ),
+        migrations.AddField(
+            model_name="enrolment",
+            name="joined_by_code",
+            field=models.BooleanField(db_default=False, default=False),
         ),
         migrations.AddField(
             model_name="enrolment",
@@ -74,6 +90,19 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="JoinCode",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("code", models.CharField(max_length=20, unique=True)),
+                (
+                    "course",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="join_code", to="courses.course"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="RosterDraft",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -85,5 +114,31 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="SeatLink",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("made_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField()),
+                ("sent_to", models.CharField(blank=True, max_length=254)),
+                ("password_mark", models.CharField(blank=True, max_length=64)),
+                (
+                    "by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "seat",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="links", to="courses.enrolment"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
     ]

@@ -1,0 +1,1 @@
+"""The ways into a course: its join code, a seat's one-time link, and the university's sign-in."""

@@ -1,0 +1,71 @@
+"""One seat for each student: the one that they joined by code has the work, and the roster's has the ids."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.dispatch import Signal
+
+from labapp.courses.models import Enrolment, Role, SeatError, lock
+
+ROSTER_FIELDS = ("name", "login", "email", "student_id", "section", "lms_cells")
+
+# Sent with `kept` and `absorbed` before the second is deleted, so that what hangs on it can be moved.
+seats_merging = Signal()
+
+
+@transaction.atomic
+def match(joined: Enrolment, waiting: Enrolment) -> Enrolment:
+    """Raises SeatError."""
+    lock(joined.course)
+    seats = joined.course.enrolments.filter(role=Role.STUDENT, dropped_at=None)
+    kept, absorbed = seats.filter(pk=joined.pk).first(), seats.filter(pk=waiting.pk, user=None).first()
+    if not (kept and kept.is_unmatched and absorbed):
+        raise SeatError(f"{joined} cannot be matched with {waiting}: one of the two has been matched or dropped.")
+    for field in ROSTER_FIELDS:
+        setattr(kept, field, getattr(absorbed, field) or getattr(kept, field))
+    kept.joined_by_code = False
+    seats_merging.send(Enrolment, kept=kept, absorbed=absorbed)
+    absorbed.delete()
+    kept.save()
+    return kept
+
+
+@transaction.atomic
+def unmatch(seat: Enrolment) -> None:
+    """The account keeps its work, and the roster's details go to a new waiting seat. Raises SeatError."""
+    lock(seat.course)
+    seat.refresh_from_db()
+    if not (seat.user and seat.can_be_unmatched):
+        raise SeatError(f"{seat} has no roster entry to be parted from.")
+    seat.course.enrolments.create(role=Role.STUDENT, **{field: getattr(seat, field) for field in ROSTER_FIELDS})
+    seat.name, seat.login, seat.email, seat.student_id = seat.user.get_full_name()[:200], "", "", ""
+    seat.lms_cells, seat.joined_by_code = {}, True
+    seat.save()
+
+
+def suggestions(joined: Sequence[Enrolment], waiting: Sequence[Enrolment]) -> dict[Enrolment, Enrolment]:
+    """Pairs that resemble each other and no one else. Students typed their side, so a pair is only a guess."""
+    by_clue = defaultdict(set)
+    for seat in waiting:
+        for clue in _clues(seat):
+            by_clue[clue].add(seat)
+    candidates = {seat: {other for clue in _clues(seat) for other in by_clue[clue]} for seat in joined}
+    claimants = defaultdict(list)
+    for seat, others in candidates.items():
+        for other in others:
+            claimants[other].append(seat)
+    return {seats[0]: other for other, seats in claimants.items() if len(seats) == len(candidates[seats[0]]) == 1}
+
+
+def _clues(seat: Enrolment) -> set[str]:
+    logins = (seat.login, seat.email, seat.student_id, seat.user.username if seat.user else "")
+    name = " ".join(sorted(re.findall(r"\w+", plain(seat.name))))
+    return {name, *(plain(login).partition("@")[0] for login in logins)} - {""}
+
+
+def plain(text: str) -> str:
+    """Without case or accents."""
+    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
