@@ -32,7 +32,7 @@ def grade_finished(attempts: QuerySet[Attempt]) -> None:
     ended = attempts.filter(standing=Standing.RUNNING).exclude(runs__state__in=UNFINISHED)
     for work in Work.objects.filter(pk__in=ended.values("work")).select_related("assignment", "seat"):
         try:
-            _grade_work(work, work.attempts.filter(standing=Standing.RUNNING))
+            grade_work(work, work.attempts.filter(standing=Standing.RUNNING))
         except ValueError:
             logger.exception("Work %d could not be graded", work.pk)
 
@@ -43,11 +43,11 @@ def regrade(assignment: Assignment, source: str) -> None:
     assignment.source = source
     assignment.save(update_fields=["source"])
     for work in assignment.works.select_related("seat"):
-        _grade_work(work, work.attempts.all())
+        grade_work(work, work.attempts.all())
 
 
 @transaction.atomic
-def _grade_work(work: Work, attempts: QuerySet[Attempt]) -> None:
+def grade_work(work: Work, attempts: QuerySet[Attempt]) -> None:
     lock(work)
     for attempt in attempts.prefetch_related("runs"):
         grade(attempt)

@@ -213,3 +213,12 @@ class Score(models.Model):
 
     def __str__(self) -> str:
         return f"{self.step}: {self.points:g}"
+
+
+class DemoSeeding(models.Model):
+    """Says that the demo course was given its assignments, so that deleted ones do not come back."""
+
+    made_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Demo seeding {self.pk}"

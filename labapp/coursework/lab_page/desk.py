@@ -9,6 +9,7 @@ from django import forms
 from labapp.coursework import attempts
 from labapp.coursework.lab_page.sheet import Place
 from labapp.coursework.labs.steps.base import Desk
+from labapp.coursework.models import Attempt
 from sandboxes.policy.posture import InputError
 from sandboxes.policy.presets import PRESETS
 
@@ -25,8 +26,16 @@ def form_for(place: Place, data: Mapping[str, Any] | None = None) -> forms.Form:
     runs = place.runs if place.step.flow == "looks" and not awaits_runs(place) else []
     form = place.step.form(Desk(place.work.variant, runs, {**PRESETS, **own}), data)
     if place.last and data is None:
-        form.initial = {**form.initial, **place.last.answer}
+        form.initial = {**form.initial, **place.last.answer, **_typed_before(place, place.last, form)}
     return form
+
+
+def _typed_before(place: Place, last: Attempt, form: forms.Form) -> dict[str, str]:
+    """What was read from runs, if they are still the same runs."""
+    if place.step.flow != "looks" or set(last.runs.all()) != set(place.runs):
+        return {}
+    told = dict(place.step.told(place.work.variant, last.answer))
+    return {name: told[str(field.label)] for name, field in form.fields.items() if str(field.label) in told}
 
 
 def send(place: Place, form: forms.Form, *, is_current: bool, via_proxy: bool) -> None:

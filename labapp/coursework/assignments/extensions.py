@@ -1,0 +1,128 @@
+"""More time or more attempts, for one student, many, or a section."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
+from django.views.decorators.http import require_http_methods, require_POST
+
+from labapp.accounts.middleware import SignedInRequest
+from labapp.courses.access import INSTRUCTORS
+from labapp.courses.models import Enrolment
+from labapp.coursework import grading
+from labapp.coursework.access import access_assignment
+from labapp.coursework.assignments import assigning
+from labapp.coursework.assignments.wall_clock import WallClockField, notes_of
+from labapp.coursework.models import Assignment
+from labapp.coursework.terms import MOST_ATTEMPTS, Terms
+
+_GRANTS = ("due_at", "closes_at", "extra_attempts")
+
+
+class ExtensionForm(forms.Form):
+    sections = forms.MultipleChoiceField(label="Whole sections", required=False, widget=forms.CheckboxSelectMultiple)
+    seats = forms.MultipleChoiceField(label="Students", required=False, widget=forms.CheckboxSelectMultiple)
+    due_at = WallClockField(label="New due date", help_text="It stays open for them at least until then.")
+    closes_at = WallClockField(label="New close date")
+    extra_attempts = forms.IntegerField(
+        label="Extra attempts at each step", required=False, min_value=0, max_value=MOST_ATTEMPTS
+    )
+
+    def __init__(self, assignment: Assignment, data: Any = None) -> None:
+        super().__init__(data)
+        self._assignment = assignment
+        students = sorted(assignment.course.students, key=lambda seat: str(seat).casefold())
+        choices = {
+            "seats": [(seat.pk, _label(seat)) for seat in students],
+            "sections": [(name, name) for name in sorted({seat.section for seat in students} - {""})],
+        }
+        for name, field in self.fields.items():
+            if isinstance(field, WallClockField):
+                field.set_up(assignment.course.zone)
+            elif isinstance(field, forms.ChoiceField):
+                field.choices = choices[name]
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        given = self.cleaned_data
+        if not (given["seats"] or given["sections"]):
+            self.add_error("seats", "Tick at least one student or section.")
+        if not any(given[name] for name in _GRANTS):
+            self.add_error(None, "Give a later date, or extra attempts.")
+        if given["due_at"] and given["closes_at"] and given["closes_at"] < given["due_at"]:
+            self.add_error("closes_at", "It cannot close before it is due.")
+        if given["extra_attempts"] and not self._assignment.attempts:
+            self.add_error("extra_attempts", "This assignment has no limit on attempts.")
+        self._check_is_later("due_at", "due date")
+        self._check_is_later("closes_at", "close date")
+
+    def _check_is_later(self, name: str, words: str) -> None:
+        own, granted = getattr(self._assignment, name), self.cleaned_data.get(name)
+        if granted and not own:
+            self.add_error(name, f"This assignment has no {words} to extend.")
+        elif granted and granted <= own:
+            self.add_error(name, f"It must be later than the assignment's own {words}.")
+
+    @property
+    def chosen(self) -> QuerySet[Enrolment]:
+        ticked = Q(pk__in=self.cleaned_data["seats"]) | Q(section__in=self.cleaned_data["sections"])
+        return self._assignment.course.students.filter(ticked)
+
+
+def _label(seat: Enrolment) -> str:
+    """With what tells two of one name apart."""
+    detail = seat.login or seat.email or seat.student_id
+    return f"{seat} ({detail})" if detail and detail != str(seat) else str(seat)
+
+
+@transaction.atomic
+def _grant(assignment: Assignment, form: ExtensionForm) -> None:
+    """Each student keeps whichever is more, so that a section's extension never shortens one of their own."""
+    assigning.lock(assignment.course)
+    for seat in form.chosen:
+        extension, _ = assignment.extensions.get_or_create(seat=seat)
+        for name in _GRANTS:
+            if granted := form.cleaned_data[name]:
+                setattr(extension, name, max(granted, getattr(extension, name) or granted))
+        extension.save()
+    grading.rescore_all(assignment.works.filter(seat__in=form.chosen))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def extensions(request: SignedInRequest, pk: int) -> HttpResponse:
+    assignment, seat = access_assignment(request.user, pk, INSTRUCTORS)
+    form = ExtensionForm(assignment, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        _grant(assignment, form)
+        count = form.chosen.count()
+        messages.success(request, f"Extended for {count} student{pluralize(count)}. Their points are up to date.")
+        for note in notes_of(form):
+            messages.warning(request, note)
+        return redirect("extensions", pk)
+    granted = sorted(assignment.extensions.select_related("seat__user"), key=lambda each: str(each.seat).casefold())
+    context = {
+        "seat": seat,
+        "tab": "course",
+        "assignment": assignment,
+        "form": form,
+        "terms": Terms.of(assignment, None),
+        "granted": [(extension, Terms.of(assignment, extension)) for extension in granted],
+    }
+    return render(request, "coursework/assignments/extensions.html", context, status=400 if form.errors else 200)
+
+
+@require_POST
+def withdraw(request: SignedInRequest, pk: int, seat_pk: int) -> HttpResponse:
+    assignment, _ = access_assignment(request.user, pk, INSTRUCTORS)
+    seat = get_object_or_404(assignment.course.enrolments, pk=seat_pk)
+    with transaction.atomic():
+        assignment.extensions.filter(seat=seat).delete()
+        grading.rescore_all(assignment.works.filter(seat=seat))
+    messages.success(request, f"{seat} has the assignment's own dates and attempts again.")
+    return redirect("extensions", pk)
