@@ -9,8 +9,9 @@ from enum import Enum
 from django.db.models import OuterRef, Subquery
 
 from labapp.courses.models import Enrolment
-from labapp.coursework.attempts import attempts_allowed
+from labapp.coursework.attempts import AWAY_MINUTES, attempts_allowed
 from labapp.coursework.gradebook.roll import Roll, TermsBook
+from labapp.coursework.labs.lab import Lab
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.labs.steps.explain import Explain
 from labapp.coursework.models import Assignment, Score, Standing, StepLaunch, Work
@@ -19,7 +20,6 @@ from labapp.runs.models import UNFINISHED, Run, State
 
 STUCK_ATTEMPTS = 3
 STUCK_MINUTES = 10
-AWAY_MINUTES = 60
 
 
 class Status(Enum):
@@ -70,9 +70,9 @@ class _Progress:
 
 
 def places_of(assignment: Assignment, roll: Roll, now: datetime) -> list[Place]:
-    progress, steps = _progress_by_seat(assignment), assignment.lab.steps
+    progress, lab = _progress_by_seat(assignment), assignment.lab
     return [
-        _place(seat, progress[seat.pk], steps, now) if seat.pk in progress else Place(seat, Status.NOT_STARTED)
+        _place(seat, progress[seat.pk], lab, now) if seat.pk in progress else Place(seat, Status.NOT_STARTED)
         for seat in roll.seats
     ]
 
@@ -97,30 +97,27 @@ def _progress_by_seat(assignment: Assignment) -> dict[int, _Progress]:
     }
 
 
-def _place(seat: Enrolment, progress: _Progress, steps: tuple[BaseStep, ...], now: datetime) -> Place:
-    finished = {step.id for step in steps if progress.is_settled(step) or progress.is_spent(step)}
-    here = next((place for place, step in enumerate(steps) if step.id == progress.work.step), 0)
-    step, since, why_stuck = steps[here], progress.work.step_since, ""
+def _place(seat: Enrolment, progress: _Progress, lab: Lab, now: datetime) -> Place:
+    finished = {step.id for step in lab.steps if progress.is_settled(step) or progress.is_spent(step)}
+    step, why_stuck = lab.step(progress.work.step) or lab.steps[0], ""
     if progress.open_states:
         status = Status.RUNNING if State.RUNNING in progress.open_states else Status.IN_LINE
-    elif len(finished) == len(steps):
-        return Place(seat, Status.DONE, finished=finished, latest_run=progress.latest_run)
+    elif len(finished) == len(lab.steps):
+        status = Status.DONE
+    elif now - progress.work.active_at >= timedelta(minutes=AWAY_MINUTES):
+        status = Status.AWAY
     else:
-        if progress.is_settled(step):
-            step = next(later for later in (*steps[here:], *steps) if later.id not in finished)
-            since = progress.work.active_at
-        if now - progress.work.active_at >= timedelta(minutes=AWAY_MINUTES):
-            status = Status.AWAY
-        else:
-            why_stuck = _why_stuck(progress, step, now - since)
-            status = Status.STUCK if why_stuck else Status.WORKING
-    return Place(seat, status, step, why_stuck, finished, progress.latest_run)
+        why_stuck = _why_stuck(progress, step, now)
+        status = Status.STUCK if why_stuck else Status.WORKING
+    return Place(seat, status, None if status == Status.DONE else step, why_stuck, finished, progress.latest_run)
 
 
-def _why_stuck(progress: _Progress, step: BaseStep, on_step: timedelta) -> str:
+def _why_stuck(progress: _Progress, step: BaseStep, now: datetime) -> str:
+    if progress.is_settled(step):
+        return ""
     if progress.is_spent(step):
         return "No attempts left"
     if (failures := progress.failures(step)) >= STUCK_ATTEMPTS:
         return f"{failures} attempts without full marks"
-    minutes = on_step // timedelta(minutes=1)
+    minutes = (now - progress.work.step_since) // timedelta(minutes=1)
     return f"{minutes} minutes on this step" if minutes >= STUCK_MINUTES else ""

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.models import STAFF
 from labapp.coursework.access import access_assignment
+from labapp.coursework.attempts import AWAY_MINUTES
 from labapp.coursework.class_view import places, tallies
 from labapp.coursework.gradebook.roll import Roll
 from labapp.coursework.models import Assignment
@@ -47,7 +48,7 @@ def _nameless(assignment: Assignment, roll: Roll, everyone: list[places.Place]) 
         "notices": line.notices(),
         "stuck_attempts": places.STUCK_ATTEMPTS,
         "stuck_minutes": places.STUCK_MINUTES,
-        "away_minutes": places.AWAY_MINUTES,
+        "away_minutes": AWAY_MINUTES,
     }
 
 

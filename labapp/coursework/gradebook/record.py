@@ -23,6 +23,7 @@ class AttemptRecord:
 class StepRecord:
     step: BaseStep
     brief: str = ""  # Empty until the student has been dealt their details.
+    key: list[tuple[str, str]] = field(default_factory=list)
     score: Score | None = None
     attempts: list[AttemptRecord] = field(default_factory=list)
     overrides: list[Mark] = field(default_factory=list)
@@ -50,6 +51,7 @@ def step_records(assignment: Assignment, work: Work | None, terms: Terms) -> lis
         StepRecord(
             step=step,
             brief=step.brief(work.variant),
+            key=step.key(work.variant),
             score=scores.get(step.id),
             attempts=[attempt_record(step, attempt) for attempt in attempts if attempt.step == step.id],
             overrides=[mark for mark in marks if mark.step == step.id and mark.attempt_id is None],
