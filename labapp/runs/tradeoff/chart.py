@@ -8,7 +8,7 @@ from labapp.charts.log_scale import LogScale
 from labapp.charts.marks import Level, Mark, Point, Spread, frontier
 from labapp.charts.tradeoff import CROWD, Scale, tradeoff_figure
 from labapp.runs.tradeoff.published import Lane, lane_of, published
-from labapp.runs.tradeoff.series import COMPARED_POSTURES, COSTS, Kind, Series, Source
+from labapp.runs.tradeoff.series import CLASS_SOURCES, COMPARED_POSTURES, COSTS, Kind, Series, Source
 
 ISOLATIONS = {"exposure": "Kernel exposure", "probes": "Probes contained"}
 BORROWED_HEIGHT = "Height taken from its cold start"
@@ -49,6 +49,13 @@ class Chart:
     @property
     def without_baseline(self) -> list[Mark]:
         return [mark for mark in self.marks if mark.source != Source.BASELINE]
+
+    @property
+    def by_source(self) -> dict[str, list[str]]:
+        """The marks' titles, the class's first."""
+        sources = dict.fromkeys((*CLASS_SOURCES, *Source))
+        titles = {source.value: [mark.title for mark in self.marks if mark.source == source] for source in sources}
+        return {source: named for source, named in titles.items() if named}
 
 
 def chart_of(all_series: Sequence[Series], isolation: str, cost: str) -> Chart:

@@ -9,7 +9,9 @@ from typing import NamedTuple, get_args
 
 from labapp.accounts.models import User
 from labapp.charts.marks import Axis, Spread
+from labapp.courses.models import Course
 from labapp.runs.models import UNMEASURED_OUTCOMES, Launch, Run, Start, State
+from labapp.runs.tradeoff.class_runs import class_runs
 from sandboxes.catalogue import PROBES, TASKS
 from sandboxes.policy.presets import PRESETS
 from sandboxes.report import EMULATED, KernelExposure, ProviderStatus, Verdict, Workload
@@ -38,6 +40,12 @@ class Source(StrEnum):
     OWN = "yours, alone"
     BASELINE_OVERLAPPED = "baseline, beside other runs"
     OWN_OVERLAPPED = "yours, beside other runs"
+    CLASS = "the class, alone"
+    CLASS_OVERLAPPED = "the class, beside other runs"
+
+
+CLASS_SOURCES = (Source.CLASS, Source.CLASS_OVERLAPPED)
+_Sample = tuple[Run, Source]
 
 
 class Kind(NamedTuple):
@@ -89,7 +97,9 @@ class Series:
         return Spread.of(values) if (values := self.values(cost, source)) else None
 
     def best_source(self, cost: str) -> Source | None:
-        return next((source for source in Source if self.values(cost, source)), None)
+        """A class that was asked for goes first, by its larger source: in a lesson, few runs start alone."""
+        of_class = max(CLASS_SOURCES, key=lambda source: len(self.values(cost, source)))
+        return next((source for source in (of_class, *Source) if self.values(cost, source)), None)
 
     def cannot_do(self, cost: str) -> bool:
         """It timed other workloads and not this one, so more runs would not fill the gap."""
@@ -107,13 +117,18 @@ class Series:
         return any(tried) if tried else None
 
 
-def measured_series(viewer: User, statuses: Sequence[ProviderStatus]) -> list[Series]:
-    """From the baseline and the viewer's own runs, and no one else's. In the order of `statuses`."""
-    by_kind: dict[Kind, list[Run]] = defaultdict(list)
-    for run in (*_latest_runs(None), *_latest_runs(viewer)):
-        if run.report.cold_start_ms is not None and not run.report.stand_in:
-            by_kind[_kind(run)].append(run)
-    references = _reference_timings(run for runs in by_kind.values() for run in runs)
+def measured_series(viewer: User, statuses: Sequence[ProviderStatus], course: Course | None = None) -> list[Series]:
+    """From the baseline, the viewer's own runs and the course's students', if given. In the order of `statuses`."""
+    by_kind: dict[Kind, list[_Sample]] = defaultdict(list)
+    for runs, alone, overlapped in (
+        (_latest_runs(None), Source.BASELINE, Source.BASELINE_OVERLAPPED),
+        (_latest_runs(viewer), Source.OWN, Source.OWN_OVERLAPPED),
+        (class_runs(course) if course else [], *CLASS_SOURCES),
+    ):
+        for run in runs:
+            if run.report.cold_start_ms is not None and not run.report.stand_in:
+                by_kind[_kind(run)].append((run, overlapped if run.report.overlapped else alone))
+    references = _reference_timings(sample for samples in by_kind.values() for sample in samples)
     by_name = {status.name: status for status in statuses}
     places = {name: place for place, name in enumerate(by_name)}
     kinds = sorted(by_kind, key=lambda kind: (places.get(kind.provider, len(places)), kind))
@@ -132,12 +147,6 @@ def _kind(run: Run) -> Kind:
     return Kind(run.provider, report.start_kind, run.runner, report.provider_version, report.provider_mode)
 
 
-def _source(run: Run) -> Source:
-    if run.owner_id is None:
-        return Source.BASELINE_OVERLAPPED if run.report.overlapped else Source.BASELINE
-    return Source.OWN_OVERLAPPED if run.report.overlapped else Source.OWN
-
-
 def _preset(run: Run) -> str | None:
     """By its values: a posture's name proves nothing."""
     return next((name for name in COMPARED_POSTURES if not run.posture.differences(PRESETS[name])), None)
@@ -149,13 +158,13 @@ def _workloads_ms(run: Run) -> dict[str, float]:
     return timings if timings and _preset(run) == "open" else {}
 
 
-def _reference_timings(runs: Iterable[Run]) -> dict[str, dict[str, float]]:
+def _reference_timings(samples: Iterable[_Sample]) -> dict[str, dict[str, float]]:
     """For each runner, how long each workload takes there with no sandbox."""
     timings: dict[tuple[str, str], dict[Source, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for run in runs:
+    for run, source in samples:
         if run.provider == REFERENCE_PROVIDER:
             for workload, ms in _workloads_ms(run).items():
-                timings[run.runner, workload][_source(run)].append(ms)
+                timings[run.runner, workload][source].append(ms)
     references: dict[str, dict[str, float]] = defaultdict(dict)
     for (runner, workload), by_source in timings.items():
         references[runner][workload] = statistics.median(next(by_source[s] for s in Source if s in by_source))
@@ -163,14 +172,17 @@ def _reference_timings(runs: Iterable[Run]) -> dict[str, dict[str, float]]:
 
 
 def _series(
-    kind: Kind, by_kind: Mapping[Kind, Sequence[Run]], status: ProviderStatus | None, reference_ms: Mapping[str, float]
+    kind: Kind,
+    by_kind: Mapping[Kind, Sequence[_Sample]],
+    status: ProviderStatus | None,
+    reference_ms: Mapping[str, float],
 ) -> Series:
     title = (status.title if status else kind.provider) + _qualifier(kind, by_kind)
     series = Series(kind, title, status.boundary if status else "")
     # The baseline comes first and the newest first, so the first run to measure a thing is the one to show.
-    for run in by_kind[kind]:
+    for run, source in by_kind[kind]:
         for cost, value in _costs(run, reference_ms).items():
-            series.samples.setdefault(_source(run), {}).setdefault(cost, []).append(value)
+            series.samples.setdefault(source, {}).setdefault(cost, []).append(value)
         if posture := _preset(run):
             series.exposure = _wider(series.exposure, run.report.kernel_exposure)
             if containment := _containment(run):

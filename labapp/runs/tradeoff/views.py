@@ -2,19 +2,21 @@ import hashlib
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
+from labapp.courses.models import Course
 from labapp.runs import baseline, line
 from labapp.runs.models import UNFINISHED, Launch
+from labapp.runs.tradeoff import class_runs
 from labapp.runs.tradeoff.chart import ISOLATIONS, chart_of, exposure_notes
 from labapp.runs.tradeoff.claims import checked_claims
 from labapp.runs.tradeoff.profiles import profiles_of
 from labapp.runs.tradeoff.published import published, published_as_csv
-from labapp.runs.tradeoff.series import COSTS, PROBING_TASK, RUNS_PER_PROVIDER, measured_series
+from labapp.runs.tradeoff.series import CLASS_SOURCES, COSTS, PROBING_TASK, RUNS_PER_PROVIDER, measured_series
 from labapp.runs.tradeoff.table import as_csv, rows_of
 
 CHOICES = {"isolation": tuple(ISOLATIONS), "cost": tuple(COSTS)}
@@ -50,6 +52,8 @@ class Progress:
 
 @require_safe
 def tradeoff(request: SignedInRequest) -> HttpResponse:
+    courses = _courses_of(request.user)
+    course = _chosen_course(request, courses)
     progress = Progress.of(request.user)
     if request.htmx and request.GET.get("seen") == progress.stamp:
         return HttpResponse(status=204)
@@ -57,9 +61,14 @@ def tradeoff(request: SignedInRequest) -> HttpResponse:
     problems = {name: values for name, values in CHOICES.items() if asked[name] not in values}
     view = asked | {name: values[0] for name, values in problems.items()}
     statuses = line.provider_statuses()
-    all_series = measured_series(request.user, statuses)
+    all_series = measured_series(request.user, statuses, course)
     context = view | {
         "problems": problems,
+        "courses": courses,
+        "course": course,
+        "has_class_samples": any(source in series.samples for series in all_series for source in CLASS_SOURCES),
+        "class_runs_per_provider": class_runs.PER_PROVIDER,
+        "class_runs_per_student": class_runs.PER_STUDENT,
         "isolations": ISOLATIONS,
         "costs": COSTS,
         "axis": COSTS[view["cost"]],
@@ -79,12 +88,26 @@ def tradeoff(request: SignedInRequest) -> HttpResponse:
 
 @require_safe
 def tradeoff_csv(request: SignedInRequest) -> HttpResponse:
-    return _download("tradeoff.csv", as_csv(measured_series(request.user, line.provider_statuses())))
+    course = _chosen_course(request, _courses_of(request.user))
+    return _download("tradeoff.csv", as_csv(measured_series(request.user, line.provider_statuses(), course)))
 
 
 @require_safe
 def published_csv(request: SignedInRequest) -> HttpResponse:
     return _download("published.csv", published_as_csv())
+
+
+def _courses_of(viewer: User) -> list[Course]:
+    return list(Course.objects.filter(enrolments__user=viewer, enrolments__dropped_at=None).order_by("-pk"))
+
+
+def _chosen_course(request: SignedInRequest, courses: list[Course]) -> Course | None:
+    """Raises Http404 alike for no such course and for someone else's."""
+    asked = request.GET.get("course")
+    course = next((course for course in courses if str(course.pk) == asked), None)
+    if asked and not course:
+        raise Http404
+    return course
 
 
 def _download(name: str, text: str) -> HttpResponse:

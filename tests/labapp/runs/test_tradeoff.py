@@ -64,6 +64,8 @@ def test_the_baseline_and_the_viewers_runs_are_kept_apart_and_no_one_elses_are_r
         Source.BASELINE_OVERLAPPED: (2,),
         Source.OWN: (3,),
         Source.OWN_OVERLAPPED: (4,),
+        Source.CLASS: (),
+        Source.CLASS_OVERLAPPED: (),
     }
 
 
