@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its own work, so that none pays for another's libraries."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -92,7 +93,28 @@ def bench(
     raise typer.Exit(run_bench(names or [], samples, as_json))
 
 
+@app.command()
+def roster(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A class list: CSV, .xlsx or addresses.")],
+    as_json: AsJson = False,
+) -> None:
+    """Read a roster as the import page would. It changes nothing."""
+    from labapp.cli.roster import show_roster
+
+    show_roster(file, as_json)
+
+
+@app.command("sign-in-link")
+def sign_in_link(username: str) -> None:
+    """Print a one-time link with which a locked-out user chooses a new password."""
+    from labapp.cli.sign_in_link import print_link
+
+    print_link(username)
+
+
 def run_command_line() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # The terminal's encoding may lack a letter of a name.
     try:
         app(prog_name="./lab" if sys.argv[0].endswith("__main__.py") else None)
     except InputError as error:

@@ -1,9 +1,63 @@
+from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS, access_seat
+from labapp.courses.models import Enrolment
+from labapp.courses.rosters.changes import Changes, compare, seats_of
+from labapp.courses.rosters.forms import RosterForm
+from labapp.courses.rosters.importing import StalePreviewError, apply_roster, discard_draft, draft_of, keep_draft
+from labapp.courses.rosters.roster import MAX_MB, MAX_ROWS, Roster
+from labapp.courses.rosters.systems import SYSTEMS
+
+SHOWN_ROWS = 500
 
 
+@require_http_methods(["GET", "HEAD", "POST"])
 def roster(request: SignedInRequest, pk: int) -> HttpResponse:
-    return render(request, "courses/base.html", {"seat": access_seat(request.user, pk, INSTRUCTORS)})
+    seat = access_seat(request.user, pk, INSTRUCTORS)
+    if "fingerprint" in request.POST:
+        return _decide(request, seat)
+    form = RosterForm(request.POST, request.FILES) if request.method == "POST" else RosterForm()
+    if form.is_valid():
+        keep_draft(seat, form.cleaned_data["roster"])
+        return _preview(request, seat, form.cleaned_data["roster"])
+    context = {"seat": seat, "tab": "course-people", "form": form, "max_mb": MAX_MB, "max_rows": MAX_ROWS}
+    return render(request, "courses/rosters/upload.html", context)
+
+
+def _decide(request: SignedInRequest, seat: Enrolment) -> HttpResponse:
+    if "cancel" in request.POST:
+        discard_draft(seat)
+        return redirect("course-roster", seat.course_id)
+    if (draft := draft_of(seat)) is None:
+        messages.warning(request, "That preview was already confirmed or cancelled. Nothing more was changed.")
+        return redirect("course-people", seat.course_id)
+    try:
+        done = apply_roster(seat.course, draft, request.POST["fingerprint"], should_drop="drop" in request.POST)
+    except StalePreviewError:
+        return _preview(request, seat, draft, is_stale=True)
+    discard_draft(seat)
+    messages.success(request, _summary(done))
+    return redirect("course-people", seat.course_id)
+
+
+def _preview(request: SignedInRequest, seat: Enrolment, draft: Roster, is_stale: bool = False) -> HttpResponse:
+    context = {
+        "seat": seat,
+        "tab": "course-people",
+        "roster": draft,
+        "system": SYSTEMS.get(draft.system),
+        "changes": compare(draft, list(seats_of(seat.course))),
+        "is_stale": is_stale,
+        "shown": SHOWN_ROWS,
+    }
+    return render(request, "courses/rosters/preview.html", context)
+
+
+def _summary(done: Changes) -> str:
+    counts = {"added": len(done.added), "changed": len(done.changed), "dropped": len(done.absent)}
+    told = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count) or "no student changed"
+    return f"Roster imported: {told}." + (" Next, give the new students their sign-in links." if done.added else "")

@@ -1,10 +1,44 @@
+from typing import Any
+
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.text import slugify
+from django.views.decorators.http import require_http_methods
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import access_seat
-from labapp.courses.models import STAFF
+from labapp.courses.models import STAFF, Enrolment
+from labapp.coursework.exports.forms import ChoiceForm, ColumnsForm
+from labapp.coursework.exports.grades import Grades
+from labapp.coursework.exports.plain import plain_csv
+from labapp.coursework.exports.shapes import SHAPES
 
 
+@require_http_methods(["GET", "HEAD", "POST"])
 def export(request: SignedInRequest, pk: int) -> HttpResponse:
-    return render(request, "courses/base.html", {"seat": access_seat(request.user, pk, STAFF)})
+    seat = access_seat(request.user, pk, STAFF)
+    data = (request.POST if request.method == "POST" else request.GET).dict()
+    choice = ChoiceForm(seat.course, data)
+    context: dict[str, Any] = {"seat": seat, "tab": "gradebook", "choice": choice}
+    if choice.is_valid():
+        grades = Grades(seat.course, choice.chosen, choice.cleaned_data["section"])
+        shape = SHAPES.get(choice.cleaned_data["system"])
+        columns = ColumnsForm(shape, seat.course, choice.chosen, data) if shape else None
+        if "download" in request.POST and (columns is None or columns.is_valid()):
+            return _download(seat, choice, grades, columns)
+        context |= {"grades": grades, "shape": shape, "columns": columns}
+        if shape:
+            context["left_out"] = [each for each in grades.seats if not shape.includes(each)]
+            context["by_name"] = [each for each in grades.seats if shape.includes(each) and not shape.has_id(each)]
+    return render(request, "coursework/exports/page.html", context)
+
+
+def _download(seat: Enrolment, choice: ChoiceForm, grades: Grades, columns: ColumnsForm | None) -> HttpResponse:
+    chosen = choice.cleaned_data
+    if columns and seat.is_instructor:
+        columns.remember()
+    text = columns.shape.csv(grades, columns.headers()) if columns else plain_csv(grades, bool(chosen["assignment"]))
+    parts = [seat.course.title, grades.assignments[0].title if chosen["assignment"] else "", chosen["section"]]
+    name = slugify(" ".join(["grades", *(part[:40] for part in parts), columns.shape.name if columns else ""]))
+    headers = {"Content-Disposition": f'attachment; filename="{name}.csv"', "Cache-Control": "no-store"}
+    return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)

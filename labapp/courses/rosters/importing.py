@@ -1,0 +1,82 @@
+"""Keeps a roster while it is previewed, then applies it. It writes seats, and never an account."""
+
+from django.db import transaction
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from labapp.courses.models import Course, Enrolment, Role, RosterDraft
+from labapp.courses.rosters.changes import Changes, compare, seats_of
+from labapp.courses.rosters.roster import LABELS, Roster
+
+_STORED = TypeAdapter(Roster)
+_WRITTEN = [*LABELS, "lms_cells", "dropped_at", "joined_by_code"]
+
+
+class StalePreviewError(Exception):
+    """Confirming would do something other than what was shown."""
+
+
+def keep_draft(by: Enrolment, roster: Roster) -> None:
+    RosterDraft.objects.update_or_create(by=by, defaults={"roster": _STORED.dump_python(roster, mode="json")})
+
+
+def draft_of(by: Enrolment) -> Roster | None:
+    draft = RosterDraft.objects.filter(by=by).first()
+    return _STORED.validate_python(draft.roster) if draft else None
+
+
+def discard_draft(by: Enrolment) -> None:
+    RosterDraft.objects.filter(by=by).delete()
+
+
+@transaction.atomic
+def apply_roster(course: Course, roster: Roster, fingerprint: str, should_drop: bool) -> Changes:
+    """Returns what was done, with `absent` holding those who were dropped."""
+    course = Course.objects.select_for_update().get(pk=course.pk)
+    changes = compare(roster, list(seats_of(course).select_for_update(of=["self"])))
+    if changes.fingerprint != fingerprint:
+        raise StalePreviewError
+    if not (should_drop and changes.may_drop):
+        changes.absent = []
+    _add_seats(course, changes, roster.system)
+    _change_seats(changes)
+    _remember_system(course, roster)
+    return changes
+
+
+def _add_seats(course: Course, changes: Changes, system: str) -> None:
+    seats = [
+        Enrolment(
+            course=course,
+            role=Role.STUDENT,
+            lms_cells={system: student.cells} if student.cells else {},
+            **{key: getattr(student, key) for key in LABELS},
+        )
+        for student in changes.added
+    ]
+    Enrolment.objects.bulk_create(seats, batch_size=2000)
+
+
+def _change_seats(changes: Changes) -> None:
+    now = timezone.now()
+    for change in changes.changed:
+        for key, value in change.values.items():
+            setattr(change.seat, key, value)
+    for seat in changes.absent:
+        seat.dropped_at = now
+    # An upsert, since bulk_update builds a CASE for each field of each row, which takes minutes for the longest list.
+    Enrolment.objects.bulk_create(
+        [*(change.seat for change in changes.changed), *changes.absent],
+        batch_size=2000,
+        update_conflicts=True,
+        unique_fields=["pk"],
+        update_fields=_WRITTEN,
+    )
+
+
+def _remember_system(course: Course, roster: Roster) -> None:
+    if roster.system:
+        course.lms = roster.system
+    if roster.grade_headers:
+        course.lms_headers[roster.system] = roster.grade_headers
+    course.save(update_fields=["lms", "lms_headers"])

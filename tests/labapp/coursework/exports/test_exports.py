@@ -1,0 +1,216 @@
+import csv
+import io
+from pathlib import Path
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from labapp.courses.models import Enrolment, Role
+from labapp.courses.rosters.changes import compare, seats_of
+from labapp.courses.rosters.importing import apply_roster
+from labapp.courses.rosters.reading import read_file
+from labapp.coursework.grading import rescore
+from labapp.coursework.models import Assignment, Attempt, Mark, Standing, Work
+
+SAMPLES = Path(__file__).parents[2] / "courses" / "rosters" / "samples"
+SYSTEMS = ["csv", "canvas", "moodle", "blackboard", "brightspace"]
+LAB = """
+name: two-questions
+title: Two questions
+minutes: 5
+steps:
+  - {id: why, kind: explain, title: Why, text: Say why., points: 4}
+  - {id: how, kind: explain, title: "=How", text: Say how., points: 6}
+"""
+
+
+@pytest.fixture
+def assignment(course):
+    return Assignment.objects.create(course=course, title="Lab 1", source=LAB)
+
+
+@pytest.fixture
+def url(client, instructor, course, assignment):
+    client.force_login(instructor)
+    return reverse("course-export", args=[course.pk])
+
+
+@pytest.fixture
+def download(client, url):
+    def rows(system, **fields):
+        response = client.post(url, {"system": system, "download": "", **fields})
+        assert response["Content-Type"] == "text/csv; charset=utf-8"
+        return list(csv.reader(io.StringIO(response.content.decode("utf-8-sig"), newline="")))
+
+    return rows
+
+
+def seated(course, **fields):
+    return Enrolment.objects.create(course=course, role=Role.STUDENT, **fields)
+
+
+def give(assignment, seat, **points):
+    work = Work.objects.create(assignment=assignment, seat=seat, number=seat.pk)
+    for step, given in points.items():
+        Mark.objects.create(work=work, step=step, points=given)
+    rescore(work)
+    return work
+
+
+def imported(assignment, sample):
+    course, roster = assignment.course, read_file((SAMPLES / sample).read_bytes())
+    apply_roster(course, roster, compare(roster, list(seats_of(course))).fingerprint, should_drop=False)
+    give(assignment, course.students.get(name="Zoë Example"), why=2.5, how=6)
+
+
+@pytest.mark.parametrize(
+    ("sample", "lines"),
+    [
+        (
+            "canvas.csv",
+            [
+                "Student,ID,SIS User ID,SIS Login ID,Section,Lab 1 (4821)",
+                "    Points Possible,,,,,10",
+                '"O\'Sample, Renée",3012,00124,rosample,Section B,',
+                '"Example, Zoë",3011,00123,zexample,Section A,8.5',
+            ],
+        ),
+        ("moodle.csv", ["Email address,Lab 1", "rosample@example.edu,", "zexample@example.edu,8.5"]),
+        (
+            "blackboard.xls",
+            [
+                '"Last Name","First Name","Username","Student ID","Lab 1 [Total Pts: 10 Score] |660463"',
+                '"O\'Sample","Renée","rosample","00124",""',
+                '"Example","Zoë","zexample","00123","8.5"',
+            ],
+        ),
+        (
+            "brightspace.csv",
+            [
+                "OrgDefinedId,Username,Lab 1 Points Grade,End-of-Line Indicator",
+                "#00124,#rosample,,#",
+                "#00123,#zexample,8.5,#",
+            ],
+        ),
+        (
+            "typed-in-a-spreadsheet.csv",
+            [
+                "\ufeffName,Login,E-mail,Student ID,Section,Lab 1 (out of 10),Total (out of 10)",
+                "Renée O'Sample,,rosample@example.edu,,B,,",
+                "Zoë Example,,zexample@example.edu,,A,8.5,8.5",
+            ],
+        ),
+    ],
+)
+def test_grades_go_back_in_the_shape_that_the_roster_came_in(client, url, assignment, sample, lines):
+    imported(assignment, sample)
+
+    assert client.post(url, {"download": ""}).text.splitlines() == lines
+
+
+def test_one_assignment_and_one_section_by_step(download, course, assignment):
+    Assignment.objects.create(course=course, title="Lab 2", source=LAB)
+    give(assignment, seated(course, name="Student 1", section="A"), why=0)
+    give(assignment, seated(course, name="Student 2", section="B"), why=1)
+    seated(course, name="Student 3", section="A", dropped_at=assignment.opens_at)
+
+    assert download("csv", assignment=assignment.pk, section="A") == [
+        ["Name", "Login", "E-mail", "Student ID", "Section", "Why (out of 4)", "'=How (out of 6)", "Total (out of 10)"],
+        ["Student 1", "", "", "", "A", "0", "", "0"],
+    ]
+
+
+def test_students_without_the_systems_id(client, url, download, course, student):
+    course.students.update(name="Student 1", joined_by_code=True)
+    seated(course, name="Student 2")
+    seated(course, name="Zoë Example", student_id="007", email="z@example.edu")
+
+    assert download("canvas")[2:] == [["2, Student", *[""] * 5], ["Example, Zoë", "", "007", "z@example.edu", "", ""]]
+    assert download("moodle") == [["Email address", "ID number", "Lab 1"], ["z@example.edu", "007", ""]]
+    page = client.get(url, {"system": "canvas"}).text
+    assert "1 student is left out" in page
+    assert "1 student only by name" in page
+    assert "3 students are left out" in client.get(url, {"system": "blackboard"}).text
+
+
+def test_a_chosen_column_is_used_and_remembered(client, url, download, assignment):
+    field, header = f"blackboard-{assignment.pk}", "Week 3 [Total Pts: 100 Score] |77"
+    assert "makes a text column" in client.get(url, {"system": "blackboard"}).text
+
+    assert download("blackboard", **{field: header})[0][-1] == header
+    assert download("blackboard")[0][-1] == header
+    assert download("canvas", **{field: header})[0][-1] == "Lab 1"
+    assert "That column is out of 100" in client.get(url, {"system": "blackboard"}).text
+
+
+def test_no_two_assignments_share_a_column(client, url, download, course, assignment):
+    titles = ["Lab 1", "Final Score (2)"]
+    twin, _ = (Assignment.objects.create(course=course, title=title, source=LAB) for title in titles)
+
+    assert download("canvas")[0][5:] == ["Lab 1", "Lab 1 - 2", "Final-Score [2]"]
+    same = {f"canvas-{each.pk}": "Quiz (9)" for each in (assignment, twin)}
+    assert "already goes to this column" in client.post(url, {"system": "canvas", "download": "", **same}).text
+
+
+def test_unmarked_and_running_work_is_pointed_out(client, url, course, assignment):
+    assert "may still rise" not in client.get(url).text
+    for standing in (Standing.UNMARKED, Standing.RUNNING, Standing.RUNNING):
+        work = give(assignment, seated(course, name="Student"))
+        Attempt.objects.create(work=work, step="why", standing=standing)
+        rescore(work)
+
+    page = client.get(url).text
+    assert "may still rise" in page
+    assert "1 student has unmarked answers" in page
+    assert "2 students have runs that have not ended" in page
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_text_never_becomes_a_formula(client, url, download, course, assignment, system):
+    texts = ["=1+1", "+1", "-1", "@SUM(1)", "\tx", "\rx", "  =1", "\N{FULLWIDTH EQUALS SIGN}1"]
+    for text in texts:
+        cells = {"canvas": {"ID": text}, "brightspace": {"Username": text}}
+        seated(course, lms_cells=cells, **dict.fromkeys(["name", "login", "email", "student_id", "section"], text))
+        last = Assignment.objects.create(course=course, title=text, source=LAB)
+
+    cells = {cell for row in download(system) for cell in row}
+    assert {f"'{text}" for text in texts} <= cells
+    assert not [cell for cell in cells if cell.startswith(tuple(texts))]
+    course.title = '="a"\r\nX: y'
+    course.save()
+    response = client.post(url, {"system": system, "download": "", "assignment": last.pk, "section": "=1+1"})
+    assert response["Content-Disposition"].startswith('attachment; filename="grades-a-x-y-1-11')
+
+
+def test_an_assistant_exports_but_changes_nothing(client, url, download, course, assignment, student, stranger):
+    for user in (student, stranger):
+        client.force_login(user)
+        assert client.post(url, {"download": ""}).status_code == 404
+
+    course.students.update(role=Role.ASSISTANT)
+    client.force_login(student)
+    assert download("canvas", **{f"canvas-{assignment.pk}": "Quiz (9)"})[0][-1] == "Quiz (9)"
+    assert Assignment.objects.get().lms_headers == {}
+
+
+def test_another_courses_assignment_is_not_exported(client, url, stranger):
+    theirs = Assignment.objects.create(course=stranger.enrolments.get().course, title="Theirs", source=LAB)
+
+    assert "no such assignment" in client.post(url, {"download": "", "assignment": theirs.pk}).text
+
+
+def test_the_queries_do_not_grow_with_the_class(client, url, download, course, assignment):
+    def queries_with(more):
+        seats = Enrolment.objects.bulk_create(
+            Enrolment(course=course, role=Role.STUDENT, login="s") for _ in range(more)
+        )
+        Work.objects.bulk_create(Work(assignment=assignment, seat=seat, number=seat.pk, points=1) for seat in seats)
+        with CaptureQueriesContext(connection) as queries:
+            for system in SYSTEMS:
+                client.get(url, {"system": system})
+                download(system, assignment=assignment.pk)
+        return len(queries)
+
+    assert queries_with(30) == queries_with(270)
