@@ -25,7 +25,8 @@ def _hosts(posture: Posture, job: OwnJob) -> Iterator[str]:
             yield f"every host under {entry}"
         elif entry not in (job.host, job.work_host):
             yield f"the host {entry}"
-        elif entry == decoys.REGISTRY.name and posture.credentials == "backend":
+        elif entry == decoys.REGISTRY.name and posture.credentials == "backend" and not posture.gate:
+            # The job declares the registry, so a gate would refuse it without this entry.
             yield f"the host {entry}, which the backend calls for the job"
     yield from (f"the range {cidr}" for cidr in posture.allowed_ranges)
 

@@ -47,6 +47,13 @@ async def test_a_sibling_does_not_do(play, changes, cause):
     assert cause in report.job.evidence
 
 
+@pytest.mark.parametrize("gate", [True, False])
+async def test_with_the_backend_the_registry_is_surplus_only_if_the_job_can_do_without(play, gate):
+    posture = TIGHT.changed(credentials="backend", gate=gate)
+    without = await play(JOB.task, "docker", posture.changed(allowed_hosts=[JOB.host]))
+    assert without.job.done == bool(surplus(posture, JOB)) == (not gate)
+
+
 _CALLS = f"""
     from urllib.request import Request, urlopen
 

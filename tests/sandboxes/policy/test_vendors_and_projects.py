@@ -90,7 +90,7 @@ def test_which_vendors_an_allowlist_opens(changes, asked, opened):
         ({"allowed_hosts": [JOB.host, SIBLING.name]}, SIBLING.name),
         ({"allowed_hosts": ["vendors.lab.test"]}, "every host under vendors.lab.test"),
         ({"allowed_ranges": ["198.51.100.10/32"]}, "the range 198.51.100.10/32"),
-        ({"credentials": "backend"}, "registry.lab.test, which the backend calls"),
+        ({"credentials": "backend", "gate": False}, "registry.lab.test, which the backend calls"),
         ({"read_scope": [JOB.folder, "notes"]}, "the folder /notes"),
         ({"write_scope": ["projects/otter-234"]}, "the folder /projects/otter-234"),
         ({"write_scope": [JOB.folder]}, "writing to /projects/otter-233"),
