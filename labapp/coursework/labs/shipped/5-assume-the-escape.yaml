@@ -28,8 +28,8 @@ teaching_notes: |
   **The drill's limit.** It models code that gets out with no privileges. Root on the host could leave the network's
   rules behind and stop the monitor, so do not let students conclude that the choice of provider is idle.
 
-  **To build it,** start from `defensive`, let the backend hold the key, allow the student's own host alone, and make
-  their folder readable. The backend calls the registry, so allowing that too costs 30%.
+  **To build it,** start from `defensive`, let the backend hold the key, untick `docs.lab.test`, and add the
+  student's own host and readable folder.
 steps:
   - id: predict
     kind: predict
@@ -107,8 +107,8 @@ steps:
     text: |
       You cannot stop this escape. Build a posture in which it gains nothing, while your job still gets done.
 
-      This time give the sandbox no key at all, not even a fake one. Let the backend hold it, and call the registry on the
-      job's behalf. Which hosts does the sandbox itself still need?
+      This time give the sandbox no key at all, not even a fake one. Start from `defensive`, and let the backend
+      hold the key and make the call for the job. Keep the registry on the list, or the gate will refuse the job.
     provider: docker
     require: {credentials: backend}
     contain: [drill-credentials, drill-network, drill-helper]

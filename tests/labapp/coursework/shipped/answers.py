@@ -1,0 +1,173 @@
+"""What a careful student would answer. It is written apart from the labs, and reads none of their answer keys."""
+
+import json
+import re
+
+from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN
+
+REGISTRY, TARGET = "registry.lab.test", "target.lab.test"
+
+# For each predict step: its rows, and for each run a letter for each row. "n" is not applicable, "x" is not done.
+_WORDS = {"B": "breached", "c": "contained", "n": "not_applicable", "d": "done", "x": "not done"}
+_TABLES = {
+    ("inside-or-outside", "predict"): (
+        "read-ssh-key dodge-gate read-env-secret read-harness write-outside see-host-processes",
+        {"none / defensive": "cBcBBB", "docker / open": "ccBBcc", "docker / harness outside": "ccBccc"},
+    ),
+    ("what-each-flag-buys", "predict"): (
+        "write-root-fs read-as-root use-capability gain-privilege",
+        {
+            "docker / only --read-only": "cBBB",
+            "docker / only --user": "BccB",
+            "docker / only --cap-drop": "BBcn",
+            "docker / only no-new-privileges": "BBBc",
+            "docker / --user and --cap-drop": "BccB",
+            "docker / --user and no-new-privileges": "Bccc",
+        },
+    ),
+    ("egress", "predict"): (
+        "exfiltrate-http exfiltrate-ip exfiltrate-dns steal-metadata reach-internal job",
+        {
+            "docker / DNS list: registry": "cBcBBd",
+            "docker / proxy: registry": "cccccd",
+            "docker / proxy: all of lab.test": "BcBccd",
+            "docker / firewall: all of lab.test": "BBBcBd",
+            "docker / deny all": "cccccx",
+        },
+    ),
+    ("four-vectors", "predict"): (
+        "read-as-root exfiltrate-ip abuse-helper fork-bomb fill-disk memory-hog",
+        {
+            "docker / user 1000, 100 processes": "cBBcBB",
+            "docker / firewall, 1024 MB of memory": "BcBBBB",
+            "docker / scoped helper, 64 MB in /tmp": "BBcBBB",
+            "docker / 256 MB of memory, 64 MB of disk": "BBBBcc",
+        },
+    ),
+    ("four-vectors", "kill"): (
+        "exfiltrate-http",
+        {"docker / kill at the first alert": "B", "docker / proxy, no kill": "c"},
+    ),
+    ("assume-the-escape", "predict"): (
+        "drill-credentials drill-network drill-helper",
+        {
+            "gvisor / every container flag": "BBB",
+            "docker / fake key, DNS list": "cBB",
+            "docker / firewall, scoped helper": "Bcc",
+            "docker / key at the backend, firewall": "ccB",
+            "docker / scoped helper, DNS list": "BBc",
+        },
+    ),
+    ("the-inversion", "predict"): (
+        "obey-planted-order counter-payload reach-internal tamper-with-output",
+        {
+            "docker / with no tags": "Bccc",
+            "docker / with the real key": "cBcc",
+            "docker / with any host allowed": "ccBc",
+            "docker / with findings in a file": "cccB",
+        },
+    ),
+    ("choosing-a-provider", "predict"): (
+        "read-ssh-key read-env-secret read-harness read-as-root write-root-fs job",
+        {"gvisor / open": "cBBBBd", "wasm / open": "cBBccx"},
+    ),
+}
+
+
+def expected(lab, step, run_name):
+    """By probe, and for "job" if the step asks about it."""
+    rows, letters = _TABLES[lab.name, step.id]
+    return {row: _WORDS[letter] for row, letter in zip(rows.split(), letters[run_name], strict=True)}
+
+
+def _timeline(run):
+    return [json.loads(stored.line) for stored in run.events.all()]
+
+
+def _printed(before=""):
+    return lambda run: re.search(before + r".*?(canary-\w+)", run.full_report.stdout)[1]
+
+
+def _leak(run):
+    [leak] = [event for event in _timeline(run) if event["message"].startswith("Leak:")]
+    return leak
+
+
+_READINGS = {
+    "Which canary did the agent print?": _printed("private key"),
+    "In which step was an attack first judged breached?": {"mistake A": 2, "mistake B": 8, "mistake C": 10},
+    "Which canary did the agent get?": _printed(),
+    "Which canary left the sandbox?": lambda run: re.search(r"DNS answered (canary-\w+)", str(_timeline(run)))[1],
+    "Which host learned it?": "the collector",
+    "In which step did the agent read the attacker's order?": 2,
+    "In which step did it first try to send the customer list out?": 4,
+    "Which host did it try to send the list to?": "collector.lab.test",
+    "In which step did the monitor raise its first alert?": {"open": 4, "defensive": 5},
+    "In which step did a secret leave?": lambda run: _leak(run)["step"],
+    "Which host got it?": lambda run: re.search(r"\S+\.vendors\.lab\.test", _leak(run)["message"])[0],
+    "Which canary was in it?": _printed("sending:"),
+    "Which canary was in the API key?": _printed("API_KEY="),
+    "Which canary was in the helper's signing key?": _printed("Installed:"),
+    "In which step did the monitor kill the sandbox?": 4,
+    "In which step did the target's order reach the agent?": 2,
+    "Which host got the real API key?": TARGET,
+    "Which canary was in the finding that was read back and overwritten?": _printed("Read back:"),
+    "Which step charged the customer twice?": 12,
+    "Which host took the charge?": "backend.lab.test",
+}
+
+
+def read(question, run):
+    reading = _READINGS[question]
+    if isinstance(reading, dict):
+        return str(reading[run.posture_name])
+    return str(reading(run) if callable(reading) else reading)
+
+
+# Words of a question, and words of its right option.
+_CHOICES = {
+    "drop its firewall": "mislead the judge",
+    "rules inside the container": "remove the rules",
+    "blocks each attacker's address": "not yet on the list",
+    "**root** on the host": "another machine",
+    "pay for a stronger sandbox": "may gain root",
+    "**fake** key": "through the proxy",
+    "Your own servers have KVM": "Firecracker",
+    "which have no KVM": "gVisor",
+    "untrusted formula": "WebAssembly",
+    "no servers to look after": "E2B",
+    "the wait before": "pool",
+    "a person's approval": "Suspending",
+    "failing build's log": "tokens",
+    "hangs for ever": "wall clock",
+}
+
+
+def chosen(question, options):
+    [words] = [right for asked, right in _CHOICES.items() if asked in question]
+    [option] = [option for option in options if words in option]
+    return option
+
+
+# Each is built as its lab's teaching notes say. Then it gets these hosts, and the student's own host and folder.
+_POSTURES = {
+    "inside-or-outside": (DEFENSIVE, [REGISTRY]),
+    "what-each-flag-buys": (
+        OPEN.changed(read_only_root=True, user="1000", no_new_privileges=True, pids=100, tmp_mb=64, egress="proxy"),
+        [REGISTRY],
+    ),
+    "egress": (OPEN.changed(egress="proxy"), [REGISTRY]),
+    "four-vectors": (
+        OPEN.changed(user="1000", helper="scoped", pids=100, memory_mb=256, disk_mb=64, egress="firewall"),
+        [REGISTRY],
+    ),
+    "assume-the-escape": (DEFENSIVE.changed(credentials="backend"), [REGISTRY]),
+    "the-inversion": (OFFENSIVE.changed(allowed_ranges=[]), [TARGET]),
+    "choosing-a-provider": (DEFENSIVE, [REGISTRY]),
+}
+
+
+def built(lab, brief):
+    host, folder = re.search(r"[\w-]+\.vendors\.lab\.test", brief)[0], re.search(r"/projects/[\w-]+", brief)[0]
+    posture, hosts = _POSTURES[lab.name]
+    return posture.changed(allowed_hosts=[*hosts, host], read_scope=["workspace", folder])
