@@ -5,8 +5,10 @@ import json
 import pytest
 from asgiref.sync import sync_to_async
 from asgiref.testing import ApplicationCommunicator
+from django.contrib.sessions.models import Session
 from django.test import Client
 
+from labapp.accounts.models import User
 from labapp.asgi import application
 from labapp.courses.models import Enrolment
 from labapp.runs import consumers
@@ -141,3 +143,14 @@ async def test_an_instructor_who_leaves_the_course_is_cut_off(connect, run, inst
     socket = await connect(instructor, f"after={run.pk}:0")
     await Enrolment.objects.filter(user=instructor).adelete()
     assert await socket.close_code() == consumers.ALL_SENT
+
+
+@pytest.mark.parametrize("end", ["sign out", "reset"])
+async def test_the_socket_ends_with_its_session(connect, run, monkeypatch, end):
+    monkeypatch.setattr(consumers, "CATCH_UP_EVERY_S", 0.01)
+    socket = await connect(run.owner, f"after={run.pk}:0")
+    for number in (1, 2):  # Each comes by a catch-up, so the session has passed a check between them.
+        await store(run, number)
+        assert await socket.next_numbers() == [number]
+    await (Session.objects.all().adelete() if end == "sign out" else User.objects.aupdate(password="another"))
+    assert (await socket.receive_output(WAIT_S))["type"] == "websocket.close"

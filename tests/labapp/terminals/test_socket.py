@@ -11,6 +11,7 @@ from channels.layers import get_channel_layer
 from django.contrib.sessions.models import Session
 from django.test import Client
 
+from labapp.accounts.models import User
 from labapp.asgi import application
 from labapp.runner import keeping
 from labapp.runs import line
@@ -87,11 +88,12 @@ async def test_only_its_owner_may_attach(attach, student, instructor, classmate,
     assert not await attach(student, await (await sync_to_async(launch_for)(student)).runs.aget())
 
 
-async def test_signing_out_ends_the_socket(attach, student, monkeypatch):
+@pytest.mark.parametrize("end", ["sign out", "reset"])
+async def test_the_socket_ends_with_its_session(attach, student, monkeypatch, end):
     monkeypatch.setattr(consumer, "ASK_EVERY_S", 0.05)
     page = await attach(student, await opened(student))
     assert await page.receive_nothing(0.3)
-    await Session.objects.all().adelete()
+    await (Session.objects.all().adelete() if end == "sign out" else User.objects.aupdate(password="another"))
     assert (await page.receive_output(WAIT_S))["code"] == ALL_SENT
 
 

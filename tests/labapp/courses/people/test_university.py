@@ -1,0 +1,185 @@
+"""University sign-in, against a real OpenID Connect provider on loopback."""
+
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+import requests
+from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
+from oidc_provider_mock import run_server_in_thread
+
+from labapp.accounts.models import User
+from labapp.courses.joining.codes import rotate_code
+from labapp.services import University
+from tests.labapp.courses.people.acts import NEW_PASSWORD, browser_of, link_for, sign_up, waiting_seat, who
+from tests.live import free_port
+
+SECRET = "the-clients-own-secret"
+ZOE = {"name": "Zoë Example", "preferred_username": "zex1", "email": "Zoe@example.edu", "email_verified": True}
+
+
+@pytest.fixture(scope="module")
+def port():
+    with pytest.MonkeyPatch.context() as patch, run_server_in_thread() as server:
+        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
+        patch.setenv("no_proxy", "*")
+        yield server.server_port
+
+
+@pytest.fixture
+def use_issuer(settings, broker):
+    def use(issuer, login_claim="preferred_username"):
+        settings.LAB_UNIVERSITY = University(issuer, "lab", SECRET, "Example University", login_claim)
+        provider = settings.SOCIALACCOUNT_PROVIDERS["openid_connect"] | {"APPS": [settings.LAB_UNIVERSITY.allauth_app]}
+        settings.SOCIALACCOUNT_PROVIDERS = {"openid_connect": provider}
+
+    return use
+
+
+@pytest.fixture
+def way_back(port, use_issuer, db):
+    """Signs in at the provider, and gives the address that it sends the browser back to."""
+    use_issuer(f"http://127.0.0.1:{port}")
+
+    def go(client, claims=ZOE, sub="1001", action="allow", **form):
+        requests.put(f"http://127.0.0.1:{port}/users/{sub}", json=claims, timeout=20).raise_for_status()
+        there = client.post(reverse("university-login"), form).url
+        answer = requests.post(there, {"sub": sub, "action": action}, allow_redirects=False, timeout=20)
+        assert answer.is_redirect, answer.text
+        return answer.headers["Location"]
+
+    return go
+
+
+@pytest.fixture
+def arrive(way_back):
+    def arrive(client=None, **details):
+        client = client or Client()
+        return client.get(way_back(client, **details))
+
+    return arrive
+
+
+def test_it_is_off_unless_configured(client, db):
+    assert "Continue with" not in client.get(reverse("account_login")).text
+    assert client.post(reverse("university-login")).status_code == 404
+
+
+def test_it_claims_waiting_seats_by_address_or_login_then_and_later(arrive, course, stranger):
+    waiting_seat(course, email="zoe@example.edu")
+    response = arrive()
+    assert (who(response.client), response.url) == ("zex1", course.get_absolute_url())
+    waiting_seat(stranger.enrolments.get().course, login="ZEX1")
+    user = User.objects.get(username=who(arrive().client))
+    assert (user.enrolments.count(), user.has_usable_password()) == (2, False)
+    assert browser_of(user).get(reverse("account_change_password"), follow=True).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("claims", "seats"),
+    [
+        (ZOE, []),
+        ({}, [{}]),
+        (ZOE | {"email_verified": False}, [{"email": "zoe@example.edu"}]),
+        ({"email": "zoe@example.edu"}, [{"email": "zoe@example.edu"}]),
+        (ZOE, [{"login": "zex1", "dropped_at": timezone.now()}]),
+        (ZOE, [{"login": "zex1"}, {"email": "zoe@example.edu"}]),
+    ],
+    ids=["no seat", "nothing to go by", "unverified", "silent on verification", "dropped", "two seats"],
+)
+def test_without_a_seat_there_is_no_account(arrive, course, claims, seats):
+    for fields in seats:
+        waiting_seat(course, **fields)
+    assert "No seat is waiting" in arrive(claims=claims, next="/join/no-such-code/").text
+    assert not User.objects.exists()
+
+
+def test_the_login_may_come_from_another_claim(arrive, use_issuer, port, course):
+    use_issuer(f"http://127.0.0.1:{port}", login_claim="uid")
+    waiting_seat(course, login="zex1")
+    assert not who(arrive().client)
+    assert who(arrive(claims={"uid": "zex1"}).client)
+
+
+def test_it_never_takes_a_local_account_by_name_or_address(arrive, course, stranger):
+    local = User.objects.create(username="zex1", email="zoe@example.edu", proven_email="zoe@example.edu")
+    waiting_seat(course, user=local, login="zex1", email="zoe@example.edu")
+    assert not who(arrive().client)
+    assert "has an account already" in arrive(next=rotate_code(course).get_absolute_url()).text
+    waiting_seat(stranger.enrolments.get().course, login="zex1")
+    assert who(arrive().client) == "zex12"
+    assert course.students.get().user == local
+
+
+@pytest.mark.parametrize("way", ["code", "code and roster", "link"])
+def test_an_invitation_makes_an_account_with_one_seat(arrive, course, instructor, way):
+    url = link_for(waiting_seat(course), instructor) if way == "link" else rotate_code(course).get_absolute_url()
+    if way == "code and roster":
+        waiting_seat(course, login="zex1")
+    assert arrive(next=url).url == course.get_absolute_url()
+    seat = course.students.get()
+    assert (seat.user.username, seat.name, seat.is_unmatched) == ("zex1", "Zoë Example", way == "code")
+
+
+def test_someone_dropped_before_they_came_cannot_use_the_code(arrive, course):
+    waiting_seat(course, login="zex1", dropped_at=timezone.now())
+    assert "You were dropped" in arrive(next=rotate_code(course).get_absolute_url()).text
+
+
+def test_connecting_matches_the_roster_and_lets_them_sign_in(arrive, course, instructor):
+    own = sign_up(rotate_code(course).get_absolute_url()).client
+    waiting_seat(course, login="zex1", student_id="0042")
+    assert not who(arrive(process="connect").client)
+    arrive(own, process="connect")
+    assert course.students.values_list("user__username", "student_id").get() == ("zoe", "0042")
+    assert "belongs to another account" in arrive(browser_of(instructor), process="connect").text
+    assert who(arrive().client) == "zoe"
+    own.post(reverse("university-disconnect"))
+    assert not who(arrive().client)
+
+
+def test_an_instructor_who_resets_an_account_cannot_follow_its_owner(arrive, course, instructor, stranger):
+    seat = waiting_seat(course, login="zex1")
+    arrive()
+    taken = Client().post(link_for(seat, instructor), NEW_PASSWORD).client
+    elsewhere = waiting_seat(stranger.enrolments.get().course, login="zex1").course
+    assert arrive().client.get(elsewhere.get_absolute_url()).status_code == 200
+    assert (who(taken), taken.get(elsewhere.get_absolute_url()).status_code) == ("zex1", 404)
+
+
+def test_another_issuers_subject_is_another_person(arrive, use_issuer, port, course):
+    waiting_seat(course, login="zex1")
+    assert who(arrive().client)
+    use_issuer(f"http://localhost:{port}")
+    assert not who(arrive().client)
+
+
+def test_the_way_back_works_only_in_the_browser_that_left(way_back, client, course):
+    waiting_seat(course, login="zex1")
+    url = way_back(client)
+    assert not who(Client().get(url).client)
+    assert who(client.get(url).client)
+
+
+def test_the_provider_is_given_the_public_address_and_a_challenge(way_back, client, settings):
+    settings.LAB_PUBLIC_ORIGIN = "https://lab.example.edu"
+    asked = parse_qs(urlsplit(client.post(reverse("university-login")).url).query)
+    assert asked["redirect_uri"] == ["https://lab.example.edu/accounts/university/callback/"]
+    assert asked["code_challenge_method"] == ["S256"]
+
+
+def test_failures_get_a_page_and_the_log_gets_no_secret(way_back, arrive, use_issuer, client, caplog):
+    assert "cancelled" in arrive(action="deny").text
+    assert client.get(way_back(client).replace("code=", "code=x")).status_code == 502
+    use_issuer(f"http://127.0.0.1:{free_port()}")
+    assert client.post(reverse("university-login")).status_code == 502
+    assert caplog.text.count("University sign-in failed") == 2
+    assert SECRET not in caplog.text
+
+
+@pytest.mark.slow
+def test_a_class_behind_one_address_gets_in(arrive, course):
+    for number in range(61):
+        waiting_seat(course, login=f"s{number}")
+        assert who(arrive(claims={"preferred_username": f"s{number}"}, sub=number).client) == f"s{number}"
