@@ -9,7 +9,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 
 urlpatterns = [
-    path("healthz", healthz),
+    path("healthz", healthz, name="healthz"),
     path("accounts/", include("labapp.accounts.urls")),
     path("", include("labapp.courses.urls")),
     path("", include("labapp.coursework.urls")),

@@ -27,6 +27,12 @@ def enrolled(username, course, role):
     return user
 
 
+@pytest.fixture(autouse=True)
+def static_files_on_demand(settings):
+    """Or each new client would list every static file first."""
+    settings.WHITENOISE_AUTOREFRESH = True
+
+
 @pytest.fixture
 def course(db):
     return Course.objects.create(title="Sandboxing")

@@ -1,0 +1,190 @@
+"""Every route and socket, tried by every kind of visitor. A new route fails here until it is listed."""
+
+import re
+from datetime import timedelta
+
+import pytest
+from asgiref.testing import ApplicationCommunicator
+from django.db import connection, transaction
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import URLResolver, get_resolver, reverse
+
+from labapp import asgi
+from labapp.accounts.links import issue_link
+from labapp.courses.joining.codes import rotate_code
+from labapp.courses.models import SeatLink
+from labapp.coursework import attempts
+from labapp.coursework.models import Assignment, Comment, CourseLab, Extension
+from labapp.postures.models import SavedPosture
+from labapp.runs.launching import grid_cells, start_launch
+from labapp.runs.models import Launch
+from sandboxes.catalogue.terminal import TERMINAL
+from sandboxes.policy.presets import OPEN
+
+OWNER = {"owner"}
+INSTRUCTOR = {"instructor"}
+STAFF = INSTRUCTOR | {"assistant"}
+MEMBERS = STAFF | OWNER | {"classmate"}
+SIGNED_IN = MEMBERS | {"stranger"}  # The stranger teaches another course.
+ANYONE = SIGNED_IN | {"anonymous"}
+
+# Who is let in, what `pk` stands for, and the routes.
+ROUTES = [
+    (ANYONE, None, "healthz account_login account_logout account_inactive forgotten-password join-code"),
+    (ANYONE, None, "join seat-link account-link university-login university-callback"),
+    (SIGNED_IN, None, "account account_change_password university-disconnect courses usage history"),
+    (SIGNED_IN, None, "new-launch task-panel launch-ladder terminals postures preview-posture"),
+    (SIGNED_IN, None, "tradeoff tradeoff-csv published-csv providers choose-provider"),
+    (INSTRUCTOR | {"stranger"}, None, "new-course"),
+    (OWNER, "posture", "posture delete-posture"),
+    (OWNER, "terminal", "terminal-findings close-terminal"),
+    (OWNER | STAFF, "launch", "launch launch-board cancel-launch repeat-launch"),
+    (OWNER | STAFF, "run", "run run-results run-events cancel-run repeat-run compare"),
+    (MEMBERS, "course", "course"),
+    (STAFF, "course", "course-people gradebook course-export class-script"),
+    (STAFF, "course", "course-labs lab-preview lab-notes"),
+    (INSTRUCTOR, "course", "course-settings course-quotas copy-course assign assign-class course-roster"),
+    (INSTRUCTOR, "course", "new-lab lab-upload lab-check lab-edit lab-export lab-delete"),
+    (INSTRUCTOR, "course", "course-code add-person course-matches course-links mail-links cancel-links"),
+    (INSTRUCTOR, "course", "person drop-person restore-person unmatch-person person-link mail-person-link"),
+    (MEMBERS, "assignment", "lab lab-step lab-step-live"),
+    (STAFF, "assignment", "class-view projector assignment-grades work marking"),
+    (INSTRUCTOR, "assignment", "assignment-settings delete-assignment regrade extensions withdraw-extension"),
+]
+RULES = {name: (allowed, subject) for allowed, subject, names in ROUTES for name in names.split()}
+QUERIES = {"compare": "?left={run}&right={run}", "task-panel": "?task=hello"}
+SOCKETS = {"/ws/events/?after={run}:0": OWNER | STAFF, "/ws/terminal/{terminal}/0?": OWNER}
+
+PRIVATE = "owners-own-words"
+LAB = "name: own\ntitle: Own\nminutes: 5\nsteps: [{id: say, kind: explain, title: Say}]"
+WRITE = re.compile(r'(INSERT INTO|UPDATE|DELETE FROM) "(?!django_session)')
+
+
+def all_routes(patterns=None, above=()):
+    """Each route's name, with the names of its parameters."""
+    for pattern in patterns or get_resolver().url_patterns:
+        parameters = (*above, *pattern.pattern.regex.groupindex)
+        if not isinstance(pattern, URLResolver):
+            yield pattern.name, parameters
+        elif pattern.url_patterns:
+            yield from all_routes(pattern.url_patterns, parameters)
+
+
+@pytest.fixture
+def visitors(student, classmate, assistant, instructor, stranger):
+    named = {"classmate": classmate, "assistant": assistant, "instructor": instructor, "stranger": stranger}
+    return {"owner": student, "anonymous": None} | named
+
+
+@pytest.fixture
+def things(broker, course, student, instructor, launch_for):
+    """The ids of one of everything, which are the owner's where they are anyone's."""
+    seat, run = student.enrolments.get(), launch_for(student).runs.get()
+    terminal = start_launch(student, grid_cells(TERMINAL, ["gvisor"], {"open": OPEN}), kind=Launch.Kind.TERMINAL)
+    CourseLab.objects.create(course=course, name="own", source=LAB)
+    assignment = Assignment.objects.create(course=course, title="Own", source=LAB)
+    work = attempts.work_of(assignment, seat)
+    attempts.answer(work, assignment.lab.step("say"), {"text": PRIVATE})
+    Comment.objects.create(work=work, step="say", text=PRIVATE)
+    Extension.objects.create(assignment=assignment, seat=seat, extra_attempts=1)
+    link = SeatLink.draw(timedelta(days=1), seat=course.enrolments.create(role="student", name="Zoë"), by=instructor)
+    link.save()
+    return {
+        "course": course.pk,
+        "assignment": assignment.pk,
+        "seat": seat.pk,
+        "run": run.pk,
+        "launch": run.launch_id,
+        "terminal": terminal.runs.get().pk,
+        "posture": SavedPosture.objects.create(owner=student, name=PRIVATE, values={}).pk,
+        "join": rotate_code(course).code,
+        "seat-link": link.code,
+        "account-link": issue_link(student, "reset").code,
+    }
+
+
+def address_of(name, things):
+    values = {"pk": things.get(RULES[name][1]), "seat_pk": things["seat"], "code": things.get(name)}
+    values |= {"name": "own", "step_id": "say"}
+    path = reverse(name, kwargs={key: values[key] for key in dict(all_routes())[name]})
+    return path + QUERIES.get(name, "").format(**things)
+
+
+def visit(user, method, address):
+    """Gives the response, and whether it wrote to the database. Whatever it wrote is taken back."""
+    with transaction.atomic():
+        client = Client()
+        if user:
+            client.force_login(user)
+        with CaptureQueriesContext(connection) as queries:
+            response = getattr(client, method)(address)
+        transaction.set_rollback(True)
+    return response, any(WRITE.match(query["sql"]) for query in queries)
+
+
+def is_refusal(response):
+    is_sent_to_sign_in = response.status_code == 302 and response.url.startswith("/accounts/login/?next=")
+    return is_sent_to_sign_in or response.status_code in (403, 404, 405)
+
+
+def test_every_route_and_socket_is_listed():
+    assert sorted(name for name, _ in all_routes()) == sorted(RULES)
+    assert len(asgi._sockets.routes) == len(SOCKETS) + 1  # The last one refuses all other paths.
+
+
+def test_each_route_lets_in_whom_it_should(visitors, things, settings):
+    settings.LAB_HAS_MAIL = True
+    let_in, writers, readers = ({name: set() for name in RULES} for _ in range(3))
+    for name in RULES:
+        address = address_of(name, things)
+        for role, user in visitors.items():
+            for method in ("get", "post"):
+                response, has_written = visit(user, method, address)
+                let_in[name] |= set() if is_refusal(response) else {role}
+                writers[name] |= {role} if has_written else set()
+                readers[name] |= {role} if PRIVATE.encode() in response.getvalue() else set()
+    # With no university configured, its two routes are closed to all. Its own tests go through them.
+    closed = dict.fromkeys(("university-login", "university-callback"), frozenset())
+    assert let_in == {name: allowed for name, (allowed, _) in RULES.items()} | closed
+    assert {name: roles - let_in[name] for name, roles in writers.items() if roles - let_in[name]} == {}
+    assert writers["drop-person"] == INSTRUCTOR
+    assert set().union(*readers.values()) == OWNER | STAFF
+
+
+def test_an_assignment_that_has_not_opened_is_for_staff_alone(visitors, things):
+    Assignment.objects.update(opens_at="2999-01-01T00:00Z")
+    for name in ("lab", "lab-step", "lab-step-live"):
+        address = address_of(name, things)
+        assert {role for role, user in visitors.items() if not is_refusal(visit(user, "get", address)[0])} == STAFF
+
+
+@pytest.mark.parametrize("role", ["owner", "assistant", "instructor"])
+def test_a_dropped_seat_opens_nothing_of_the_course(visitors, things, role):
+    visitors[role].enrolments.update(dropped_at="2000-01-01T00:00Z")
+    for name in (name for name, (_, subject) in RULES.items() if subject in ("course", "assignment")):
+        for method in ("get", "post"):
+            assert is_refusal(visit(visitors[role], method, address_of(name, things))[0]), name
+
+
+async def is_accepted(user, address):
+    client = Client()
+    if user:
+        await client.aforce_login(user)
+    cookie = "; ".join(f"{name}={morsel.value}" for name, morsel in client.cookies.items())
+    headers = [(b"host", b"localhost"), (b"origin", b"http://localhost"), (b"cookie", cookie.encode())]
+    path, query = address.split("?")
+    scope = {"type": "websocket", "path": path, "query_string": query.encode(), "headers": headers}
+    socket = ApplicationCommunicator(asgi.application, scope)
+    await socket.send_input({"type": "websocket.connect"})
+    reply = await socket.receive_output(20)
+    await socket.send_input({"type": "websocket.disconnect", "code": 1001})
+    await socket.wait(20)
+    return reply["type"] == "websocket.accept"
+
+
+@pytest.mark.django_db(transaction=True)
+async def test_each_socket_lets_in_whom_it_should(visitors, things):
+    for pattern, allowed in SOCKETS.items():
+        let_in = {role for role, user in visitors.items() if await is_accepted(user, pattern.format(**things))}
+        assert let_in == allowed, pattern
