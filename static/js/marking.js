@@ -40,12 +40,10 @@ for (const hint of document.querySelectorAll("[data-keys], [data-key] kbd")) hin
 if (form) {
   // A comment outlives a skip, until its answer is marked.
   comment.value ||= sessionStorage.getItem(draft) ?? "";
-  for (const link of document.querySelectorAll("[data-key]")) {
-    link.addEventListener("click", () => sessionStorage.setItem(draft, comment.value));
-  }
+  comment.addEventListener("input", () => sessionStorage.setItem(draft, comment.value));
   form.addEventListener("submit", () => sessionStorage.removeItem(draft));
   if (!isTouch) {
-    points.focus({ preventScroll: true });
+    points.focus({ preventScroll: !form.querySelector("[aria-invalid]") });
     points.select();
   }
 }

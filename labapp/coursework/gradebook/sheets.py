@@ -81,13 +81,16 @@ def course_sheet(assignments: Sequence[Assignment], roll: Roll) -> Sheet:
         counted_at=Max("scores__attempt__made_at"), overrides=Count("scores", filter=Q(scores__is_overridden=True))
     )
     by_place = {(work.assignment_id, work.seat_id): work for work in works}
+    waiting = Score.objects.filter(work__assignment__in=assignments, standing__in=_WAITING_FLAGS, is_overridden=False)
+    waits = set(waiting.values_list("work", "standing"))
 
     def cell(assignment: Assignment, seat: Enrolment) -> Cell:
         url = reverse("work", args=[assignment.pk, seat.pk])
         if not (work := by_place.get((assignment.pk, seat.pk))):
             return Cell(url=url)
-        flags = _flags(book.terms(assignment, seat.pk), work.counted_at, bool(work.overrides))
-        return Cell(work.points, url, [_WAITING_FLAGS[Standing.UNMARKED]] * bool(work.unmarked) + flags)
+        flags = [flag for standing, flag in _WAITING_FLAGS.items() if (work.pk, standing) in waits]
+        flags += _flags(book.terms(assignment, seat.pk), work.counted_at, bool(work.overrides))
+        return Cell(work.points if work.counted_at or work.overrides else None, url, flags)
 
     rows = [Row(seat, [cell(assignment, seat) for assignment in assignments]) for seat in roll.seats]
     heads = [(each.title, each.lab.points, reverse("assignment-grades", args=[each.pk])) for each in assignments]

@@ -60,6 +60,14 @@ def test_sections_and_dropped_students_are_shown_on_request(client, room, route)
     assert "no such section" in client.get(room.url(route), {"section": "D\0"}).text
 
 
+@pytest.mark.parametrize("route", ["gradebook", "assignment-grades"])
+def test_work_that_is_not_graded_yet_is_no_zero(client, room, route):
+    room.predict(room.seat("waits"), state="queued")
+    room.pick(room.seat("wrong"), right=False)
+    shown = rows(client.get(room.url(route)))
+    assert (shown["waits"].total, shown["waits"].cells[0].flags, shown["wrong"].total) == (None, ["running"], 0)
+
+
 def test_each_point_leads_to_its_run_or_else_to_its_answer(client, room):
     seat = room.seat("<i>Student</i>")
     run, picked = room.predict(seat).runs.get(), room.pick(seat)
