@@ -31,6 +31,8 @@ _WORK_WORDS = {
 
 
 class _Form(forms.Form):
+    template_name = "coursework/labs/fields.html"
+
     posture = forms.ChoiceField(
         label="Your posture",
         error_messages={

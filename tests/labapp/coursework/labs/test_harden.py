@@ -157,3 +157,9 @@ def test_a_posture_that_is_not_on_the_desk_is_refused():
 def test_a_step_that_nobody_could_solve_is_refused(keys, reason):
     with pytest.raises(ValidationError, match=reason):
         harden(**keys)
+
+
+def test_the_form_offers_own_postures_first_as_text_and_links_to_the_designer():
+    page = str(STEP.form(Desk(OWN, postures=PRESETS | {"<b>mine": OPEN})))
+    assert page.index("&lt;b&gt;mine") < page.index("open (preset)")
+    assert '<a href="/postures/"' in page
