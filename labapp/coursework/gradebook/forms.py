@@ -2,6 +2,7 @@ import re
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
 from labapp.coursework.labs.steps.base import BaseStep
 
@@ -53,8 +54,8 @@ class OverrideForm(forms.Form):
 
     reason = forms.CharField(max_length=MAX_REASON_CHARS, error_messages={"required": "Give a reason."})
 
-    def __init__(self, step: BaseStep, *args: Any, takes_back: bool = False) -> None:
-        super().__init__(*args, auto_id=f"override-{step.id}-%s")
+    def __init__(self, step: BaseStep, data: QueryDict | None = None, *, takes_back: bool = False) -> None:
+        super().__init__(data, auto_id=f"override-{step.id}-%s")
         self.fields["points"] = PointsField(step.points)
         self.takes_back = takes_back
 
@@ -67,5 +68,5 @@ class OverrideForm(forms.Form):
 class CommentForm(forms.Form):
     text = _CommentField(required=True)
 
-    def __init__(self, step_id: str, *args: Any) -> None:
-        super().__init__(*args, auto_id=f"comment-{step_id}-%s")
+    def __init__(self, step_id: str, data: QueryDict | None = None) -> None:
+        super().__init__(data, auto_id=f"comment-{step_id}-%s")
