@@ -8,6 +8,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _RENDERER = MarkdownIt("js-default").disable("image")  # This preset shows raw HTML as text.
+_RENDERER.add_render_rule("table_open", lambda *_: "<div><table>")
+_RENDERER.add_render_rule("table_close", lambda *_: "</table></div>")
+_TABLE_BOX = {"div": {"class": "table-wrap", "tabindex": "0"}}  # A wide table scrolls in it, by keyboard too.
 
 
 def rendered(markdown: str, top_level: int = 3) -> SafeString:
@@ -15,7 +18,7 @@ def rendered(markdown: str, top_level: int = 3) -> SafeString:
     tokens = _RENDERER.parse(markdown)
     _rank_headings(tokens, top_level)
     html = _RENDERER.renderer.render(tokens, _RENDERER.options, {})
-    return mark_safe(nh3.clean(html, url_schemes={"http", "https", "mailto"}))
+    return mark_safe(nh3.clean(html, url_schemes={"http", "https", "mailto"}, set_tag_attribute_values=_TABLE_BOX))
 
 
 def _rank_headings(tokens: Sequence[Token], top_level: int) -> None:

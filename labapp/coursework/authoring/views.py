@@ -12,7 +12,7 @@ from labapp.courses.access import INSTRUCTORS, access_seat
 from labapp.courses.models import STAFF, Course
 from labapp.coursework.authoring.library import Entry, find_entry, labs_of
 from labapp.coursework.authoring.sample import dealt
-from labapp.coursework.labs.shipped import shipped_sources
+from labapp.coursework.labs.shipped import CLASS_EXERCISE, shipped_sources
 from labapp.coursework.labs.source import MAX_SOURCE_BYTES
 
 TAB = "course-labs"
@@ -34,6 +34,7 @@ def labs(request: SignedInRequest, pk: int) -> HttpResponse:
         "own": [entry for entry in entries if not entry.is_shipped],
         "shipped": [entry for entry in entries if entry.is_shipped],
         "assigned": {assignment.lab.name for assignment in seat.course.assignments.only("course", "source")},
+        "class_exercise": CLASS_EXERCISE,
         "max_file_kb": MAX_SOURCE_BYTES // 1024,
     }
     return render(request, "coursework/authoring/labs.html", context)

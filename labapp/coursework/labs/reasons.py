@@ -11,7 +11,7 @@ _REASONS = {
     "string_too_short": "is missing or empty",
     "string_too_long": "is over {max_length:,} characters",
     "string_type": "should be text; put it in quotes if it starts with a bracket or holds a colon",
-    "string_pattern_mismatch": "should be letters, digits and hyphens, such as first-look",
+    "string_pattern_mismatch": "should be letters (a to z), digits and hyphens, such as first-look",
     "too_short": "should list at least {min_length}",
     "too_long": "lists more than {max_length}",
     "tuple_type": "should be a list, with a `- ` before each item",

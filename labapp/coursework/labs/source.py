@@ -14,7 +14,7 @@ MAX_SOURCE_BYTES = 200 * 1024
 MAX_PARTS = 10_000  # Keys, values and brackets.
 MAX_DEPTH = 10
 
-_INDENT = re.compile(r"^[ \t\xa0]+", re.MULTILINE)
+_SPACING = re.compile(r"^[ \t\xa0]+|(?<=[:-])[\t\xa0]+", re.MULTILINE)
 _FENCED = re.compile(r"(\s*)```\w*(\n.*\n)```\s*", re.DOTALL)
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 _QUOTE_IT = "if this is text, put it in quotes, or on the lines below a |"
@@ -77,7 +77,7 @@ class Document:
         starts = (event for event in self._events if isinstance(event, yaml.NodeEvent))
         roots = [root for event in starts if (root := self._value(event, ())) != ""]
         if len(roots) != 1:
-            raise _refusal("the file has several documents between `---` lines; keep one" if roots else "it is empty")
+            raise _refusal("the file has several documents between `---` lines; keep one" if roots else "is empty")
         if not isinstance(roots[0], dict):
             raise _refusal("should be lines of `key: value`, with a space after each colon")
         self.values: dict[str, Any] = roots[0]
@@ -134,7 +134,7 @@ class Document:
     def _mapping(self, path: Path) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for event in self._children():
-            if not isinstance(event, yaml.ScalarEvent):
+            if isinstance(event, yaml.CollectionStartEvent):
                 raise self._fault(event.start_mark, f"has a bracket where a key should be; {_QUOTE_IT}")
             key = re.sub(r"[- ]", "_", self._value(event, path).strip().lower())
             self._path, line = (*path, key), event.start_mark.line + 1
@@ -148,7 +148,7 @@ class Document:
 
 
 def _as_meant(text: str) -> str:
-    """Text copied from a page or a chat brings a code fence, and tabs or no-break spaces for its indent."""
+    """Text copied from a page or a chat brings a code fence, and tabs or no-break spaces where YAML needs spaces."""
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1] + fenced[2]
-    return _INDENT.sub(lambda indent: indent[0].replace("\t", "  ").replace("\xa0", " "), text)
+    return _SPACING.sub(lambda spacing: spacing[0].replace("\t", "  ").replace("\xa0", " "), text)

@@ -38,3 +38,7 @@ def test_links_work_and_images_fetch_nothing():
 )
 def test_headings_stay_below_the_pages_own_and_skip_no_level(markdown, top_level, levels):
     assert "".join(re.findall(r"<h(\d)>[a-d]</h\1>", rendered(markdown, top_level))) == levels
+
+
+def test_a_table_has_a_box_to_scroll_in():
+    assert re.match(r'<div [^>]*class="table-wrap"[^>]*><table>', rendered("| a |\n| - |\n| b |"))

@@ -26,7 +26,7 @@ class LabelledPosture(Part):
     @property
     def summary(self) -> str:
         changes = [f"{CONTROLS[key].title}: {self._told(key)}" for key in self.values.differences(PRESETS[self.base])]
-        return f"As {self.base}, but for this. {'. '.join(changes)}." if changes else SUMMARIES[self.base]
+        return f"Changed from {self.base}. {'. '.join(changes)}." if changes else SUMMARIES[self.base]
 
     def _told(self, key: str) -> str:
         value, control = getattr(self.values, key), CONTROLS[key]
@@ -65,7 +65,7 @@ LabPosture = Annotated[LabelledPosture, BeforeValidator(_labelled)]
 class PlannedRun(Part):
     task: TaskName = ""  # The step fills in its own.
     provider: ProviderName
-    posture: LabPosture = Field(default="open", validate_default=True)  # type: ignore[assignment]
+    posture: LabPosture = Field(default="open", validate_default=True)
     start: Annotated[Literal["cold", "warm", "restored"], Word] = "cold"
 
     @property

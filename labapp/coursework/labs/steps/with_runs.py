@@ -1,7 +1,7 @@
 """What the steps that list their runs have in common."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -18,7 +18,7 @@ Plan = TypeVar("Plan", bound=PlannedRun)
 
 
 class StepWithRuns(BaseStep, Generic[Plan]):
-    placeholders = ("runs", "task")
+    placeholders: ClassVar[tuple[str, ...]] = ("runs", "task")
 
     task: TaskName
     runs: Annotated[tuple[Plan, ...], Field(min_length=1), Items]
