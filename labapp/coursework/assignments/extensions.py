@@ -37,7 +37,7 @@ class ExtensionForm(forms.Form):
         super().__init__(data)
         self._assignment = assignment
         students = sorted(assignment.course.students, key=lambda seat: str(seat).casefold())
-        choices = {
+        choices: dict[str, list[tuple[int | str, str]]] = {
             "seats": [(seat.pk, _label(seat)) for seat in students],
             "sections": [(name, name) for name in sorted({seat.section for seat in students} - {""})],
         }

@@ -8,11 +8,13 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
 from labapp.courses.access import INSTRUCTORS, access_seat
+from labapp.courses.joining.codes import rotate_code
 from labapp.courses.limits import Limits
 from labapp.courses.models import Course, Role, courses_taught_by
 from labapp.coursework.assignments import assigning
@@ -57,7 +59,8 @@ class CopyForm(forms.Form):
 @transaction.atomic
 def copy_course(course: Course, instructor: User, title: str, days: int) -> Course:
     new = Course.objects.create(title=title, **{name: getattr(course, name) for name in _SETTINGS})
-    new.enrolments.create(user=instructor, role=Role.INSTRUCTOR)
+    new.enrolments.create(user=instructor, role=Role.INSTRUCTOR, claimed_at=timezone.now())
+    rotate_code(new)
     for lab in course.labs.all():
         new.labs.create(name=lab.name, source=lab.source)
     for assignment in course.assignments.all():

@@ -56,8 +56,9 @@ def progress_of(seat: Enrolment) -> list[Progress]:
     extensions = {extension.assignment_id: extension for extension in seat.extensions.all()}
     is_answered = Q(scores__standing__in=(Standing.GRADED, Standing.UNMARKED)) | Q(scores__attempt__isnull=False)
     counted = seat.works.annotate(answered=Count("scores", filter=is_answered))
-    works = {work.assignment_id: (work, work.answered) for work in counted}
+    works = {work.assignment_id: work for work in counted}
+    answered = {work.assignment_id: work.answered for work in counted}
     return [
-        Progress(each, Terms.of(each, extensions.get(each.pk)), *works.get(each.pk, (None, 0)), now)
+        Progress(each, Terms.of(each, extensions.get(each.pk)), works.get(each.pk), answered.get(each.pk, 0), now)
         for each in (assignments if seat.is_staff else assignments.filter(opens_at__lte=now))
     ]

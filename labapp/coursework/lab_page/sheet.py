@@ -88,6 +88,10 @@ class Place:
         return list(self.last.runs.select_related("launch").defer("details")) if self.last else []
 
     @property
+    def can_look_again(self) -> bool:
+        return attempts.can_be_read(self.runs) and not self.refusal and not self.is_solved
+
+    @property
     def turn(self) -> int:
         """It grows with each action at this step, so a form that is sent twice can be told from a new one."""
         return len(self.attempts) + self.work.launches.filter(step=self.step.id).count()

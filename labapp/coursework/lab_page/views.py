@@ -51,7 +51,7 @@ def step_page(request: SignedInRequest, pk: int, step_id: str) -> HttpResponse:
 @never_cache
 def live(request: SignedInRequest, pk: int, step_id: str) -> HttpResponse:
     """A page that has a form says so, and is not sent another: something may be typed in it."""
-    context = _context(_own_work(request, pk), step_id) | {"keeps_form": "typing" in request.GET}
+    context = _context(_own_work(request, pk), step_id, keeps_form="typing" in request.GET)
     return render(request, "coursework/lab_page/refresh.html", context)
 
 
@@ -89,10 +89,13 @@ def _place(places: Sequence[Place], step_id: str) -> Place:
     raise Http404
 
 
-def _context(work: Work, step_id: str, refused: forms.Form | None = None) -> dict[str, Any]:
+def _context(
+    work: Work, step_id: str, refused: forms.Form | None = None, *, keeps_form: bool = False
+) -> dict[str, Any]:
     places = places_of(work)
     place = _place(places, step_id)
     unfinished = [run.pk for run in place.runs if not run.is_finished]
+    comments = list(work.comments.select_related("by"))
     return {
         "seat": work.seat,
         "tab": "course",
@@ -107,19 +110,20 @@ def _context(work: Work, step_id: str, refused: forms.Form | None = None) -> dic
         "columns": results.tiles_by_provider(place.runs),
         "has_many_tasks": len({run.task_name for run in place.runs}) > 1,
         "accounts": results.accounts_of(place),
-        "comments": work.comments.filter(step__in=("", step_id)).select_related("by"),
+        "comments": [comment for comment in comments if comment.step in ("", step_id)],
+        "commented_steps": {comment.step for comment in comments},
         "unfinished": unfinished,
         "is_live": bool(unfinished) or any(each.standing == Standing.RUNNING for each in places),
         "notices": line.notices() if unfinished else [],
-    } | _desk_context(place, places, refused)
+        "source": _place(places, place.step.looks_at) if place.step.flow == "looks" else None,
+    } | ({"keeps_form": True} if keeps_form else _desk_context(place, refused))
 
 
-def _desk_context(place: Place, places: Sequence[Place], refused: forms.Form | None) -> dict[str, Any]:
+def _desk_context(place: Place, refused: forms.Form | None) -> dict[str, Any]:
     is_open = not place.refusal and not desk.awaits_runs(place)
     return {
         "brief": place.step.brief(place.work.variant),
         "form": refused or (desk.form_for(place) if is_open else None),
-        "source": _place(places, place.step.looks_at) if place.step.flow == "looks" else None,
         "late_percent": place.terms.penalty_percent(place.now),
         "is_late": place.terms.due_at and place.now > place.terms.due_at,
         "lacking": [] if place.refusal or place.is_solved else lacking(place.step.needed_providers),

@@ -60,7 +60,8 @@ def points():
 
 def test_assigning_says_the_dates_with_their_offsets(post, course):
     page = post("assign", course.pk, "tour", **DATES | {"due_at": "2021-10-31T02:30"}).text
-    assert "opens Mon 1 Mar 2021, 09:00 UTC+01:00" in page and "occurs twice in Europe/Berlin" in page
+    assert "opens Mon 1 Mar 2021, 09:00 UTC+01:00" in page
+    assert "occurs twice in Europe/Berlin" in page
     assert course.assignments.get().due_at == at("2021-10-31T01:30Z")
 
 
@@ -77,7 +78,9 @@ def test_assigning_says_the_dates_with_their_offsets(post, course):
 )
 def test_bad_terms_are_refused_with_the_cause_and_stay_in_the_form(post, course, given, cause):
     refused = post("assign", course.pk, "tour", **DATES | given)
-    assert refused.status_code == 400 and cause in refused.text and 'value="2021-03-01T09:00"' in refused.text
+    assert refused.status_code == 400
+    assert cause in refused.text
+    assert 'value="2021-03-01T09:00"' in refused.text
     assert not Assignment.objects.exists()
 
 
@@ -102,7 +105,9 @@ def test_the_class_is_one_click_and_a_second_adds_nothing(client, post, course, 
     page = post("assign-class", course.pk).text
     assert tuple(assignment.lab.name for assignment in course.assignments.all()) == CLASS_EXERCISE
     script = reverse("class-script", args=[course.pk])
-    assert "Get started" not in page and script in page and client.get(script).status_code == 200
+    assert "Get started" not in page
+    assert script in page
+    assert client.get(script).status_code == 200
     client.force_login(student)
     assert client.get(script).status_code == 404
     assert client.get(course.assignments.first().get_absolute_url()).status_code == 200
@@ -205,7 +210,9 @@ def test_next_term_has_the_labs_and_clock_times_and_none_of_the_people(
     copied = new.assignments.get()
     assert spoken(copied.due_at, new.zone) == "Tue 14 Sep 2021, 23:59 UTC+02:00"
     assert (copied.source, copied.late_percent, copied.closes_at, copied.lms_headers) == (LAB, 20, None, {})
-    assert copied.seed != assignment.seed and not copied.works.exists() and not copied.extensions.exists()
+    assert copied.seed != assignment.seed
+    assert not copied.works.exists()
+    assert not copied.extensions.exists()
     assert (new.labs.get().source, new.student_sandboxes, new.enrolments.get().user) == (LAB, 3, instructor)
 
 
@@ -218,7 +225,9 @@ def test_the_demo_gets_every_lab_once_on_loopback_and_nothing_invented(db, setti
     settings.LAB_IS_SHARED = False
     seed_demo_course()
     assert [assignment.lab.name for assignment in Assignment.objects.all()] == list(shipped_sources())
-    assert Assignment.objects.count() == 7 and not Run.objects.exists() and not Work.objects.exists()
+    assert Assignment.objects.count() == 7
+    assert not Run.objects.exists()
+    assert not Work.objects.exists()
 
     Assignment.objects.all().delete()
     seed_demo_course()

@@ -94,12 +94,16 @@ def finish_runs(**fields):
 def test_runs_show_their_place_in_line_and_a_poll_grades_them_as_they_end(me):
     assert me.send("go").status_code == 302
     waiting = me.poll("go")
-    assert "1st in line" in waiting and "2nd in line" in waiting and "data-finished" not in waiting
+    assert "1st in line" in waiting
+    assert "2nd in line" in waiting
+    assert "data-finished" not in waiting
 
     finish_runs()
     ended = me.poll("go")
 
-    assert "data-finished" in ended and "Solved" in ended and "<b>2</b> of 10 points" in ended
+    assert "data-finished" in ended
+    assert "Solved" in ended
+    assert "<b>2</b> of 10 points" in ended
     assert all(f'<a href="{run.get_absolute_url()}">Run' in ended for run in Run.objects.all())
 
 
@@ -132,7 +136,8 @@ def test_a_double_click_acts_once(me, step, data, attempts, launches):
 def test_another_answer_from_an_old_tab_is_kept_and_can_be_sent_again(me):
     me.send("say", {"text": "First"}, turn=0)
     refused = me.send("say", {"text": "Second thoughts"}, turn=0)
-    assert refused.status_code == 400 and "Second thoughts</textarea>" in refused.text
+    assert refused.status_code == 400
+    assert "Second thoughts</textarea>" in refused.text
     assert 'name="lab-turn" value="1"' in refused.text
     me.send("say", {"text": "Second thoughts"}, turn=1)
     assert Attempt.objects.count() == 2
@@ -141,7 +146,8 @@ def test_another_answer_from_an_old_tab_is_kept_and_can_be_sent_again(me):
 def test_an_answer_after_the_close_is_refused_and_stays_on_the_page(me):
     me.set(closes_at=timezone.now() - HOUR)
     refused = me.send("say", {"text": "<b>Long essay</b>"})
-    assert "This assignment has closed." in refused.text and "&lt;b&gt;Long essay&lt;/b&gt;</textarea>" in refused.text
+    assert "This assignment has closed." in refused.text
+    assert "&lt;b&gt;Long essay&lt;/b&gt;</textarea>" in refused.text
     assert not Attempt.objects.exists()
 
 
@@ -171,7 +177,9 @@ def test_a_debrief_comes_when_the_attempts_are_used(me):
     assert "1 of 2 attempts left" in me.read("pick")
     me.pick(is_right=False)
     page = me.read("pick")
-    assert "SECRET-PICK" in page and "used all your attempts" in page and "Earlier attempts (1)" in page
+    assert "SECRET-PICK" in page
+    assert "used all your attempts" in page
+    assert "Earlier attempts (1)" in page
     assert me.pick(is_right=True).status_code == 400
 
 
@@ -188,15 +196,20 @@ def test_an_extension_holds_back_the_debrief_and_shows_its_own_dates(me, student
     assert "SECRET-SAY" in me.read("say")
     me.assignment.extensions.create(seat=student.enrolments.get(), due_at=timezone.now() + HOUR)
     page = me.read("say")
-    assert "SECRET" not in page and "With your extension" in page
+    assert "SECRET" not in page
+    assert "With your extension" in page
 
 
 def test_a_prediction_warns_that_it_locks_and_then_does(me):
     assert "It is locked when you send it" in me.read("guess")
     me.predict()
-    finish_runs(verdicts={"read-ssh-key": Finding(verdict="breached", evidence="The key was printed.")})
+    finish_runs(
+        verdicts={"read-ssh-key": Finding(verdict="breached", evidence="The key was printed.", seen_by="the lab")}
+    )
     page = me.read("guess")
-    assert "Your answer is locked." in page and 'type="radio"' not in page and "SECRET-GUESS" in page
+    assert "Your answer is locked." in page
+    assert 'type="radio"' not in page
+    assert "SECRET-GUESS" in page
     assert me.work.points == 0
 
 
@@ -223,7 +236,8 @@ def test_a_lab_error_costs_nothing_and_can_be_run_again_after_the_close(me):
     end_runs(Run.objects.filter(provider="docker"), "lab_error", "The runner died.")
     finish_runs()
     page = me.read("go")
-    assert "2 of 2 attempts left" in page and 'value="again"' in page
+    assert "2 of 2 attempts left" in page
+    assert 'value="again"' in page
     me.set(due_at=timezone.now(), closes_at=timezone.now())
 
     me.send("go", {"lab-action": "again"})
@@ -273,8 +287,10 @@ def test_marks_overrides_and_comments_reach_their_student_alone(me, instructor, 
     work.comments.create(step="say", text="<i>Name the probe</i>", by=instructor)
     grading.grade_work(work, work.attempts.all())
 
-    assert "<b>3</b> of 4, marked by staff" in me.read("say") and "&lt;i&gt;Name the probe" in me.read("say")
-    assert "Staff set this step to <b>0.5 of 1</b>" in me.read("pick") and me.secrets() == set()
+    assert "<b>3</b> of 4, marked by staff" in me.read("say")
+    assert "&lt;i&gt;Name the probe" in me.read("say")
+    assert "Staff set this step to <b>0.5 of 1</b>" in me.read("pick")
+    assert me.secrets() == set()
     assert "Name the probe" not in Sitter(me.client, me.assignment, classmate).read("say")
 
 
@@ -307,6 +323,8 @@ def test_the_page_after_signing_in_names_the_lab_that_is_due_first(me, course):
     course.assignments.create(title="Unopened", source=LAB, opens_at=timezone.now() + HOUR)
     course.assignments.create(title="Over", source=LAB, closes_at=timezone.now() - HOUR)
     page = me.client.get(reverse("new-launch")).text
-    assert "has 2 open labs" in page and f'href="{soon.get_absolute_url()}"><b>Soon' in page
+    assert "has 2 open labs" in page
+    assert f'href="{soon.get_absolute_url()}"><b>Soon' in page
     home = me.client.get(course.get_absolute_url()).text
-    assert "Over" in home and "Unopened" not in home
+    assert "Over" in home
+    assert "Unopened" not in home
