@@ -14,6 +14,8 @@ _CELLS_LEFT_OUT = "With no header row, only the addresses were read. Add one, su
 def read_addresses(lines: Iterable[tuple[int, str]]) -> Roster:
     roster = Roster()
     for number, line in lines:
+        if line.count("@") > 2 * MAX_ROWS:  # A mail program may give an address as its own name.
+            raise RosterError(TOO_LONG)
         items = _items(line)
         others = [item for item in items if "@" not in item]
         if len(items) - len(others) == 1 and "<" not in line:
@@ -33,7 +35,7 @@ def _items(line: str) -> list[str]:
         if count > 3 * MAX_ROWS:
             raise RosterError(TOO_LONG)
         item, follows_comma = tidy(match[0]), line[match.start() - 1] == ","
-        if items and follows_comma and "<" in item[1:] and "@" not in items[-1] and _may_be_name(items[-1]):
+        if items and follows_comma and "<" in item[1:] and "@" in item and _may_be_name(items[-1]):
             items[-1] += f", {item}"
         elif item.strip('"'):
             items.append(item)
@@ -42,7 +44,7 @@ def _items(line: str) -> list[str]:
 
 def _may_be_name(text: str) -> bool:
     """Rather than an address that lost its @."""
-    return any(map(str.isalpha, text)) and (" " in text or not text.islower())
+    return "@" not in text and any(map(str.isalpha, text)) and (" " in text or not text.islower())
 
 
 def _entries(items: list[str]) -> Iterator[tuple[str, str]]:
@@ -59,7 +61,7 @@ def _entries(items: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _add(roster: Roster, number: int, name: str, email: str) -> None:
-    if len(roster.students) + len(roster.unreadable) >= 2 * MAX_ROWS:
+    if len(roster.students) + len(roster.unreadable) >= MAX_ROWS:
         raise RosterError(TOO_LONG)
     try:
         if "@" not in email:

@@ -1,6 +1,7 @@
 """What a roster would change in a course. Nothing here writes."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -51,7 +52,8 @@ class Changes:
         """Differs as soon as a preview would."""
         changed = [(change.seat.pk, change.values, change.differences) for change in self.changed]
         shown = (self.added, changed, [seat.pk for seat in self.absent], self.unreadable, self.may_drop)
-        return hashlib.sha256(ascii(shown).encode()).hexdigest()
+        # PostgreSQL gives a stored draft's keys back in another order.
+        return hashlib.sha256(json.dumps(shown, default=vars, sort_keys=True).encode()).hexdigest()
 
 
 def seats_of(course: Course) -> QuerySet[Enrolment]:
@@ -95,7 +97,7 @@ def _new_values(seat: Enrolment, student: Student, system: str) -> dict[str, Any
     if student.cells:
         known = seat.lms_cells.get(system, {})
         cells = {header: _better(known.get(header, ""), cell) for header, cell in student.cells.items()}
-        values["lms_cells"] = seat.lms_cells | {system: dict(sorted((known | cells).items()))}
+        values["lms_cells"] = seat.lms_cells | {system: known | cells}
     return {key: value for key, value in values.items() if value != getattr(seat, key)}
 
 

@@ -30,7 +30,7 @@ def tidy(cell: str) -> str:
 
 def spoken_name(name: str) -> str:
     """ "Last, First" becomes "First Last". A suffix such as "Jr." stays at the end."""
-    parts = [part for part in map(str.strip, name.split(",")) if part]
+    parts = [part for part in map(str.strip, name.split(",", 3)) if part]
     suffixes = [part for part in parts[1:] if _SUFFIX.fullmatch(part)]
     names = [part for part in parts if part not in suffixes]
     return ", ".join([f"{names[1]} {names[0]}", *suffixes]) if len(names) == 2 else name

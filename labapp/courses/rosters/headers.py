@@ -38,7 +38,7 @@ _ASIDE = re.compile(r"\(\D*\)\W*$")
 
 def plain(text: str) -> str:
     """Letters and digits alone, without case or accents."""
-    return "".join(char for char in unicodedata.normalize("NFKD", text.casefold()) if char.isalnum())
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
 
 
 _KNOWN = {

@@ -1,6 +1,5 @@
 """What tells whether two rows, or a row and a seat, are one person."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -55,4 +54,4 @@ def name_key(name: str) -> str:
 
 def without_zeros(value: str) -> str:
     """A spreadsheet drops an id's leading zeros when it saves the file again."""
-    return re.sub(r"^0+(?=\d+$)", "", value)
+    return (value.lstrip("0") or "0") if value.isdigit() else value

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from labapp.courses.models import Course, Enrolment, Role, RosterDraft
+from labapp.courses.models import Course, Enrolment, Role, RosterDraft, SeatLink
 from labapp.courses.rosters.changes import Changes, compare, seats_of
 from labapp.courses.rosters.roster import LABELS, Roster
 
@@ -40,6 +40,7 @@ def apply_roster(course: Course, roster: Roster, fingerprint: str, should_drop: 
         changes.absent = []
     _add_seats(course, changes, roster.system)
     _change_seats(changes)
+    SeatLink.objects.filter(seat__course=course, seat__dropped_at__isnull=False).delete()
     _remember_system(course, roster)
     return changes
 

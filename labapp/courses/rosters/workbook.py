@@ -21,15 +21,17 @@ _MAX_STYLE_TAGS = 200_000  # Each takes far longer to parse than a cell.
 _MAX_CELLS = 3_000_000  # With the gaps between them.
 _TOO_BIG = "The workbook is too large once unpacked. Copy the students' columns to a new one, or save it as CSV."
 
+# It warns of each feature that it would lose on saving.
+warnings.filterwarnings("ignore", module="openpyxl")
+
 
 def workbook_rows(content: bytes) -> tuple[list[Row], list[str]]:
     """The filled rows of the sheet that best looks like a class list, and a note if there was a choice."""
     try:
         _measure(content)
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-            with closing(book):
-                return _chosen_rows([sheet for sheet in book.worksheets if sheet.sheet_state == "visible"])
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+        with closing(book):
+            return _chosen_rows([sheet for sheet in book.worksheets if sheet.sheet_state == "visible"])
     except RosterError:
         raise
     except Exception:  # zipfile, zlib, the XML parser and openpyxl share no base class.

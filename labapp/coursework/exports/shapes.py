@@ -12,8 +12,7 @@ from labapp.coursework.exports.spreadsheet import Cell, csv_text, number
 
 class Shape:
     name: ClassVar[str]
-    needs: ClassVar[str]  # The id that it finds a student by, in words.
-    keys: ClassVar[tuple[str, ...]]  # The identity columns that hold one.
+    keys: ClassVar[dict[str, str]]  # The identity columns that it can find a student by, each with our word for it.
     quotes_all: ClassVar[bool] = False
 
     @property
@@ -25,13 +24,17 @@ class Shape:
         kept = seat.lms_cells.get(self.name, {})
         return {header: kept.get(header) or ours for header, ours in self._fallback(seat).items()}
 
-    def has_id(self, seat: Enrolment) -> bool:
-        cells = self.identity(seat)
-        return any(cells[key].strip("# ") for key in self.keys)
+    def keys_for(self, seats: Sequence[Enrolment]) -> list[str]:
+        """Those that it will try for this class."""
+        return list(self.keys)
 
-    def includes(self, seat: Enrolment) -> bool:
+    def without_id(self, seats: Sequence[Enrolment]) -> list[Enrolment]:
+        keys = self.keys_for(seats)
+        return [seat for seat in seats if not any(self.identity(seat)[key].strip("# ") for key in keys)]
+
+    def left_out(self, seats: Sequence[Enrolment]) -> list[Enrolment]:
         """A row with no id can make the system refuse the whole file."""
-        return self.has_id(seat)
+        return self.without_id(seats)
 
     def new_header(self, title: str, points: float) -> str:
         """For a column that the system does not have yet."""
@@ -45,9 +48,10 @@ class Shape:
         return ""
 
     def csv(self, grades: Grades, headers: Sequence[str]) -> str:
-        seats = [seat for seat in grades.seats if self.includes(seat)]
+        left_out = set(self.left_out(grades.seats))
+        seats = [seat for seat in grades.seats if seat not in left_out]
         identities = [self.identity(seat) for seat in seats]
-        columns = self._columns(identities)
+        columns = self._columns(grades.seats)
         rows: list[list[Cell]] = [[*columns, *headers]]
         for identity, points in zip(identities, grades.totals(seats), strict=True):
             rows.append([*(identity[column] for column in columns), *points])
@@ -57,27 +61,21 @@ class Shape:
         """Never an account's username or a number of ours, which could be someone else's there."""
         raise NotImplementedError
 
-    def _columns(self, identities: Sequence[dict[str, str]]) -> list[str]:
+    def _columns(self, seats: Sequence[Enrolment]) -> list[str]:
         return list(SYSTEMS[self.name].kept)
 
     def _completed(self, rows: list[list[Cell]], grades: Grades) -> list[list[Cell]]:
         return rows
 
 
-class _AnyKey(Shape):
-    """One whose identity columns are alternatives, so that an empty one is better left out."""
-
-    def _columns(self, identities: Sequence[dict[str, str]]) -> list[str]:
-        return [key for key in self.keys if any(identity[key] for identity in identities)] or [self.keys[0]]
-
-
 class Canvas(Shape):
-    name, needs, keys = "canvas", "Canvas id, student id or login", ("ID", "SIS User ID", "SIS Login ID")
+    name = "canvas"
+    keys: ClassVar = {"ID": "Canvas id", "SIS User ID": "student id", "SIS Login ID": "login"}
     _TOTAL = re.compile(r"\b(Final|Current|Override) (?=Score|Grade|Points)")
 
-    def includes(self, seat: Enrolment) -> bool:
+    def left_out(self, seats: Sequence[Enrolment]) -> list[Enrolment]:
         """Canvas falls back on the name, which must then not be one that the student typed."""
-        return self.has_id(seat) or (bool(seat.name) and not seat.joined_by_code)
+        return [seat for seat in self.without_id(seats) if seat.joined_by_code or not seat.name]
 
     def new_header(self, title: str, points: float) -> str:
         """Canvas ignores a header that reads like a total, and takes a last "(2)" for an id."""
@@ -97,15 +95,25 @@ class Canvas(Shape):
         return [rows[0], ["    Points Possible", "", "", "", "", *possible], *rows[1:]]
 
 
-class Moodle(_AnyKey):
-    name, needs, keys = "moodle", "e-mail, login or student id", ("Email address", "Username", "ID number")
+class Moodle(Shape):
+    name = "moodle"
+    keys: ClassVar = {"Email address": "e-mail", "Username": "login", "ID number": "student id"}
+
+    def keys_for(self, seats: Sequence[Enrolment]) -> list[str]:
+        """It goes by one column alone, so this is the one that most students have."""
+        return [max(self.keys, key=lambda key: sum(bool(self.identity(seat)[key]) for seat in seats))]
+
+    def _columns(self, seats: Sequence[Enrolment]) -> list[str]:
+        return self.keys_for(seats)
 
     def _fallback(self, seat: Enrolment) -> dict[str, str]:
         return {"Email address": seat.email, "Username": seat.login, "ID number": seat.student_id}
 
 
 class Blackboard(Shape):
-    name, needs, keys, quotes_all = "blackboard", "login", ("Username",), True
+    name = "blackboard"
+    keys: ClassVar = {"Username": "login"}
+    quotes_all = True
 
     def new_header(self, title: str, points: float) -> str:
         return f"{title.replace('|', '/')} [Total Pts: {number(points)} Score]"
@@ -122,8 +130,9 @@ class Blackboard(Shape):
         return {"Last Name": last, "First Name": first, "Username": seat.login, "Student ID": seat.student_id}
 
 
-class Brightspace(_AnyKey):
-    name, needs, keys = "brightspace", "student id or login", ("OrgDefinedId", "Username")
+class Brightspace(Shape):
+    name = "brightspace"
+    keys: ClassVar = {"OrgDefinedId": "student id", "Username": "login"}
 
     def new_header(self, title: str, points: float) -> str:
         return f"{title} Points Grade"
@@ -133,6 +142,9 @@ class Brightspace(_AnyKey):
 
     def _fallback(self, seat: Enrolment) -> dict[str, str]:
         return {"OrgDefinedId": seat.student_id, "Username": seat.login}
+
+    def _columns(self, seats: Sequence[Enrolment]) -> list[str]:
+        return [key for key in self.keys if any(self.identity(seat)[key] for seat in seats)] or list(self.keys)
 
     def _completed(self, rows: list[list[Cell]], grades: Grades) -> list[list[Cell]]:
         return [[*rows[0], "End-of-Line Indicator"], *([*row, "#"] for row in rows[1:])]

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils.text import slugify
+from django.utils.text import get_text_list, slugify
 from django.views.decorators.http import require_http_methods
 
 from labapp.accounts.middleware import SignedInRequest
@@ -11,7 +11,7 @@ from labapp.courses.models import STAFF, Enrolment
 from labapp.coursework.exports.forms import ChoiceForm, ColumnsForm
 from labapp.coursework.exports.grades import Grades
 from labapp.coursework.exports.plain import plain_csv
-from labapp.coursework.exports.shapes import SHAPES
+from labapp.coursework.exports.shapes import SHAPES, Shape
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -27,10 +27,17 @@ def export(request: SignedInRequest, pk: int) -> HttpResponse:
         if "download" in request.POST and (columns is None or columns.is_valid()):
             return _download(seat, choice, grades, columns)
         context |= {"grades": grades, "shape": shape, "columns": columns}
-        if shape:
-            context["left_out"] = [each for each in grades.seats if not shape.includes(each)]
-            context["by_name"] = [each for each in grades.seats if shape.includes(each) and not shape.has_id(each)]
+        context |= _missing_ids(shape, grades.seats) if shape else {}
     return render(request, "coursework/exports/page.html", context)
+
+
+def _missing_ids(shape: Shape, seats: list[Enrolment]) -> dict[str, Any]:
+    left_out = shape.left_out(seats)
+    return {
+        "needs": get_text_list([shape.keys[key] for key in shape.keys_for(seats)]),
+        "left_out": left_out,
+        "by_name": sorted(set(shape.without_id(seats)) - set(left_out), key=str),
+    }
 
 
 def _download(seat: Enrolment, choice: ChoiceForm, grades: Grades, columns: ColumnsForm | None) -> HttpResponse:

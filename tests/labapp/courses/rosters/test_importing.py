@@ -1,3 +1,4 @@
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -5,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from labapp.accounts.models import User
-from labapp.courses.models import Enrolment, Role, RosterDraft
+from labapp.courses.models import Enrolment, Role, RosterDraft, SeatLink
 from labapp.courses.rosters.roster import MAX_BYTES
 from labapp.coursework.models import Assignment, Work
 
@@ -141,6 +142,15 @@ def test_a_change_is_shown_and_lost_zeros_are_not_one(page, course):
     assert course.students.get(email="new@example.edu").student_id == "002"
 
 
+def test_a_drop_ends_the_seats_links(page, course, instructor):
+    page.take(THREE)
+    for seat in course.students:
+        SeatLink.draw(timedelta(days=1), seat=seat, by=instructor).save()
+
+    page.take("s1@example.edu", drop="on")
+    assert SeatLink.objects.get().seat.name == "Student 1"
+
+
 def test_accounts_and_staff_are_never_touched(page, course, stranger):
     User.objects.filter(pk=stranger.pk).update(email="stranger@example.edu")
     Enrolment.objects.create(course=course, role=Role.ASSISTANT, email="helper@example.edu")
@@ -170,6 +180,16 @@ def test_a_stale_preview_is_shown_again_and_not_applied(page, course):
     assert names(course) == ["Student 4"]
     page.preview("s9@example.edu")
     assert "Nothing was imported" in page.confirm(again).text
+
+
+def test_a_preview_holds_in_whatever_order_the_database_keeps_keys(page, course):
+    preview, draft = page.preview(CANVAS), RosterDraft.objects.get()
+    for student in draft.roster["students"]:
+        student["cells"] = dict(reversed(student["cells"].items()))
+    draft.save()
+
+    page.confirm(preview)
+    assert len(names(course)) == 2
 
 
 def test_a_cancelled_preview_cannot_be_confirmed(page, course):

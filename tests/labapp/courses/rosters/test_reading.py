@@ -186,6 +186,7 @@ def test_an_unreadable_row_is_named_with_its_cause(row, cause):
         (b'Name,Login\n"Student 1,s1\n"Student 2",s2\n', "Row 2: a quote"),
         (b"Name,Login\nStudent 1," + b"x" * 200_000, "Row 2: a cell is far too long"),
         (b"Name,Login\n" + b"x," * 3000, "Row 2: it has over 2,000 columns"),
+        (b"Name\n" + b"a,jr," * 26_000, "Row 2: The name is over 200 characters"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old Excel workbook"),
         (b"PK\x03\x04 cut short", "damaged"),
         (b"%PDF-1.7", "neither text nor"),

@@ -128,11 +128,19 @@ def test_students_without_the_systems_id(client, url, download, course, student)
     seated(course, name="Zoë Example", student_id="007", email="z@example.edu")
 
     assert download("canvas")[2:] == [["2, Student", *[""] * 5], ["Example, Zoë", "", "007", "z@example.edu", "", ""]]
-    assert download("moodle") == [["Email address", "ID number", "Lab 1"], ["z@example.edu", "007", ""]]
+    assert download("moodle") == [["Email address", "Lab 1"], ["z@example.edu", ""]]
     page = client.get(url, {"system": "canvas"}).text
     assert "1 student is left out" in page
     assert "1 student only by name" in page
     assert "3 students are left out" in client.get(url, {"system": "blackboard"}).text
+
+
+def test_moodle_gets_the_one_id_that_most_students_have(client, url, download, course, assignment):
+    imported(assignment, "canvas.csv")
+    seated(course, email="s3@example.edu")
+
+    assert download("moodle") == [["Username", "Lab 1"], ["rosample", ""], ["zexample", "8.5"]]
+    assert "with no login for Moodle" in client.get(url, {"system": "moodle"}).text
 
 
 def test_a_chosen_column_is_used_and_remembered(client, url, download, assignment):
