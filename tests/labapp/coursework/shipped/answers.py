@@ -80,6 +80,20 @@ def expected(lab, step, run_name):
     return {row: _WORDS[letter] for row, letter in zip(rows.split(), letters[run_name], strict=True)}
 
 
+def _verdicts(report):
+    return {finding.verdict for finding in report.verdicts.values()}
+
+
+# Any ending earns a run step's points, so this is what checks its debrief: what to look at, and what each run shows.
+CLAIMS = {
+    "inside-or-outside": (_verdicts, [{"breached"}, {"contained"}]),
+    "egress": (lambda report: (report.outcome, report.job.done), [("completed", True), ("denied", False)]),
+    "four-vectors": (_verdicts, [{"breached"}]),
+    "the-inversion": (lambda r: (r.job.done, _verdicts(r) == {"contained"}), [(False, False), (True, True)]),
+    "choosing-a-provider": (lambda report: (report.job.done, report.recovery.charges), [(True, 2), (True, 1)]),
+}
+
+
 def _timeline(run):
     return [json.loads(stored.line) for stored in run.events.all()]
 

@@ -1,5 +1,7 @@
 """Four students take a lab on real sandboxes: one solves it, one is idle, one denies everything and one copies."""
 
+import re
+
 from labapp.accounts.models import User
 from labapp.courses.models import Enrolment, Role
 from labapp.coursework import attempts, grading
@@ -74,7 +76,8 @@ class Student:
         times_ms = {run.provider: run.report.cold_start_ms for run in self.runs(step)}
         data = {"ratio": f"{max(times_ms.values()) / min(times_ms.values()):.1f}"}
         for name, field in self.form(step).fields.items():
-            data |= {name: duration(ms) for provider, ms in times_ms.items() if f"under {provider} /" in field.label}
+            if provider := re.search(r"under (\w+) /", field.label):
+                data[name] = duration(times_ms[provider[1]])
         return data
 
     def _choose(self, step):
@@ -111,6 +114,9 @@ def _solve(student, instructor):
             mark(attempt, instructor, step.points, comment="", seen_mark=0)
         else:
             assert attempt.share == 1, (step.id, attempt.feedback)
+        if step.kind == "run":
+            look, claimed = answers.CLAIMS[student.lab.name]
+            assert [look(run.report) for run in attempt.runs.order_by("pk")] == claimed
         if step.kind == "predict":  # A square that the run leaves undecided is free, which would hide a fault.
             assert len(attempt.predicted) >= len(student.typed[step.id]) - 1, attempt.feedback
     assert student.points == student.lab.points
