@@ -328,3 +328,13 @@ def test_the_page_after_signing_in_names_the_lab_that_is_due_first(me, course):
     home = me.client.get(course.get_absolute_url()).text
     assert "Over" in home
     assert "Unopened" not in home
+
+
+def test_the_posture_designer_repeats_the_job_of_the_step_that_was_just_open(me):
+    me.set(source=LAB + "  - {id: build, kind: harden, title: Build, contain: [read-ssh-key]}")
+    host = re.search(r"[\w-]+\.vendors\.lab\.test", me.read("build"))[0]
+    designer = me.client.get(reverse("postures")).text
+    assert host in designer
+    assert me.url("build") in designer
+    me.read("say")
+    assert host not in me.client.get(reverse("postures")).text
