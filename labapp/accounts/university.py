@@ -19,6 +19,7 @@ from requests import RequestException
 from labapp.accounts.codes import digest_of
 from labapp.accounts.links import full_url
 from labapp.accounts.models import User
+from labapp.services import University
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,13 @@ class Provider(OpenIDConnectProvider):  # type: ignore[misc]
     def extract_uid(self, data: dict[str, Any]) -> str:
         """A subject is unique only to its issuer: the next one's "1001" must not get the last one's account."""
         return digest_of(f"{self.app.settings['server_url']} {super().extract_uid(data)}")
+
+
+def configured() -> University:
+    """Raises Http404 on a site that has none."""
+    if settings.LAB_UNIVERSITY is None:
+        raise Http404
+    return settings.LAB_UNIVERSITY
 
 
 def connections_of(user: User) -> QuerySet[Any]:
@@ -54,8 +62,7 @@ def come_back(request: HttpRequest) -> HttpResponse:
 
 
 def _step(request: HttpRequest, view: Any) -> HttpResponse:
-    if not settings.LAB_UNIVERSITY:
-        raise Http404
+    configured()
     try:
         response: HttpResponse = view.adapter_view(_Protocol(request, "university"))(request)
     except RequestException as error:
@@ -67,7 +74,7 @@ def failure(request: HttpRequest, error: Exception | None) -> HttpResponse:
     if error is None:
         return refusal(request, "The sign-in was cancelled, refused or left too long. Try again.")
     # A provider's complaint may quote the request.
-    logger.error("University sign-in failed: %s", str(error).replace(settings.LAB_UNIVERSITY.client_secret, "…"))
+    logger.error("University sign-in failed: %s", str(error).replace(configured().client_secret, "…"))
     return refusal(request, "The exchange with the university failed. The site's web.log has the cause.", status=502)
 
 

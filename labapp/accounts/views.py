@@ -40,7 +40,7 @@ def account(request: SignedInRequest) -> HttpResponse:
         else:
             messages.success(request, f"Open the link that is on its way to {form.cleaned_data['email']}.")
             return redirect("account")
-    context = {"form": form, "is_connected": connections_of(request.user).exists()}
+    context = {"form": form, "connection": connections_of(request.user).first()}
     return render(request, "account/account.html", context, status=400 if form.errors else 200)
 
 

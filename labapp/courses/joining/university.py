@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
-from django.conf import settings
 from django.contrib import messages
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -20,7 +19,7 @@ from django.urls import Resolver404, resolve
 
 from labapp.accounts.forms import suggest_username
 from labapp.accounts.models import User
-from labapp.accounts.university import connections_of, failure, refusal
+from labapp.accounts.university import configured, connections_of, failure, refusal
 from labapp.courses.joining.codes import find_code
 from labapp.courses.joining.seats import DROPPED, accept, claim
 from labapp.courses.models import Enrolment, JoinCode, SeatError, SeatLink
@@ -43,7 +42,7 @@ class Identity(NamedTuple):
         data = sociallogin.account.extra_data
         claims = data.get("id_token", {}) | data.get("userinfo", {})
         email = next((address.email for address in sociallogin.email_addresses if address.verified), "")
-        login = claims.get(settings.LAB_UNIVERSITY.login_claim)
+        login = claims.get(configured().login_claim)
         return cls(_text(claims.get("name"), 150), _text(login, 200), _text(email, 254).lower())
 
     @property

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -50,6 +51,7 @@ def people(request: SignedInRequest, pk: int) -> HttpResponse:
         "sections": _sections(seat.course),
         "code": code,
         "join_url": full_url(request, code.get_absolute_url()) if code else "",
+        "is_shared": settings.LAB_IS_SHARED,
         "waiting": len(waiting),
         "waiting_by_section": sorted(Counter(other.section for other in waiting if other.section).items()),
         "unmatched": sum(other.is_unmatched for other in everyone),

@@ -135,6 +135,7 @@ def test_connecting_matches_the_roster_and_lets_them_sign_in(arrive, course, ins
     assert course.students.values_list("user__username", "student_id").get() == ("zoe", "0042")
     assert "belongs to another account" in arrive(browser_of(instructor), process="connect").text
     assert who(arrive().client) == "zoe"
+    assert ZOE["email"] in own.get(reverse("account")).text
     own.post(reverse("university-disconnect"))
     assert not who(arrive().client)
 
