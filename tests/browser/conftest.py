@@ -20,7 +20,7 @@ def browser():
 
 @pytest.fixture
 def open_page(browser, site):
-    """Opens a signed-in page. A script's error, or a request to another host, fails the test."""
+    """Opens a page, signed in unless `user` is None. A script's error, or a request to another host, fails the test."""
     contexts, faults = [], []
 
     def open_page(user="student", site=site, **options):
@@ -29,7 +29,8 @@ def open_page(browser, site):
         context.on("weberror", lambda fault: faults.append(fault.error))
         context.on("request", lambda r: r.url.startswith((site.url, "data:", "blob:")) or faults.append(r.url))
         page = context.new_page()
-        sign_in(page, user, site.passwords[user])
+        if user:
+            sign_in(page, user, site.passwords[user])
         return page
 
     yield open_page
