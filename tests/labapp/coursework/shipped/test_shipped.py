@@ -56,7 +56,7 @@ def test_the_answer_keys_agree_with_the_expectations(lab):
 
 def _check_pools(play, student, lab):
     def made(plan):
-        launch = start_launch(student, [plan.cell])
+        launch = start_launch(student, [plan.cell(story_number=7)])
         play()
         return launch.runs.get()
 
