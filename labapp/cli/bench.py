@@ -18,6 +18,7 @@ from sandboxes.bench import BenchError, Figures, measure
 from sandboxes.bench.figures import ProviderFigures, Spread, Target
 from sandboxes.bench.starts import DOCKER_RUN, restored
 from sandboxes.machine.layout import is_root
+from sandboxes.policy.invocation import sudo_lab_command
 from sandboxes.report import EMULATED, Workload
 from sandboxes.runtime import Runtime
 
@@ -29,7 +30,7 @@ def run_bench(names: Sequence[str], samples: int, as_json: bool) -> int:
     check_names(names)
     data_dir = open_data_dir()
     if not is_root():
-        progress("Comparing sandboxes needs root: sudo ./lab bench. Without it, only wasm is measured.")
+        progress(f"Comparing sandboxes needs root: {sudo_lab_command()} bench. Without it, only wasm is measured.")
     needs.provide_for_bench()
     try:
         figures = asyncio.run(_measure(data_dir, names, samples))

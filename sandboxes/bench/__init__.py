@@ -11,6 +11,7 @@ from sandboxes.bench.figures import Figures, Machine, ProviderFigures
 from sandboxes.bench.overheads import BASE_PROVIDER, measure_exposure, measure_overheads, slowdown
 from sandboxes.bench.sampling import BenchError
 from sandboxes.bench.starts import DOCKER_RUN, measure_starts, restored
+from sandboxes.policy.invocation import lab_command
 from sandboxes.report import ProviderStatus
 from sandboxes.runtime import Runtime
 
@@ -74,5 +75,5 @@ async def _prepared(runtime: Runtime, names: Sequence[str]) -> dict[str, Provide
         if status.name in wanted and runtime.providers[status.name].is_stand_in:
             raise BenchError(f"A stand-in answers for {status.name}, and its timings would mean nothing.")
     if not wanted:
-        raise BenchError("No provider can run here. `./lab providers` says why.")
+        raise BenchError(f"No provider can run here. `{lab_command()} providers` says why.")
     return {status.name: status for status in statuses if status.name in wanted}

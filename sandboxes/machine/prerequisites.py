@@ -6,13 +6,12 @@ from ctypes import CDLL
 from sandboxes.machine import cgroups
 from sandboxes.machine.commands import find_program
 from sandboxes.machine.layout import is_root
+from sandboxes.policy.invocation import sudo_lab_command
 
 STAGE_PROGRAMS = {"ip": "iproute2", "nft": "nftables", "nsenter": "util-linux"}
 DOCKER_PROGRAMS = {"dockerd": "docker.io"}
 GVISOR_PROGRAMS = {"runsc": "runsc"}
 MONITOR_PROGRAMS = {"bpftrace": "bpftrace"}
-
-NEEDS_ROOT = "It needs root, for namespaces and cgroups. Start the lab with sudo, as in: sudo ./lab up"
 
 
 def missing_packages() -> list[str]:
@@ -23,7 +22,7 @@ def missing_packages() -> list[str]:
 def why_unavailable(programs: Mapping[str, str], *, needs_root: bool = True) -> str | None:
     """What stands in the way of a provider that uses `programs`, with the fix."""
     if not is_root() and needs_root:
-        return NEEDS_ROOT
+        return f"It needs root, for namespaces and cgroups. Start the lab with sudo, as in: {sudo_lab_command()} up"
     if is_root() and not find_program("apt-get"):
         return "The image is built from Debian or Ubuntu packages. Run the lab on one of those, or in a VM of one."
     if lacking := _lacking({**STAGE_PROGRAMS, **programs} if is_root() else {}):

@@ -65,7 +65,7 @@ class Cloud(Provider):
                 f"It is off, as it costs money. An administrator starts the lab with LAB_CLOUD={self.name} and {keys}."
             )
         if not find_spec(self.name):
-            return f"Its SDK is missing. Start the lab with ./lab, or install the extra sandbox-lab[{self.name}]."
+            return f"Its SDK is missing. Start the lab from a checkout, or install the extra sandbox-lab[{self.name}]."
         if not all(map(os.environ.get, self.key_variables)):
             return f"It has no key. Start the lab with {keys} set."
         try:
