@@ -8,6 +8,8 @@ from channels.db import database_sync_to_async
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 
+from labapp.stores import POSTGRES_PAGE_THREADS, uses_postgres
+
 os.environ["DJANGO_SETTINGS_MODULE"] = "labapp.settings"
 django.setup(set_prefix=False)
 
@@ -20,7 +22,7 @@ from django.urls import path, re_path  # noqa: E402
 from labapp.runs.consumers import EventsConsumer  # noqa: E402
 from labapp.terminals.consumer import TerminalConsumer  # noqa: E402
 
-PAGE_THREADS = 32
+PAGE_THREADS = POSTGRES_PAGE_THREADS if uses_postgres() else 32
 
 
 class _Pages(ASGIHandler):

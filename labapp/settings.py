@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import environ
 
 from labapp.services import LOOPBACK_HOSTS, mail_server, university
+from labapp.stores import database_settings, uses_postgres
 
 env = environ.Env()
 _package = Path(__file__).resolve().parent
@@ -24,7 +25,8 @@ _host = env.str("LAB_HOST", "") or "127.0.0.1"
 _on_loopback = _host in LOOPBACK_HOSTS
 _public = urlsplit(env.str("LAB_PUBLIC_URL", ""))
 LAB_PUBLIC_ORIGIN = f"{_public.scheme}://{_public.netloc.lower()}" if _public.hostname else ""
-LAB_IS_SHARED = bool(_public.geturl()) or not _on_loopback
+# A process that is started alone cannot know who reaches the other web processes.
+LAB_IS_SHARED = bool(_public.geturl()) or not _on_loopback or bool(env.str("LAB_ROLE", ""))
 
 # The variable is read raw, since django-environ takes a leading "$" for a reference to another one.
 SECRET_KEY = env.ENVIRON.get("LAB_SECRET_KEY") or secrets.token_urlsafe(50)
@@ -35,7 +37,9 @@ if _public.hostname:
 CSRF_TRUSTED_ORIGINS = [LAB_PUBLIC_ORIGIN] if LAB_PUBLIC_ORIGIN else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 # Browsers share cookies between ports, and two labs on one machine must not sign each other's users out.
-SESSION_COOKIE_NAME = f"lab_{hashlib.sha256(bytes(LAB_DATA_DIR)).hexdigest()[:8]}"
+# Web processes on several machines have their key in common, and not their folder.
+_lab_mark = f"cookie name {SECRET_KEY}".encode(errors="replace") if uses_postgres() else bytes(LAB_DATA_DIR)
+SESSION_COOKIE_NAME = f"lab_{hashlib.sha256(_lab_mark).hexdigest()[:8]}"
 # Room for the longest custom code with every byte percent-encoded, so that the form can name its own limit.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
 DATA_UPLOAD_MAX_NUMBER_FILES = 1
@@ -96,17 +100,7 @@ WHITENOISE_USE_FINDERS = True
 # WhiteNoise reads files synchronously. Django copes with that under ASGI, but says so for every file.
 warnings.filterwarnings("ignore", message="StreamingHttpResponse must consume synchronous iterators")
 
-if env.str("DATABASE_URL", ""):
-    DATABASES = {"default": env.db_url("DATABASE_URL")}
-else:
-    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": LAB_DATA_DIR / "web" / "lab.sqlite3"}}
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    DATABASES["default"]["CONN_MAX_AGE"] = None  # Each new connection reads the whole schema.
-    DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 20,
-    }
+DATABASES = {"default": database_settings(LAB_DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": LAB_REDIS_URL}}

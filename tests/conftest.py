@@ -74,6 +74,20 @@ def redis_url(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def postgres():
+    from tests.postgres import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_url(postgres):
+    """One database for the whole session. `postgres.new_database()` makes an empty one."""
+    return postgres.new_database()
+
+
+@pytest.fixture(scope="session")
 def new_data_dir(lab_data_dir):
     """Makes the data folder of an independent lab, empty but for the light builds and the `heavy` ones named."""
     from sandboxes.machine.layout import Layout

@@ -13,6 +13,7 @@ from sandboxes.policy.posture import InputError
 
 BAD_INPUT = 2
 MAX_SAMPLES = 1000
+MAX_WORKERS = 64
 
 app = typer.Typer(
     help="Launch one task under real sandboxes, and compare what each stops with what it costs.",
@@ -22,17 +23,36 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 AsJson = Annotated[bool, Option("--json", help="Print JSON on standard output.")]
+Port = Annotated[int, Option(min=1, max=65535, metavar="N", help="The port to listen on.")]
+Host = Annotated[str, Option(metavar="H", help="The address to listen on.")]
 
 
 @app.command()
-def up(
-    port: Annotated[int, Option(min=1, max=65535, metavar="N", help="The port to listen on.")] = 8000,
-    host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
-) -> None:
+def up(port: Port = 8000, host: Host = "127.0.0.1") -> None:
     """Set up what is missing and start the site. Ctrl-C stops it."""
     from labapp.cli.site.up import serve
 
     serve(host, port)
+
+
+@app.command()
+def web(
+    port: Port = 8000,
+    host: Host = "127.0.0.1",
+    workers: Annotated[int, Option(min=1, max=MAX_WORKERS, metavar="N", help="Web processes on this port.")] = 1,
+) -> None:
+    """Serve the pages alone, from DATABASE_URL, LAB_REDIS_URL and LAB_SECRET_KEY."""
+    from labapp.cli.site.web import serve_web
+
+    serve_web(host, port, workers)
+
+
+@app.command()
+def runner() -> None:
+    """Run sandboxes alone, for the lab at DATABASE_URL and LAB_REDIS_URL."""
+    from labapp.cli.site.runner import serve_runner
+
+    serve_runner()
 
 
 @app.command("test", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})

@@ -17,9 +17,13 @@ def default_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "sandbox-lab"
 
 
+def chosen_data_dir() -> Path:
+    return Path(os.environ.get("LAB_DATA_DIR") or default_data_dir()).expanduser().resolve()
+
+
 def open_data_dir() -> Path:
     """Makes the data folder if it is missing. One that is there keeps its mode: the parts inside are closed."""
-    return _own_folder(Path(os.environ.get("LAB_DATA_DIR") or default_data_dir()).expanduser().resolve())
+    return _own_folder(chosen_data_dir())
 
 
 def _own_folder(folder: Path) -> Path:

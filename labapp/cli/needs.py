@@ -27,10 +27,24 @@ def provide_for_site() -> None:
     _provide(required=SITE_PROGRAMS if is_root() else {"setpriv": "util-linux"}, optional=[])
 
 
+def provide_for_web() -> None:
+    confinement = {program: SITE_PROGRAMS[program] for program in ("setpriv", "bwrap")}
+    if lacking := _lacking(confinement):
+        packages.offer(lacking)
+    _require(confinement)
+
+
 def provide_for_tests() -> None:
     browser = [] if shutil.which("chromium") else ["chromium"]
-    _provide(required=SITE_PROGRAMS, optional=browser + ([] if FONT.exists() else ["fonts-dejavu-core"]))
+    database = [] if postgres_programs() else ["postgresql"]
+    _provide(required=SITE_PROGRAMS, optional=browser + database + ([] if FONT.exists() else ["fonts-dejavu-core"]))
     _provide_docker_client()
+
+
+def postgres_programs() -> Path | None:
+    """The folder of the latest PostgreSQL server that is installed. Debian keeps it off the PATH."""
+    folders = [program.parent for program in Path("/usr/lib/postgresql").glob("[0-9][0-9]/bin/initdb")]
+    return max(folders, default=None)
 
 
 def _provide_docker_client() -> None:
@@ -44,7 +58,11 @@ def _provide(required: Mapping[str, str], optional: list[str]) -> None:
     for_providers = missing_packages()
     if wanted := sorted({*_lacking(required), *optional, *for_providers}):
         packages.offer(wanted)
-    if lacking := _lacking(required):
+    _require(required)
+
+
+def _require(programs: Mapping[str, str]) -> None:
+    if lacking := _lacking(programs):
         raise CommandError(f"The site cannot start without {' and '.join(lacking)}. Install that, then try again.")
 
 

@@ -1,5 +1,7 @@
 """The two accounts that a new lab starts with."""
 
+from collections.abc import Mapping
+
 from django.db import transaction
 
 from labapp.accounts.models import User
@@ -9,7 +11,7 @@ COURSE_TITLE = "Demo course"
 
 
 @transaction.atomic
-def ensure_demo_accounts(passwords: dict[str, str]) -> None:
+def ensure_demo_accounts(passwords: Mapping[str, str | None]) -> None:
     """Each account is named for its role. One that exists already is left exactly as it is."""
     for role in (Role.INSTRUCTOR, Role.STUDENT):
         if not User.objects.filter(username=role.value).exists():

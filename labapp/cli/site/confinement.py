@@ -49,9 +49,9 @@ def _view(folder: SiteFolder) -> list[str]:
         words += _bound("--ro-bind-try", path)
     # The data folder may be under one of those, and Python may be under the data folder.
     words += ["--tmpfs", str(folder.data_dir), *_bound("--ro-bind", sys.base_prefix), *_bound("--ro-bind", sys.prefix)]
-    words += [*_bound("--ro-bind", folder.source_dir), *_bound("--ro-bind", folder.redis_config)]
+    words += [*_bound("--ro-bind", folder.source_dir), *_bound("--ro-bind-try", folder.redis_config)]
     # As a mount point, the database cannot be swapped for a link that the runner would follow.
-    return [*words, *_bound("--bind", folder.web_dir), *_bound("--bind", folder.database)]
+    return [*words, *_bound("--bind", folder.web_dir), *_bound("--bind-try", folder.database)]
 
 
 def _bound(option: str, path: str | os.PathLike[str]) -> list[str]:

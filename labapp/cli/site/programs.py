@@ -15,37 +15,49 @@ from sandboxes.providers.cloud.settings import VENDOR_PREFIXES
 PYTHON_MODULE = (sys.executable, "-P", "-u", "-m")
 # Browsers send nothing of any size over a websocket. Open sockets must not hold up Ctrl-C.
 UVICORN_OPTIONS = ("--lifespan=off", "--ws-max-size=4096", "--timeout-graceful-shutdown=2", "--no-access-log")
+DATABASE_SET_UP = (*PYTHON_MODULE, "labapp.cli.site.database")
+SWEEP = (*PYTHON_MODULE, "django", "sweep")
+RUNNER = (*PYTHON_MODULE, "labapp.runner")
+DJANGO_ENVIRONMENT = {"DJANGO_SETTINGS_MODULE": "labapp.settings", "PYTHONPATH": str(SOURCE_ROOT)}
 
 
 class Programs:
     """Making one writes the files that the programs read."""
 
     def __init__(self, folder: SiteFolder, address: Address, secret_key: str) -> None:
-        self._folder = folder
         folder.hand_database_to_web()
         if is_root():
             copy_source(folder)
         self.environment = os.environ | {
-            "DJANGO_SETTINGS_MODULE": "labapp.settings",
-            "PYTHONPATH": str(SOURCE_ROOT),
+            **DJANGO_ENVIRONMENT,
             "LAB_DATA_DIR": str(folder.data_dir),
             "LAB_HOST": address.host,
             "LAB_REDIS_URL": configure_redis(folder),
             "LAB_SECRET_KEY": os.environ.get("LAB_SECRET_KEY") or secret_key,
         }
-        listening = (f"--host={address.host}", f"--port={address.port}")
-        self.database_set_up = self._unprivileged([*PYTHON_MODULE, "labapp.cli.site.database"])
+        self.database_set_up = unprivileged(folder, DATABASE_SET_UP)
         # The runner comes last, so it stops first, while browsers can still be told how its runs ended.
         self.servers = {
-            "redis": self._unprivileged(redis_command(folder)),
-            "web": self._unprivileged(
-                [*PYTHON_MODULE, "uvicorn", "labapp.asgi:application", *listening, *UVICORN_OPTIONS]
-            ),
-            "sweep": self._unprivileged([*PYTHON_MODULE, "django", "sweep"]),
-            "runner": [*PYTHON_MODULE, "labapp.runner"],
+            "redis": unprivileged(folder, redis_command(folder)),
+            "web": unprivileged(folder, web_server(address)),
+            "sweep": unprivileged(folder, SWEEP),
+            "runner": list(RUNNER),
         }
 
-    def _unprivileged(self, command: Sequence[str]) -> list[str]:
-        """The cloud vendors' keys are for the runner alone, with root or without."""
-        withheld = [f"--unset={name}" for name in self.environment if name.startswith(VENDOR_PREFIXES)]
-        return ["env", *withheld, "--", *(as_web_user(self._folder, command) if is_root() else command)]
+
+def role_environment(role: str) -> dict[str, str]:
+    """For the programs of `./lab web` or `./lab runner`."""
+    return os.environ | DJANGO_ENVIRONMENT | {"LAB_ROLE": role}
+
+
+def web_server(address: Address) -> list[str]:
+    listening = (f"--host={address.host}", f"--port={address.port}")
+    return [*PYTHON_MODULE, "uvicorn", "labapp.asgi:application", *listening, *UVICORN_OPTIONS]
+
+
+def unprivileged(folder: SiteFolder | None, command: Sequence[str]) -> list[str]:
+    """Root needs the folder. The cloud vendors' keys are for the runner alone, with root or without."""
+    if is_root():
+        assert folder
+        command = as_web_user(folder, command)
+    return ["env", *(f"--unset={name}" for name in os.environ if name.startswith(VENDOR_PREFIXES)), "--", *command]

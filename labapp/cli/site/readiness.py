@@ -12,7 +12,13 @@ POLL_S = 0.1
 
 
 async def until_ready(address: Address, runner_log: Path) -> None:
-    while not (RUNNER_IS_READY in read_log(runner_log) and await asyncio.to_thread(_answers, address)):
+    while RUNNER_IS_READY not in read_log(runner_log):
+        await asyncio.sleep(POLL_S)
+    await until_serving(address)
+
+
+async def until_serving(address: Address) -> None:
+    while not await asyncio.to_thread(_answers, address):
         await asyncio.sleep(POLL_S)
 
 

@@ -4,10 +4,13 @@ import asyncio
 import json
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
+from functools import partial
 
+from labapp import stores
 from labapp.cli import needs
 from labapp.cli.console import CommandError, inert, progress
 from labapp.cli.folders import open_data_dir
+from labapp.cli.site import checks
 from labapp.cli.site.address import Address, check_is_free, choose_address
 from labapp.cli.site.banner import print_banner
 from labapp.cli.site.folder import SiteFolder
@@ -15,10 +18,7 @@ from labapp.cli.site.programs import Programs
 from labapp.cli.site.readiness import read_log, until_ready
 from labapp.cli.site.supervisor import Supervisor, supervised
 from labapp.cli.stopping import both, stop_event, unless_stopped
-from labapp.courses.limits import default_limits
-from labapp.runner.offer import Offer, offered_names, pool_budget_mb
-from labapp.services import mail_server, university
-from labapp.terminals import capacity
+from labapp.runner.offer import Offer, offered_names
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.reaper import reap
 from sandboxes.runtime import Runtime
@@ -32,14 +32,13 @@ def serve(host: str, port: int) -> None:
     if not is_root():
         progress(WITHOUT_ROOT)
     address, offered = choose_address(host, port), offered_names()
-    pool_budget_mb()  # A bad value is refused here, and not in the runner's log.
-    default_limits()
-    mail_server(address.host)
-    university()
-    capacity.for_one_runner()
+    checks.check_all(partial(checks.check_web_settings, address.host), checks.check_runner_settings)
     folder = SiteFolder(open_data_dir())
+    stores.database_settings(folder.data_dir)
     with folder.claimed(address.url) as claim:
         check_is_free(address)
+        if stores.uses_postgres():
+            checks.reach_postgres()
         needs.provide_for_site()
         secrets = folder.secrets()
         site = Site(folder, address, Programs(folder, address, secrets.secret_key), claim, offered)

@@ -1,0 +1,54 @@
+"""`./lab runner`: one runner of a lab whose database, Redis and web processes are elsewhere."""
+
+import os
+import sys
+import time
+from typing import NoReturn
+
+import django
+from django.db import Error, connection
+
+from labapp import stores
+from labapp.cli import needs
+from labapp.cli.console import CommandError, progress
+from labapp.cli.folders import open_data_dir
+from labapp.cli.site import checks
+from labapp.cli.site.programs import RUNNER, role_environment
+from labapp.cli.stopping import exit_when_stopped
+from labapp.schema import NEWER_SCHEMA, Schema, compare_schema
+from sandboxes.machine.layout import is_root
+
+SCHEMA_CHECK_EVERY_S = 1
+
+
+def serve_runner() -> NoReturn:
+    exit_when_stopped()
+    checks.check_all(stores.postgres_settings, stores.redis_url, checks.check_runner_settings)
+    if not is_root():
+        progress("Comparing sandboxes needs root: sudo ./lab runner. Without it, this runner offers wasm alone.")
+    os.environ.update(role_environment("runner"), LAB_DATA_DIR=str(open_data_dir()))
+    checks.reach_postgres()
+    checks.reach_redis()
+    needs.provide_for_sandboxes()
+    django.setup()
+    _wait_for_schema()
+    os.execv(sys.executable, RUNNER)
+
+
+def _wait_for_schema() -> None:
+    """Only `./lab web` migrates, so that an upgrade has one order."""
+    if _schema() is Schema.OLDER:
+        progress("Waiting for ./lab web, of this version, to prepare the database")
+    while (schema := _schema()) is Schema.OLDER:
+        time.sleep(SCHEMA_CHECK_EVERY_S)
+    if schema is Schema.NEWER:
+        raise CommandError(NEWER_SCHEMA)
+
+
+def _schema() -> Schema:
+    try:
+        return compare_schema()
+    except Error as error:
+        raise CommandError(f"The database at DATABASE_URL could not be read: {error}") from None
+    finally:
+        connection.close()
