@@ -1,16 +1,21 @@
 """A websocket is authenticated once, as it opens. This is how it asks again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.contrib.auth import HASH_SESSION_KEY
 from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
+from django.utils import timezone
 
 from labapp.accounts.models import User
 
 
-def is_still_signed_in(scope: Mapping[str, Any]) -> bool:
-    """False after signing out, a new password, or the closing of the account."""
-    user = User.objects.filter(pk=scope["user"].pk, is_active=True).first()
-    session = SessionStore(scope["session"].session_key)
-    return user is not None and session.get(HASH_SESSION_KEY) == user.get_session_auth_hash()
+def still_signed_in(scopes: Sequence[Mapping[str, Any]]) -> list[bool]:
+    """For each socket: False after signing out, a new password, or the closing of the account."""
+    keys = [(scope["user"].pk, scope["session"].session_key) for scope in scopes]
+    users = User.objects.filter(pk__in={pk for pk, _ in keys}, is_active=True).only("password")
+    sessions = Session.objects.filter(pk__in={key for _, key in keys}, expire_date__gt=timezone.now())
+    wanted = {user.pk: user.get_session_auth_hash() for user in users}
+    held = {session.pk: SessionStore().decode(session.session_data).get(HASH_SESSION_KEY) for session in sessions}
+    return [pk in wanted and held.get(key) == wanted[pk] for pk, key in keys]

@@ -2,109 +2,143 @@
 
 import asyncio
 import re
+from collections import deque
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs
 
 from channels.db import database_sync_to_async
-from channels.generic.websocket import AsyncWebsocketConsumer
-from django.conf import settings
 
-from labapp.accounts.models import User
-from labapp.accounts.sessions import is_still_signed_in
 from labapp.runs.access import visible_runs
 from labapp.runs.announce import run_group
 from labapp.runs.launching import MAX_RUNS_IN_LAUNCH
-from labapp.runs.models import State, StoredEvent
+from labapp.runs.models import StoredEvent
+from labapp.runs.sockets import rounds
+from labapp.runs.sockets.base import ALL_SENT, PageSocket
 
-# The last message of a run has no later one to show that it was lost.
-CATCH_UP_EVERY_S = 3
-ALL_SENT = 4000  # A close code of our own: a proxy may use the ordinary one for a socket that it drops.
+# The most that waits for one socket, of what it heard and of what it read. The rest stays in the database.
+WAITING_CHARS = 64 * 1024
+EVENTS_PER_READ = 250
 _CURSOR = re.compile(r"([0-9]{1,15}):([0-9]{1,9})")
 
 
-class Backlog(NamedTuple):
+class Batch(NamedTuple):
+    run_id: int
     lines: list[str]
+    last_seq: int
     is_last: bool
 
+    @property
+    def chars(self) -> int:
+        return sum(map(len, self.lines))
 
-class EventsConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
-    """`?after=RUN:SEQ`, once for each run, names the last event that the browser has."""
 
-    _catching_up: asyncio.Task[None] | None = None
+class EventsConsumer(PageSocket):
+    """`?after=RUN:SEQ`, once for each run, names the last event that the browser has.
 
-    async def connect(self) -> None:
-        self._cursors = _parse_cursors(self.scope["query_string"])
-        self._sending = asyncio.Lock()
-        if not (self._cursors and is_own_origin(dict(self.scope["headers"])) and await self._may_watch()):
-            await self.close()
-            return
+    Only `serve` sends. So hearing never waits for the client, and the channel layer's queue stays empty.
+    """
+
+    async def admit(self) -> bool:
+        self.cursors = _parse_cursors(self.scope["query_string"])
+        self._heard: deque[Batch] = deque()
+        self._heard_chars = 0
+        self._behind = set(self.cursors)
+        self._has_news = asyncio.Event()
+        self._is_signed_in = True
+        if not (self.cursors and await database_sync_to_async(self._may_watch)()):
+            return False
         # Subscribing comes before the replay, so that no event falls between the two.
-        self.groups = [run_group(run_id) for run_id in self._cursors]
+        self.groups = [run_group(run_id) for run_id in self.cursors]
         for group in self.groups:
             await self.channel_layer.group_add(group, self.channel_name)
-        await self.accept()
-        self._catching_up = asyncio.create_task(self._keep_up())
+        return True
 
-    async def __call__(self, *args: Any) -> None:
-        try:
-            await super().__call__(*args)
-        finally:
-            if self._catching_up:
-                self._catching_up.cancel()
+    async def serve(self) -> int | None:
+        with rounds.joined(self):
+            while self.cursors and self._is_signed_in:
+                if self._behind:
+                    await self._catch_up()
+                elif self._heard:
+                    await self._forward_heard()
+                else:
+                    self._has_news.clear()
+                    await self._has_news.wait()
+        return ALL_SENT if self._is_signed_in else None
 
     async def run_events(self, message: dict[str, Any]) -> None:
-        run_id = message["run"]
-        async with self._sending:
-            if run_id not in self._cursors:
-                return
-            already_sent = self._cursors[run_id] + 1 - message["first_seq"]
-            if already_sent < 0:
-                await self._catch_up()
-            else:
-                await self._forward(run_id, Backlog(message["lines"][already_sent:], message["last"]))
+        lines = message["lines"]
+        batch = Batch(message["run"], lines, message["first_seq"] + len(lines) - 1, message["last"])
+        if self._heard_chars + batch.chars > WAITING_CHARS:
+            self._behind.add(batch.run_id)
+        else:
+            self._heard.append(batch)
+            self._heard_chars += batch.chars
+        self._has_news.set()
 
-    async def _keep_up(self) -> None:
-        while self._cursors:
-            async with self._sending:
-                await self._catch_up()
-            await asyncio.sleep(CATCH_UP_EVERY_S)
-            await self._end_if_signed_out()
-
-    async def _end_if_signed_out(self) -> None:
-        async with self._sending:
-            if self._cursors and not await database_sync_to_async(is_still_signed_in)(self.scope):
-                self._cursors.clear()
-                await self.close()
+    def review(self, heads: Mapping[int, rounds.Head] | None) -> None:
+        self._is_signed_in = heads is not None
+        for run_id, cursor in list(self.cursors.items()):
+            if not (heads and run_id in heads):
+                del self.cursors[run_id]
+            elif heads[run_id].is_finished or heads[run_id].last_seq > cursor:
+                self._behind.add(run_id)
+        self._has_news.set()
 
     async def _catch_up(self) -> None:
-        backlogs = await database_sync_to_async(_backlogs)(self.scope["user"], self._cursors)
-        for run_id, backlog in backlogs.items():
-            await self._forward(run_id, backlog)
+        cursors = {run_id: cursor for run_id, cursor in self.cursors.items() if run_id in self._behind}
+        self._behind.clear()
+        batches, unread = await database_sync_to_async(_read_after)(cursors)
+        self._behind |= unread
+        for batch in batches:
+            await self._forward(batch)
 
-    async def _forward(self, run_id: int, backlog: Backlog) -> None:
-        self._cursors[run_id] += len(backlog.lines)
-        if backlog.lines:
-            await self.send(f'{{"run": {run_id}, "events": [{", ".join(backlog.lines)}]}}')
-        if backlog.is_last:
-            del self._cursors[run_id]
-            if not self._cursors:
-                await self.close(ALL_SENT)
+    async def _forward_heard(self) -> None:
+        batch = self._heard.popleft()
+        self._heard_chars -= batch.chars
+        new = batch.last_seq - self.cursors.get(batch.run_id, batch.last_seq)
+        if new > len(batch.lines):
+            self._behind.add(batch.run_id)
+        elif new >= 0:
+            await self._forward(batch._replace(lines=batch.lines[len(batch.lines) - new :]))
 
-    async def _may_watch(self) -> bool:
-        user = self.scope["user"]
-        if not user.is_authenticated:
-            return False
-        return await visible_runs(user).filter(pk__in=self._cursors).acount() == len(self._cursors)
+    async def _forward(self, batch: Batch) -> None:
+        if batch.run_id not in self.cursors:
+            return
+        self.cursors[batch.run_id] = batch.last_seq
+        if batch.is_last:
+            del self.cursors[batch.run_id]
+        if batch.lines:
+            await self.send(f'{{"run": {batch.run_id}, "events": [{", ".join(batch.lines)}]}}')
+
+    def _may_watch(self) -> bool:
+        return visible_runs(self.scope["user"]).filter(pk__in=self.cursors).count() == len(self.cursors)
 
 
-def _backlogs(user: User, cursors: dict[int, int]) -> dict[int, Backlog]:
-    # The states are read first: a run that had finished by then has all its events stored.
-    states = dict(visible_runs(user).filter(pk__in=cursors).values_list("pk", "state"))
-    backlogs = {run_id: Backlog([], is_last=True) for run_id in cursors}  # For a run that may no longer be seen.
-    for run_id, state in states.items():
-        missed = StoredEvent.objects.filter(run=run_id, seq__gt=cursors[run_id]).values_list("line", flat=True)
-        backlogs[run_id] = Backlog([] if state == State.QUEUED else list(missed), state == State.FINISHED)
-    return backlogs
+def _read_after(cursors: Mapping[int, int]) -> tuple[list[Batch], set[int]]:
+    """As much as one socket may hold, and the runs that have more."""
+    heads, room, batches, unread = rounds.heads_of(cursors), WAITING_CHARS, [], set()
+    for run_id, cursor in cursors.items():
+        head = heads.get(run_id, rounds.Head(None, is_finished=True, last_seq=0))  # It may have been deleted.
+        lines = _lines_after(run_id, cursor, room) if head.last_seq > cursor and room > 0 else {}
+        last_seq = max(lines, default=cursor)
+        if head.last_seq > last_seq:
+            unread.add(run_id)
+        batches.append(Batch(run_id, list(lines.values()), last_seq, head.is_finished and run_id not in unread))
+        room -= batches[-1].chars
+    return batches, unread
+
+
+def _lines_after(run_id: int, cursor: int, room_chars: int) -> dict[int, str]:
+    """By number, up to the one that fills the room."""
+    lines = {}
+    for seq, line in StoredEvent.objects.filter(run=run_id, seq__gt=cursor).values_list("seq", "line")[
+        :EVENTS_PER_READ
+    ]:
+        lines[seq] = line
+        if (room_chars := room_chars - len(line)) <= 0:
+            break
+    return lines
 
 
 def _parse_cursors(query: bytes) -> dict[int, int]:
@@ -113,9 +147,3 @@ def _parse_cursors(query: bytes) -> dict[int, int]:
     if len(matches) > MAX_RUNS_IN_LAUNCH or not all(matches):
         return {}
     return {int(match[1]): int(match[2]) for match in matches if match}
-
-
-def is_own_origin(headers: dict[bytes, bytes]) -> bool:
-    """Channels' own validator would pass any origin when any host is allowed, and any port of an allowed one."""
-    origin, host = (headers.get(name, b"").decode("latin-1").lower() for name in (b"origin", b"host"))
-    return origin in (f"http://{host}", f"https://{host}", *settings.CSRF_TRUSTED_ORIGINS)

@@ -8,14 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from channels.db import database_sync_to_async
-from channels.generic.websocket import AsyncWebsocketConsumer
 from pydantic import ValidationError
 from redis import RedisError
 
-from labapp.accounts.sessions import is_still_signed_in
-from labapp.runs.consumers import ALL_SENT, is_own_origin
+from labapp.accounts.sessions import still_signed_in
 from labapp.runs.floor import PROXY_HEADERS
 from labapp.runs.models import UNFINISHED
+from labapp.runs.sockets.base import ALL_SENT, PageSocket
 from labapp.terminals.access import own_terminals, status_of, why_no_keys
 from labapp.terminals.messages import FROM_PAGE, Ask, Keys, Order, Press, Resize, Wish, terminal_group
 
@@ -25,32 +24,27 @@ ASK_EVERY_S_AT_FIRST = 0.2
 MESSAGE_GAP_S = 0.002  # So that one socket cannot flood the runner.
 
 
-class TerminalConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
+class TerminalConsumer(PageSocket):
     """`/ws/terminal/RUN/AFTER`, where AFTER counts the bytes of output that the page has."""
 
-    _asking: asyncio.Task[None] | None = None
-
-    async def connect(self) -> None:
+    async def admit(self) -> bool:
         route, headers = self.scope["url_route"]["kwargs"], dict(self.scope["headers"])
         self._run_id, self._position = int(route["pk"]), int(route["after"])
         self._is_suspended: bool | None = None
         self._is_ready = True
         self._via_proxy = any(name.lower().encode() in headers for name in PROXY_HEADERS)
-        if not (is_own_origin(headers) and self.scope["user"].is_authenticated and await self._admit()):
-            await self.close()
-            return
-        await self.accept()
-        self._asking = asyncio.create_task(self._keep_asking())
+        return bool(await self._is_own())
 
-    async def __call__(self, *args: Any) -> None:
-        try:
-            await super().__call__(*args)
-        finally:
-            if self._asking:
-                self._asking.cancel()
+    async def serve(self) -> int:
+        while await self._is_open():
+            check_at = time.monotonic() + ASK_EVERY_S
+            while time.monotonic() < check_at:
+                await self._ask()
+                await asyncio.sleep(ASK_EVERY_S_AT_FIRST if self._is_suspended is None else ASK_EVERY_S)
+        return ALL_SENT
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        if not self._asking or self._asking.done():
+        if not self.is_serving:
             return
         await asyncio.sleep(MESSAGE_GAP_S)
         try:
@@ -78,7 +72,7 @@ class TerminalConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         await self.send(json.dumps({"refused": message["reason"]}))
 
     @database_sync_to_async  # type: ignore[untyped-decorator]
-    def _admit(self) -> bool:
+    def _is_own(self) -> bool:
         if run := own_terminals(self.scope["user"]).filter(pk=self._run_id).first():
             self._why_no_keys = why_no_keys(run, status_of(run), via_proxy=self._via_proxy)
         return bool(run)
@@ -87,15 +81,7 @@ class TerminalConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     def _is_open(self) -> bool:
         """Signing out or a reset ends the socket too, so that a shared computer is not left with a shell."""
         is_unfinished = own_terminals(self.scope["user"]).filter(pk=self._run_id, state__in=UNFINISHED).exists()
-        return is_unfinished and is_still_signed_in(self.scope)
-
-    async def _keep_asking(self) -> None:
-        while await self._is_open():
-            check_at = time.monotonic() + ASK_EVERY_S
-            while time.monotonic() < check_at:
-                await self._ask()
-                await asyncio.sleep(ASK_EVERY_S_AT_FIRST if self._is_suspended is None else ASK_EVERY_S)
-        await self.close(ALL_SENT)
+        return is_unfinished and still_signed_in([self.scope])[0]
 
     async def _ask(self) -> None:
         await self._order(Ask(after=self._position, is_suspended=self._is_suspended, is_ready=self._is_ready))

@@ -15,6 +15,7 @@ from labapp.runs import consumers
 from labapp.runs.announce import announce_events
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Run, State, StoredEvent
+from labapp.runs.sockets import base, rounds
 from sandboxes.events import Event
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("broker")]
@@ -40,7 +41,7 @@ def run(broker, launch_for, student):
 @pytest.fixture
 async def connect(monkeypatch):
     """Gives the socket, or None if it is refused. The slow catch-up is off, so that it can hide no fault."""
-    monkeypatch.setattr(consumers, "CATCH_UP_EVERY_S", 3600)
+    monkeypatch.setattr(rounds, "EVERY_S", 3600)
     opened = []
 
     async def connect(user, query, origin=f"http://{HOST}", path="/ws/events/"):
@@ -120,7 +121,7 @@ async def test_a_gap_is_filled_from_the_database(connect, run):
 
 
 async def test_a_lost_last_message_is_only_late(connect, run, monkeypatch):
-    monkeypatch.setattr(consumers, "CATCH_UP_EVERY_S", 0.05)
+    monkeypatch.setattr(rounds, "EVERY_S", 0.05)
     await store(run, 1)
     socket = await connect(run.owner, f"after={run.pk}:0")
     assert await socket.next_numbers() == [1]
@@ -139,7 +140,7 @@ async def test_a_socket_hears_only_its_own_runs(connect, run, launch_for):
 
 
 async def test_an_instructor_who_leaves_the_course_is_cut_off(connect, run, instructor, monkeypatch):
-    monkeypatch.setattr(consumers, "CATCH_UP_EVERY_S", 0.05)
+    monkeypatch.setattr(rounds, "EVERY_S", 0.05)
     socket = await connect(instructor, f"after={run.pk}:0")
     await Enrolment.objects.filter(user=instructor).adelete()
     assert await socket.close_code() == consumers.ALL_SENT
@@ -147,10 +148,50 @@ async def test_an_instructor_who_leaves_the_course_is_cut_off(connect, run, inst
 
 @pytest.mark.parametrize("end", ["sign out", "reset"])
 async def test_the_socket_ends_with_its_session(connect, run, monkeypatch, end):
-    monkeypatch.setattr(consumers, "CATCH_UP_EVERY_S", 0.01)
+    monkeypatch.setattr(rounds, "EVERY_S", 0.01)
     socket = await connect(run.owner, f"after={run.pk}:0")
     for number in (1, 2):  # Each comes by a catch-up, so the session has passed a check between them.
         await store(run, number)
         assert await socket.next_numbers() == [number]
     await (Session.objects.all().adelete() if end == "sign out" else User.objects.aupdate(password="another"))
     assert (await socket.receive_output(WAIT_S))["type"] == "websocket.close"
+
+
+async def test_a_user_has_only_so_many_sockets(connect, run, instructor, monkeypatch):
+    monkeypatch.setattr(base, "SOCKETS_PER_USER", 2)
+    await store(run, 1)
+    first, second, third = [await connect(run.owner, f"after={run.pk}:0") for _ in range(3)]
+    assert await third.close_code() == base.TOO_MANY
+    for socket in (first, second, await connect(instructor, f"after={run.pk}:0")):
+        assert await socket.next_numbers() == [1]
+    await first.send_input({"type": "websocket.disconnect", "code": 1001})
+    await first.wait(WAIT_S)
+    assert await (await connect(run.owner, f"after={run.pk}:0")).next_numbers() == [1]
+
+
+async def test_what_a_socket_has_no_room_for_comes_from_the_database_in_pieces(connect, run, monkeypatch):
+    (first,) = await store(run, 1)
+    socket = await connect(run.owner, f"after={run.pk}:0")
+    assert await socket.next_numbers() == [1]
+    monkeypatch.setattr(consumers, "WAITING_CHARS", 2 * len(first.line))
+    await announce_events(await store(run, 2, 3, 4, 5, 6), are_last=False)
+    assert [await socket.next_numbers() for _ in range(3)] == [[2, 3], [4, 5], [6]]
+
+
+async def test_a_run_whose_events_were_pruned_sends_what_is_left(connect, run):
+    await store(run, 5, 9)
+    await Run.objects.aupdate(state=State.FINISHED)
+    socket = await connect(run.owner, f"after={run.pk}:0")
+    assert await socket.next_numbers() == [5, 9]
+    assert await socket.close_code() == consumers.ALL_SENT
+
+
+def test_a_round_takes_three_queries_for_a_whole_class(launch_for, django_assert_num_queries):
+    asked = []
+    for number in range(10):
+        (client := Client()).force_login(user := User.objects.create(username=f"student-{number}"))
+        asked.append(({"user": user, "session": client.session}, {launch_for(user).runs.get().pk}))
+    client.logout()
+    with django_assert_num_queries(3):
+        answers = rounds._look(asked)
+    assert [heads and set(heads) for heads in answers] == [*(run_ids for _, run_ids in asked[:-1]), None]
