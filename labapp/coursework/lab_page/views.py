@@ -1,10 +1,11 @@
 """The Lab page, the part of it that keeps itself current, and its actions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from django import forms
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -15,6 +16,7 @@ from labapp.coursework import attempts, grading
 from labapp.coursework.access import access_assignment
 from labapp.coursework.lab_page import desk, results
 from labapp.coursework.lab_page.sheet import Place, places_of
+from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.models import Standing, Work
 from labapp.coursework.providers import lacking
 from labapp.coursework.terms import Terms
@@ -31,8 +33,7 @@ def lab(request: SignedInRequest, pk: int) -> HttpResponse:
     """At the step that they were last on."""
     work = _own_work(request, pk)
     step = work.assignment.lab.step(work.step) or work.assignment.lab.steps[0]
-    attempts.note_activity(work, step)
-    return render(request, "coursework/lab_page/page.html", _context(work, step.id))
+    return _show(request, work, step)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -43,8 +44,7 @@ def step_page(request: SignedInRequest, pk: int, step_id: str) -> HttpResponse:
         raise Http404
     if request.method == "POST":
         return _act(request, work, step_id)
-    attempts.note_activity(work, step)
-    return render(request, "coursework/lab_page/page.html", _context(work, step_id))
+    return _show(request, work, step)
 
 
 @require_safe
@@ -57,8 +57,15 @@ def live(request: SignedInRequest, pk: int, step_id: str) -> HttpResponse:
 
 def _own_work(request: SignedInRequest, pk: int) -> Work:
     work = attempts.work_of(*access_assignment(request.user, pk))
-    grading.grade_finished(work.attempts.all())
+    with suppress(OperationalError):  # The sweep grades them later.
+        grading.grade_finished(work.attempts.all())
     return work
+
+
+def _show(request: SignedInRequest, work: Work, step: BaseStep) -> HttpResponse:
+    with suppress(OperationalError):  # A lab can still be read on a full disk.
+        attempts.note_activity(work, step)
+    return render(request, "coursework/lab_page/page.html", _context(work, step.id))
 
 
 def _act(request: SignedInRequest, work: Work, step_id: str) -> HttpResponse:
