@@ -14,7 +14,13 @@ from sandboxes.providers.cloud.settings import VENDOR_PREFIXES
 
 PYTHON_MODULE = (sys.executable, "-P", "-u", "-m")
 # Browsers send nothing of any size over a websocket. Open sockets must not hold up Ctrl-C.
-UVICORN_OPTIONS = ("--lifespan=off", "--ws-max-size=4096", "--timeout-graceful-shutdown=2", "--no-access-log")
+UVICORN_OPTIONS = (
+    "--lifespan=off",
+    "--ws=labapp.runs.sockets.protocol:DroppingProtocol",
+    "--ws-max-size=4096",
+    "--timeout-graceful-shutdown=2",
+    "--no-access-log",
+)
 DATABASE_SET_UP = (*PYTHON_MODULE, "labapp.cli.site.database")
 SWEEP = (*PYTHON_MODULE, "django", "sweep")
 RUNNER = (*PYTHON_MODULE, "labapp.runner")
