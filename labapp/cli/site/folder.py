@@ -29,6 +29,7 @@ class SiteFolder:
         self.site_dir = data_dir / "site"
         self.source_dir = self.site_dir / "source"
         self.redis_config = self.site_dir / "redis.conf"
+        self.secrets_file = self.site_dir / "secrets.json"
         self.logs_dir = data_dir / "logs"
         self.web_dir = data_dir / "web"
         self.database = self.web_dir / "lab.sqlite3"
@@ -69,14 +70,17 @@ class SiteFolder:
 
     def secrets(self) -> Secrets:
         """Generated on the first start, and the same from then on."""
-        path = self.site_dir / "secrets.json"
+        path = self.secrets_file
         if not path.exists():
-            passwords = {user: _password() for user in DEMO_USERS}
-            write_private(path, Secrets(secret_key=secrets.token_hex(32), demo_passwords=passwords).model_dump_json())
+            write_private(path, new_secrets().model_dump_json())
         try:
             return Secrets.model_validate_json(path.read_bytes())
         except ValidationError:
             raise CommandError(f"{path} is damaged. Restore it, or delete it, which signs everyone out.") from None
+
+
+def new_secrets() -> Secrets:
+    return Secrets(secret_key=secrets.token_hex(32), demo_passwords={user: _password() for user in DEMO_USERS})
 
 
 def write_private(path: Path, text: str) -> None:
