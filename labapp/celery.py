@@ -1,10 +1,12 @@
-"""The job queue. A job is a run's id as JSON, on the queue of the run's provider."""
+"""The job queue. A job is a run's id as JSON, on the queue of the run's provider.
+
+It only wakes a free slot, which then takes runs in the order of the line. Redis keeps no order between its queues.
+"""
 
 from celery import Celery
 from django.conf import settings
 
 PLAY_JOB = "play_run"
-LOWEST_PRIORITY = 9
 
 app = Celery("labapp", broker=settings.LAB_REDIS_URL, fixups=[])
 app.conf.update(
@@ -13,7 +15,7 @@ app.conf.update(
     # Together these mean that a runner takes a job only when it has a free slot.
     task_acks_late=True,
     worker_prefetch_multiplier=1,
-    broker_transport_options={"priority_steps": list(range(LOWEST_PRIORITY + 1)), "socket_timeout": 15},
+    broker_transport_options={"socket_timeout": 15},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     worker_cancel_long_running_tasks_on_connection_loss=False,

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from labapp.runs.models import Run, State
 from labapp.runs.quotas.admission import reserve_start
+from labapp.runs.turns import in_line
 
 LEASE = timedelta(seconds=30)
 
@@ -17,13 +18,25 @@ def held_by(runner: str) -> QuerySet[Run]:
     return Run.objects.filter(state=State.RUNNING, runner=runner)
 
 
-def provider_of(run_id: int) -> str | None:
-    return Run.objects.filter(pk=run_id).values_list("provider", flat=True).first()
+def is_anyone_waiting() -> bool:
+    return in_line().exists()
+
+
+def claim_first(runner: str, lacking: Collection[str], only: int | None = None) -> Run | None:
+    """The first in line that may start, but for those of the `lacking` providers. With `only`, that run or none."""
+    line = in_line().exclude(provider__in=lacking).filter(**{"pk": only} if only else {})
+    while True:
+        # One transaction, so that no launch comes between the choice and the claim.
+        with transaction.atomic():
+            if (run_id := line.values_list("pk", flat=True).first()) is None:
+                return None
+            if run := claim(runner, run_id):  # Or else it has left the line.
+                return run
 
 
 @transaction.atomic
 def claim(runner: str, run_id: int) -> Run | None:
-    """None if the run was cancelled, if its job came twice, or if a quota does not let it start."""
+    """None if the run was cancelled, if another runner has it, or if a quota does not let it start."""
     now = timezone.now()
     waiting = Run.objects.filter(pk=run_id, state=State.QUEUED)
     if not (run := waiting.select_related("launch", "course").first()):

@@ -63,16 +63,21 @@ class Player:
         """Waits for the kept sandboxes, which outlive their jobs."""
         await asyncio.gather(*self._keeping, return_exceptions=True)
 
-    async def play(self, run_id: int) -> None:
-        """Returns at once for a terminal, so that it holds no slot."""
+    async def play_line(self) -> None:
+        """Holds one slot, until the line has nothing more for this runner."""
+        while await in_database(claims.is_anyone_waiting) and await self.play():
+            pass
+
+    async def play(self, only: int | None = None) -> bool:
+        """Plays the first in line, if there is one. Returns at once for a terminal, so that it holds no slot."""
         while free_disk_mb() < MIN_FREE_DISK_MB and not self._is_stopping:
             await asyncio.sleep(DISK_CHECK_EVERY_S)
-        provider = await in_database(claims.provider_of, run_id)
-        status = await self._offer.status(provider) if provider in self._offer.runtime.providers else None
-        if status and not status.available:
-            return  # The sweep sends it again if a runner has its provider, or soon will, and ends it otherwise.
-        if self._is_stopping or not (run := await in_database(claims.claim, self._runner, run_id)):
-            return
+        statuses = {name: await self._offer.status(name) for name in self._offer.names}
+        # The sweep sends their jobs again if a runner has the provider, or soon will, and ends them otherwise.
+        lacking = self._offer.runtime.providers.keys() - {name for name in statuses if statuses[name].available}
+        if self._is_stopping or not (run := await in_database(claims.claim_first, self._runner, lacking, only)):
+            return False
+        run_id, status = run.pk, statuses.get(run.provider)
         self._cancels[run_id] = asyncio.Event()
         if self._is_stopping:
             self.cancel(run_id)
@@ -81,6 +86,7 @@ class Player:
             task.add_done_callback(self._keeping.remove)
         else:
             await self._see_through(run, status)
+        return True
 
     async def _see_through(self, run: Run, status: ProviderStatus | None) -> None:
         try:

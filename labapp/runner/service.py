@@ -78,7 +78,7 @@ def _signalled() -> asyncio.Task[bool]:
 async def _work(name: str, pulse: Pulse, offer: Offer, player: Player) -> None:
     await offer.prepare_light()
     await pulse.beat()
-    async with taking_jobs(name, offer.names, offer.runtime.slots, player.play) as working:
+    async with taking_jobs(name, offer.names, offer.runtime.slots, player.play_line) as working:
         logger.info("The runner is ready, with %d slots", offer.runtime.slots)
         background = [
             asyncio.create_task(_repeat(Background(offer, pulse).catch_up, BACKGROUND_CHECK_EVERY_S)),

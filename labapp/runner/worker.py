@@ -13,13 +13,13 @@ from labapp.celery import PLAY_JOB, app, queue_of
 
 @contextlib.asynccontextmanager
 async def taking_jobs(
-    runner: str, providers: Sequence[str], slots: int, play: Callable[[int], Coroutine[Any, Any, None]]
+    runner: str, providers: Sequence[str], slots: int, play_line: Callable[[], Coroutine[Any, Any, None]]
 ) -> AsyncIterator[asyncio.Future[None]]:
     """Gives a future that ends if the worker does. Leaving waits for the jobs that have begun."""
     loop = asyncio.get_running_loop()
 
-    def play_run(run_id: int) -> None:
-        asyncio.run_coroutine_threadsafe(play(int(run_id)), loop).result()
+    def play_run(_run_id: int) -> None:
+        asyncio.run_coroutine_threadsafe(play_line(), loop).result()
 
     app.task(play_run, name=PLAY_JOB)
     worker = app.WorkController(

@@ -21,7 +21,7 @@ class Tile:
     run: Run
     task: Task
     status: ProviderStatus | None = None
-    place: int | None = None
+    place: line.Place | None = None
 
     @property
     def provider_title(self) -> str:

@@ -16,7 +16,7 @@ def send(runs: Sequence[Run]) -> None:
     """The database is the record, so a job that cannot be sent now is left to the sweep."""
     try:
         for run in runs:
-            app.send_task(PLAY_JOB, [run.pk], queue=queue_of(run.provider), priority=run.priority, retry=False)
+            app.send_task(PLAY_JOB, [run.pk], queue=queue_of(run.provider), retry=False)
     except (OperationalError, RedisError) as error:
         logger.warning("Could not send a job; the sweep will: %s", error)
 

@@ -7,9 +7,8 @@ from functools import partial
 from django.db import transaction
 
 from labapp.accounts.models import User
-from labapp.celery import LOWEST_PRIORITY
 from labapp.courses.models import Course, course_of
-from labapp.runs import floor, jobs, line
+from labapp.runs import floor, jobs, line, turns
 from labapp.runs.models import UNFINISHED, Launch, Run, Start
 from labapp.runs.quotas import admission
 from labapp.runs.wording import why_not
@@ -100,12 +99,13 @@ def start_launch(
         tasks={name: task.model_dump(mode="json") for name, task in {c.task.name: c.task for c in cells}.items()},
         via_proxy=via_proxy,
     )
-    runs = Run.objects.bulk_create(_run(launch, course, cell, ahead) for ahead, cell in enumerate(cells, unfinished))
+    priorities = turns.priorities(owner, len(cells), unfinished)
+    runs = Run.objects.bulk_create(map(partial(_run, launch, course), cells, priorities))
     transaction.on_commit(partial(jobs.send, runs))
     return launch
 
 
-def _run(launch: Launch, course: Course | None, cell: Cell, own_runs_ahead: int) -> Run:
+def _run(launch: Launch, course: Course | None, cell: Cell, priority: int) -> Run:
     return Run(
         launch=launch,
         owner=launch.owner,
@@ -117,8 +117,7 @@ def _run(launch: Launch, course: Course | None, cell: Cell, own_runs_ahead: int)
         trial_base=cell.trial_base,
         trial_flag=cell.trial_flag,
         start_kind=cell.start_kind,
-        # Everyone's first run goes before anyone's second, which gives turns.
-        priority=min(own_runs_ahead, LOWEST_PRIORITY - 1) if launch.owner else LOWEST_PRIORITY,
+        priority=priority,
     )
 
 

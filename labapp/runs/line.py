@@ -1,7 +1,13 @@
 """The line of waiting runs, and what the runners' heartbeats say about it."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from django.db.models import Q
+from django.utils import timezone
+
+from labapp.runs import outage
+from labapp.runs.durations import recent_durations
 from labapp.runs.models import Heartbeat, Run, State
 from sandboxes.report import ProviderStatus
 
@@ -31,6 +37,8 @@ def _readiness(status: ProviderStatus) -> tuple[bool, bool]:
 
 def notices() -> list[str]:
     """Why runs are not starting, if there is a reason."""
+    if outage.disk_is_full():
+        return [f"{outage.DISK_IS_FULL} Runs keep their place in line."]
     alive = [beat for beat in _heartbeats() if beat.is_alive]
     if not alive:
         return [NO_RUNNER]
@@ -42,11 +50,26 @@ def notices() -> list[str]:
     return [f"The runner is getting ready, and runs may wait for it: {b.preparing}" for b in alive if b.preparing][:1]
 
 
-def places(runs: Iterable[Run]) -> dict[int, int]:
-    """The place in line, from 1, of each run that is waiting for a slot. The order is that of the job queue."""
+class Place(NamedTuple):
+    number: int  # From 1.
+    wait_s: float | None  # None if no run has been measured, or no runner is alive.
+
+
+def places(runs: Iterable[Run]) -> dict[int, Place]:
+    """Of each run that is waiting for a slot. Someone who has had no turn yet may still go ahead of it."""
     waiting = {run.pk: run.priority for run in runs if run.state == State.QUEUED and not run.held_for}
     if not waiting:
         return {}
-    ahead = Run.objects.filter(state=State.QUEUED, held_for="", priority__lte=max(waiting.values()))
-    line = ahead.order_by("priority", "pk").values_list("pk", flat=True)
-    return {pk: place for place, pk in enumerate(line, 1) if pk in waiting}
+    is_ahead = Q(state=State.QUEUED, held_for="", priority__lte=max(waiting.values()))
+    unfinished = Run.objects.filter(is_ahead | Q(state=State.RUNNING)).order_by("priority", "pk")
+    rows = list(unfinished.values_list("pk", "state", "task_name", "provider"))
+    durations = recent_durations()
+    slots = sum(Heartbeat.objects.filter(alive_until__gt=timezone.now()).values_list("slots", flat=True))
+    # On average, an open run is half done.
+    work_s = sum(durations.expected_s(task, provider) for _, state, task, provider in rows if state == "running") / 2
+    found = {}
+    for number, (pk, _, task, provider) in enumerate((row for row in rows if row[1] == "queued"), 1):
+        if pk in waiting:
+            found[pk] = Place(number, work_s / slots if durations and slots else None)
+        work_s += durations.expected_s(task, provider)
+    return found

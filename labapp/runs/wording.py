@@ -56,6 +56,13 @@ def duration(ms: float | None) -> str:
     return f"{ms:.0f} ms" if ms >= 10 else f"{ms:.1f} ms"
 
 
+def wait(seconds: float) -> str:
+    """No finer than an estimate deserves."""
+    if seconds < 7.5:
+        return "a few seconds"
+    return f"about {round(seconds / 5) * 5} s" if seconds < 90 else f"about {round(seconds / 60)} min"
+
+
 def amount(number: float) -> str:
     """To a tenth, or to two significant figures if it is smaller than 1, so that a little never reads as nothing."""
     places = 1 - math.floor(math.log10(number)) if 0 < number < 1 else 1

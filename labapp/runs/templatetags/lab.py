@@ -4,12 +4,13 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from labapp.runs.wording import LOOKS, amount, duration
+from labapp.runs.wording import LOOKS, amount, duration, wait
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.pricing import dollars
 
 register = template.Library()
 register.filter("ms", duration)
+register.filter("wait", wait)
 register.filter("usd", dollars)
 register.filter("amount", amount)
 register.filter("minutes", lambda seconds: amount(seconds / 60))

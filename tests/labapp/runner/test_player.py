@@ -4,6 +4,7 @@ import asyncio
 import shutil
 
 import pytest
+from asgiref.sync import sync_to_async
 
 from labapp.runner import player as player_module
 from labapp.runs.models import Launch, Run, State
@@ -28,6 +29,15 @@ async def test_a_job_that_comes_twice_is_played_once(player, run):
     run = await played(player, run)
     assert (run.outcome, run.full_report.stdout) == ("completed", "typed\n")
     assert await run.events.filter(line__contains='"kind": "finished"').acount() == 1
+
+
+async def test_one_job_plays_the_whole_line_in_its_order(player, run, launch_for, student, classmate):
+    await sync_to_async(launch_for)(student, providers=["none", "wasm"])
+    await sync_to_async(launch_for)(classmate, providers=["none"])
+    await player.play_line()
+    started = [(run.owner_id, run.outcome) async for run in Run.objects.filter(provider="none").order_by("started_at")]
+    assert started == [(owner.pk, "completed") for owner in (student, classmate, student)]
+    assert (await Run.objects.aget(provider="wasm")).state == State.QUEUED
 
 
 @pytest.mark.parametrize(

@@ -27,18 +27,6 @@ def take_jobs(provider):
         return [message.decode()[0][0] for message in messages]
 
 
-def test_students_take_turns_and_the_baseline_goes_last(
-    launch_for, student, classmate, django_capture_on_commit_callbacks
-):
-    with django_capture_on_commit_callbacks(execute=True):
-        (idle,) = launch_for(None).runs.all()
-        first, second, third = launch_for(student, postures=["open", "defensive", "offensive"]).runs.all()
-        (late,) = launch_for(classmate).runs.all()
-    in_turn = [run.pk for run in (first, late, second, third, idle)]
-    assert line.places(Run.objects.all()) == {pk: place for place, pk in enumerate(in_turn, 1)}
-    assert take_jobs("docker") == in_turn
-
-
 def test_a_job_is_only_an_id_as_json(launch_for, student, broker):
     run = launch_for(student).runs.get()
     jobs.send([run])

@@ -1,0 +1,141 @@
+"""The order in which runs are claimed, and the place and estimate that a student is shown."""
+
+import random
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from labapp.accounts.models import User
+from labapp.runner.claims import claim_first
+from labapp.runs import durations, line, turns
+from labapp.runs.ending import cancel_runs
+from labapp.runs.launching import flag_cells, start_launch
+from labapp.runs.models import Heartbeat, Run, State
+from labapp.runs.wording import wait
+
+FOUR = ("none", "docker", "gvisor", "wasm")
+
+
+@pytest.fixture(autouse=True)
+def durations_read_every_time(monkeypatch):
+    monkeypatch.setattr(line, "recent_durations", durations.Durations)
+
+
+def play_next(lacking=()):
+    if run := claim_first("tests", lacking):
+        Run.objects.filter(pk=run.pk).update(state=State.FINISHED, charged_cpu_s=0)
+    return run
+
+
+def play_all():
+    return list(iter(play_next, None))
+
+
+def test_the_place_shown_is_the_order_of_the_claims_and_the_baseline_goes_last(launch_for, student, classmate):
+    (idle,) = launch_for(None).runs.all()
+    first, second, third = launch_for(student, providers=FOUR[:3]).runs.all()
+    (late,) = launch_for(classmate, providers=["wasm"]).runs.all()
+    places = line.places(Run.objects.all())
+    assert play_all() == [first, late, second, third, idle]
+    assert [places[run.pk].number for run in (first, late, second, third, idle)] == [1, 2, 3, 4, 5]
+
+
+def test_a_runner_passes_over_the_providers_that_it_lacks(launch_for, student):
+    launch_for(student, providers=FOUR[:2])
+    assert play_next(lacking=["none"]).provider == "docker"
+    assert play_next(lacking=["none"]) is None
+    assert play_next().provider == "none"
+
+
+@pytest.mark.parametrize("played", [1, 2, 12, 23])
+def test_a_large_launch_does_not_hold_up_a_single_run(launch_for, student, classmate, played):
+    start_launch(student, flag_cells(["docker"]))
+    for _ in range(played):
+        play_next()
+    launch_for(classmate)
+    assert play_next().owner == classmate
+
+
+def test_a_stream_of_single_runs_does_not_hold_back_a_large_launch(launch_for, student, classmate, instructor):
+    launch_for(student, providers=FOUR)
+    launch_for(classmate)
+    launch_for(instructor)
+    owners = []
+    for _ in range(12):
+        owners.append(play_next().owner)
+        if owners[-1] != student:
+            launch_for(owners[-1])
+    assert all(set(owners[at : at + 3]) == {student, classmate, instructor} for at in range(0, 12, 3))
+
+
+def test_two_large_launches_alternate_however_late_the_second_comes(launch_for, student, classmate):
+    start_launch(student, flag_cells(["docker"]))
+    for _ in range(12):
+        play_next()
+    launch_for(classmate, providers=FOUR)
+    owners = [play_next().owner for _ in range(8)]
+    assert all(set(owners[at : at + 2]) == {student, classmate} for at in range(0, 8, 2))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_later_run_starts_while_a_first_is_waiting(launch_for, seed):
+    chance, waiting, started = random.Random(seed), set(), set()
+    for number in range(8):
+        waiting.add(owner := User.objects.create_user(f"student-{number}"))
+        launch_for(owner, providers=FOUR)
+        for _ in range(chance.randint(1, 3)):
+            if run := play_next():
+                assert run.owner in waiting or (run.owner in started and not waiting)
+                waiting.discard(run.owner)
+                started.add(run.owner)
+    assert Run.objects.filter(state=State.FINISHED).count() > len(started), "some later runs did start"
+
+
+def test_cancelled_runs_and_those_of_an_earlier_line_cost_no_turn(launch_for, student, classmate):
+    launch_for(student, providers=FOUR)
+    play_all()
+    launch_for(classmate, providers=FOUR)
+    cancel_runs(launch_for(student, providers=FOUR).runs.all())
+    launch_for(student)
+    assert [run.owner for run in play_all()[:2]] == [classmate, student]
+
+
+def test_a_line_that_never_empties_stays_within_the_column(launch_for, student):
+    launch_for(student)
+    Run.objects.update(priority=turns.LAST - 2)
+    assert {run.priority for run in launch_for(student, providers=FOUR).runs.all()} == {turns.LAST - 1}
+
+
+def test_the_estimate_is_the_measured_work_ahead_over_the_slots(client, launch_for, make_run, student, classmate):
+    launch_for(classmate, providers=["gvisor"])
+    launch_for(classmate, "blast-radius")
+    claim_first("tests", ())
+    launch = launch_for(student, providers=["docker", "none"])
+    client.force_login(student)
+
+    def waits_s():
+        return [place.wait_s for place in line.places(launch.runs.all()).values()]
+
+    assert waits_s() == [None, None]
+    assert "Starts in" not in client.get(launch.get_absolute_url()).text
+    for provider, task, outcome, seconds in [
+        ("docker", "hello", "completed", 10),
+        ("gvisor", "hello", "completed", 40),
+        ("none", "blast-radius", "completed", 100),
+        ("docker", "hello", "lab_error", 900),
+    ]:
+        run = make_run(classmate, provider, task=task, outcome=outcome)
+        Run.objects.filter(pk=run.pk).update(finished_at=run.started_at + timedelta(seconds=seconds))
+    assert waits_s() == [40 / 2 / 2, (40 / 2 + 10 + 100) / 2]
+    assert "Starts in about 65 s" in client.get(launch.get_absolute_url()).text
+    assert "should start in about 10 s" in client.get(launch.runs.first().get_absolute_url()).text
+    Heartbeat.objects.update(alive_until=timezone.now())
+    assert waits_s() == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "words"), [(0, "a few seconds"), (8, "about 10 s"), (89, "about 90 s"), (90, "about 2 min")]
+)
+def test_a_wait_is_told_roughly(seconds, words):
+    assert wait(seconds) == words
