@@ -18,3 +18,4 @@ urlpatterns = [
     path("", include("labapp.runs.tradeoff_urls")),
     path("", include("labapp.runs.urls")),
 ]
+handler500 = "labapp.runs.outage.server_error"
