@@ -63,7 +63,7 @@ def postgres_settings() -> dict[str, Any]:
         raise InputError({"DATABASE_URL": f"names no database; write it as {POSTGRES_EXAMPLE}, and {ESCAPING}"})
     parts = {"NAME": url.path[1:], "USER": url.username, "PASSWORD": url.password, "HOST": url.hostname}
     return {name: unquote(part or "") for name, part in parts.items()} | {
-        "ENGINE": "django.db.backends.postgresql",
+        "ENGINE": "labapp.postgres",
         "PORT": port or "",
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,

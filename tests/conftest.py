@@ -27,6 +27,11 @@ def pytest_collection_modifyitems(config, items):
         if checked := config.getoption("--check"):  # No other test may run while the keys are in the environment.
             provider = item.callspec.params.get("provider") if hasattr(item, "callspec") else None
             return provider == checked and item.path.name == "test_contract.py"
+        if config.getoption("--postgres"):
+            if not (item.get_closest_marker("django_db") or "django_db_setup" in item.fixturenames):
+                return False
+        elif item.get_closest_marker("postgres"):
+            return False
         return config.getoption("--slow") or not item.get_closest_marker("slow")
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
@@ -85,6 +90,24 @@ def postgres():
 def postgres_url(postgres):
     """One database for the whole session. `postgres.new_database()` makes an empty one."""
     return postgres.new_database()
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if request.config.getoption("--postgres"):
+        from django.conf import settings
+
+        from labapp.stores import postgres_settings
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("DATABASE_URL", request.getfixturevalue("postgres").url)
+            settings.DATABASES["default"].update(postgres_settings())
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(request):
+    """The server is thrown away whole, and threads that still hold connections would keep it from dropping one."""
+    return request.config.getoption("--postgres")
 
 
 @pytest.fixture(scope="session")

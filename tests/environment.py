@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 FOREIGN_PREFIXES = ("LAB_", "DATABASE_URL", "DJANGO_", "CELERY_", "DOCKER_", "SUDO_", "E2B_", "MODAL_")
 # What `--check` hands back: the settings and keys of the providers that most machines cannot run.
 PROVIDER_PREFIXES = ("LAB_CLOUD", "LAB_E2B_", "LAB_FIRECRACKER", "LAB_JAILER", "E2B_", "MODAL_")
@@ -20,3 +22,18 @@ for _name in [name for name in os.environ if name.startswith(FOREIGN_PREFIXES) a
 os.environ["LAB_DATA_DIR"] = str(LAB_DATA_DIR)
 os.environ["MODAL_CONFIG_PATH"] = str(TESTS_DIR / "no-modal.toml")  # Or the SDK reads keys from the home folder.
 os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(TESTS_DIR / "hypothesis")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="run the tests that use the database, on PostgreSQL")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config):
+    """Django's settings are read meanwhile. The server's address comes later, and no child inherits this one."""
+    if early_config.known_args_namespace.postgres:
+        os.environ["DATABASE_URL"] = "postgres://127.0.0.1:1/lab"
+    try:
+        return (yield)
+    finally:
+        os.environ.pop("DATABASE_URL", None)

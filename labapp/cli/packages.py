@@ -13,8 +13,8 @@ from functools import partial
 from pathlib import Path
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-# Package scripts start services only through these.
-SERVICE_STARTERS = ("invoke-rc.d", "deb-systemd-invoke")
+# Package scripts start services, and make PostgreSQL's first cluster, only through these.
+SERVICE_STARTERS = ("invoke-rc.d", "deb-systemd-invoke", "pg_createcluster")
 AGREED = "--agreed"
 UNPACK = "--unpack"
 

@@ -15,7 +15,11 @@ exec >> "${0%/*}/calls"
 case $* in *conflicting*) exit 100;; esac
 echo "$*"
 for word; do
-    case $word in *DPkg::Path=*) PATH=${word#*Path=}; echo "starter: $(readlink "$(command -v invoke-rc.d)")";; esac
+    case $word in *DPkg::Path=*)
+        PATH=${word#*Path=}
+        echo "starter: $(readlink "$(command -v invoke-rc.d)")"
+        echo "cluster maker: $(readlink "$(command -v pg_createcluster)")";;
+    esac
 done
 """
 
@@ -61,6 +65,7 @@ def test_with_no_terminal_it_installs_without_removing_or_starting_anything(offe
     assert "[Y/n]" not in said
     assert "install --no-remove --no-upgrade" in calls
     assert "starter: /bin/true" in calls
+    assert "cluster maker: /bin/true" in calls
 
 
 def test_a_package_that_the_system_lacks_does_not_hold_up_the_rest(offer):
