@@ -1,6 +1,7 @@
 """The commands and their options. Each imports its own work, so that none pays for another's libraries."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ import typer
 from typer import Option
 
 from labapp.cli.console import CommandError, inert, progress
+from sandboxes.policy.invocation import SCRIPT_VARIABLE, lab_command
 from sandboxes.policy.posture import InputError
 
 BAD_INPUT = 2
@@ -132,11 +134,28 @@ def sign_in_link(username: str) -> None:
     print_link(username)
 
 
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that is not there yet.")]) -> None:
+    """Write the database and the secrets to one private file. The site may be running."""
+    from labapp.cli.backup.taking import take_backup
+
+    take_backup(file)
+
+
+@app.command()
+def restore(file: Annotated[Path, typer.Argument(metavar="FILE", help="One that `backup` wrote.")]) -> None:
+    """Put a backup in the place of a stopped lab. What it replaces is kept."""
+    from labapp.cli.backup.restoring import restore_backup
+
+    restore_backup(file)
+
+
 def run_command_line() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # The terminal's encoding may lack a letter of a name.
+    os.environ[SCRIPT_VARIABLE] = "" if sys.argv[0].endswith("__main__.py") else sys.argv[0]
     try:
-        app(prog_name="./lab" if sys.argv[0].endswith("__main__.py") else None)
+        app(prog_name=lab_command())
     except InputError as error:
         for field, reason in error.problems.items():
             progress(inert(f"error: {field}: {reason}"))

@@ -5,6 +5,7 @@ import socket
 from dataclasses import dataclass
 
 from labapp.cli.console import CommandError
+from sandboxes.policy.invocation import lab_command
 from sandboxes.policy.posture import InputError
 
 FIRST_UNPRIVILEGED_PORT = 1024
@@ -41,16 +42,15 @@ def choose_address(host: str, port: int) -> Address:
     return Address(host, port)
 
 
-def check_is_free(address: Address) -> None:
+def check_is_free(address: Address, command: str = "up") -> None:
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
         socket.create_server((address.host, address.port), family=family).close()
     except (OSError, TypeError) as error:  # TypeError is for a name that cannot be encoded.
         if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
             other = address.port + 1 if address.port < 65535 else address.port - 1
-            raise CommandError(
-                f"Port {address.port} is in use. Stop what uses it, or choose another: ./lab up --port {other}"
-            ) from None
+            again = f"choose another: {lab_command()} {command} --port {other}"
+            raise CommandError(f"Port {address.port} is in use. Stop what uses it, or {again}") from None
         reason = f"{address.host[:80]!r} is not an address of this machine; try 127.0.0.1, or 0.0.0.0 for every network"
         raise InputError({"host": reason}) from None
 

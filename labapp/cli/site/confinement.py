@@ -4,11 +4,17 @@ The view is built by root and holds no closed folder, so the checkout and Python
 """
 
 import os
+import shlex
 import shutil
+import stat
 import subprocess
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
+import django
+
+from labapp.cli.console import CommandError
 from labapp.cli.folders import SOURCE_ROOT
 from labapp.cli.packages import SYSTEM_PATH
 from labapp.cli.site.folder import SiteFolder
@@ -21,6 +27,7 @@ PASSED_VARIABLES = ("LAB_", "DATABASE_URL", "DJANGO_SETTINGS_MODULE", "LANG", "L
 
 def copy_source(folder: SiteFolder) -> None:
     """The web user reads a copy, since a checkout made under a strict umask is closed file by file."""
+    check_packages_are_open(Path(django.__file__), [Path(sys.prefix), Path(sys.base_prefix)])
     shutil.rmtree(folder.source_dir, ignore_errors=True)
     folder.source_dir.mkdir()
     for part in SOURCE_PARTS:
@@ -28,6 +35,20 @@ def copy_source(folder: SiteFolder) -> None:
         if (SOURCE_ROOT / part).is_dir():
             shutil.copytree(SOURCE_ROOT / part, folder.source_dir / part, ignore_dangling_symlinks=True)
     subprocess.run(["chmod", "-R", "u=rwX,go=rX", folder.source_dir], check=True)
+
+
+def check_packages_are_open(sample: Path, prefixes: Sequence[Path]) -> None:
+    """Closed folders above Python's own do no harm. `sample` is a file of one of the lab's dependencies."""
+    top = next((prefix for prefix in prefixes if sample.is_relative_to(prefix)), None)
+    if not top:
+        raise CommandError(
+            f"The site runs as another user, who cannot import from {sample.parents[1]}. "
+            "Install the lab in a virtual environment, and not with pip's --user or --target."
+        )
+    if not all(path.stat().st_mode & stat.S_IROTH for path in (sample, *sample.parents) if path.is_relative_to(top)):
+        raise CommandError(
+            f"The site runs as another user, who cannot read {top}. Open it: chmod -R go+rX {shlex.quote(str(top))}"
+        )
 
 
 def as_web_user(folder: SiteFolder, command: Sequence[str]) -> list[str]:

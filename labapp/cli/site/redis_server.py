@@ -9,6 +9,7 @@ from labapp.cli.site.address import free_port
 from labapp.cli.site.folder import SiteFolder, write_private
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.uids import WEB_UID
+from sandboxes.policy.invocation import sudo_lab_command
 
 PACKAGE = "redis-server"
 
@@ -31,6 +32,6 @@ def redis_command(folder: SiteFolder) -> list[str]:
     if not unpacked.exists():
         progress(f"The system package {PACKAGE} is missing. Unpacking a copy in {unpacked}; nothing is installed.")
         if not packages.unpack(PACKAGE, unpacked):
-            raise CommandError(f"Cannot fetch {PACKAGE}. Install it, or start with: sudo ./lab up")
+            raise CommandError(f"Cannot fetch {PACKAGE}. Install it, or start with: {sudo_lab_command()} up")
     libraries = ":".join(map(str, unpacked.glob("usr/lib/*-linux-*")))
     return ["env", f"LD_LIBRARY_PATH={libraries}", str(unpacked / "usr/bin" / PACKAGE), str(folder.redis_config)]

@@ -17,6 +17,7 @@ from labapp.cli.site.programs import RUNNER, role_environment
 from labapp.cli.stopping import exit_when_stopped
 from labapp.schema import NEWER_SCHEMA, Schema, compare_schema
 from sandboxes.machine.layout import is_root
+from sandboxes.policy.invocation import lab_command, sudo_lab_command
 
 SCHEMA_CHECK_EVERY_S = 1
 
@@ -25,7 +26,7 @@ def serve_runner() -> NoReturn:
     exit_when_stopped()
     checks.check_all(stores.postgres_settings, stores.redis_url, checks.check_runner_settings)
     if not is_root():
-        progress("Comparing sandboxes needs root: sudo ./lab runner. Without it, this runner offers wasm alone.")
+        progress(f"Comparing sandboxes needs root: {sudo_lab_command()} runner. Without it, it offers wasm alone.")
     os.environ.update(role_environment("runner"), LAB_DATA_DIR=str(open_data_dir()))
     checks.reach_postgres()
     checks.reach_redis()
@@ -38,7 +39,7 @@ def serve_runner() -> NoReturn:
 def _wait_for_schema() -> None:
     """Only `./lab web` migrates, so that an upgrade has one order."""
     if _schema() is Schema.OLDER:
-        progress("Waiting for ./lab web, of this version, to prepare the database")
+        progress(f"Waiting for {lab_command()} web, of this version, to prepare the database")
     while (schema := _schema()) is Schema.OLDER:
         time.sleep(SCHEMA_CHECK_EVERY_S)
     if schema is Schema.NEWER:

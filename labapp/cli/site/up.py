@@ -18,19 +18,21 @@ from labapp.cli.site.programs import Programs
 from labapp.cli.site.readiness import read_log, until_ready
 from labapp.cli.site.supervisor import Supervisor, supervised
 from labapp.cli.stopping import both, stop_event, unless_stopped
+from labapp.logs import readable
 from labapp.runner.offer import Offer, offered_names
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.reaper import reap
+from sandboxes.policy.invocation import sudo_lab_command
 from sandboxes.runtime import Runtime
 
-WITHOUT_ROOT = "Comparing sandboxes needs root: sudo ./lab up. Without it, the site starts with wasm alone."
 START_TIMEOUT_S = 120
 SHOWN_LOG_LINES = 15
 
 
 def serve(host: str, port: int) -> None:
     if not is_root():
-        progress(WITHOUT_ROOT)
+        as_root = f"{sudo_lab_command()} up"
+        progress(f"Comparing sandboxes needs root: {as_root}. Without it, the site starts with wasm alone.")
     address, offered = choose_address(host, port), offered_names()
     checks.check_all(partial(checks.check_web_settings, address.host), checks.check_runner_settings)
     folder = SiteFolder(open_data_dir())
@@ -124,5 +126,5 @@ class Site:
 
     def _failure(self, program: str, what: str) -> CommandError:
         log = self._folder.log(program)
-        last_lines = "\n".join(read_log(log).splitlines()[-SHOWN_LOG_LINES:])
+        last_lines = "\n".join(readable(read_log(log)).splitlines()[-SHOWN_LOG_LINES:])
         return CommandError(f"{what}. The end of {log}:\n{inert(last_lines)}")

@@ -33,7 +33,7 @@ def serve_web(host: str, port: int, workers: int) -> None:
     address = choose_address(host, port)
     own_settings = partial(checks.check_web_settings, address.host)
     checks.check_all(stores.postgres_settings, stores.redis_url, checks.check_secret_key, own_settings)
-    check_is_free(address)
+    check_is_free(address, "web")
     checks.reach_postgres(workers * CONNECTIONS_PER_WORKER + 1)
     checks.reach_redis()
     with ExitStack() as held:
