@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import logging
 import shutil
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -22,11 +23,15 @@ from sandboxes.machine.spawner import Spawner
 from sandboxes.machine.waiting import blocking
 from sandboxes.policy.docker_flags import IMAGE
 
+logger = logging.getLogger(__name__)
+
 ENTRY = "sandboxes.machine.engine_process:run"
 STAGE_LABEL = "sandbox-lab.stage"
 START_WAIT_S = 120
 CALL_WAIT_S = 120
 EXIT_WAIT_S = 30
+PING_EVERY_S = 2
+PING_WAIT_S = 15
 
 # Gives the `runtimes` section of the engine's settings.
 Runtimes = Callable[[], Awaitable[Mapping[str, object]]]
@@ -92,6 +97,32 @@ class Engine:
             if not imported.exists():
                 await blocking(self.client.api.import_image_from_file, str(image.tar), repository=IMAGE)
                 imported.touch()
+
+    async def watch(self) -> None:
+        """Kills an engine that has hung. That ends every call that waits on it, and the next run starts another."""
+        while True:
+            await asyncio.sleep(PING_EVERY_S)
+            if await self._is_silent():
+                with suppress(OSError):  # The data folder may have been deleted.
+                    await self._kill_if_silent()
+
+    async def _kill_if_silent(self) -> None:
+        async with locked(self._layout.machine_dir / "engine.lock"):  # One that is starting is silent too.
+            if await self._is_silent():
+                logger.warning("The Docker engine has stopped answering, and is being killed")
+                await blocking(self._cgroup.kill)
+
+    async def _is_silent(self) -> bool:
+        """A dead engine refuses, and so is not silent."""
+        try:
+            async with asyncio.timeout(PING_WAIT_S):
+                reader, writer = await asyncio.open_unix_connection(self._folder / "docker.sock")
+                with closing(writer):
+                    writer.write(b"GET /_ping HTTP/1.0\r\n\r\n")
+                    await reader.read()
+        except OSError as error:
+            return isinstance(error, TimeoutError | BlockingIOError)
+        return False
 
     def forget_stage(self, name: str) -> None:
         """Removes the containers and network that a dead runner's stage left. Blocks."""

@@ -8,6 +8,7 @@ from docker.models.containers import Container
 from docker.types import IPAMConfig, IPAMPool
 
 from sandboxes.machine.engine import STAGE_LABEL, Engine
+from sandboxes.machine.errors import LabError
 from sandboxes.machine.namespaces import configure_network
 from sandboxes.machine.waiting import blocking
 from sandboxes.stage.gateway import SANDBOX_LINK_INDEX
@@ -22,6 +23,7 @@ async def open_bridge(stage: Stage) -> AsyncIterator[None]:
     engine, name, subnet = stage.machine.engine, stage.slot.name, stage.slot.subnet
     # The kernel removes a dead stage's links in its own time, so their names are not reused.
     bridge, port = (f"{kind}{secrets.token_hex(6)}" for kind in ("br", "gw"))
+    engine_pid = engine.pid
     await blocking(
         engine.client.api.create_network,
         name,
@@ -41,6 +43,9 @@ async def open_bridge(stage: Stage) -> AsyncIterator[None]:
         await configure_network(engine.network, f"link set {port} master {bridge} up")
         yield
     finally:
+        # A sandbox that lost its engine looks like one that crashed, which would be graded.
+        if engine.pid != engine_pid:
+            raise LabError("The lab's Docker engine died during the run.")
         await blocking(engine.forget_stage, name)
 
 
