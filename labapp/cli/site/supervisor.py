@@ -4,8 +4,10 @@ import asyncio
 import re
 import shlex
 import sys
+from collections import deque
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 from labapp.cli.site.folder import SiteFolder, write_private
 
@@ -16,6 +18,7 @@ ENDING_WITH_PARENT = ("setpriv", "--pdeathsig=TERM")
 STOP_WAITS_S = {"runner": 30}
 OTHER_STOP_WAIT_S = 3
 FIRST_START_WAIT_S = 5
+KEPT_LINES = 200
 
 # Paths are relative, and commands are in scripts, because this format cannot quote every folder's name.
 SETTINGS = """
@@ -43,8 +46,10 @@ stdout_logfile_backups = 2
 
 
 class Supervisor:
-    def __init__(self, output: asyncio.StreamReader) -> None:
+    def __init__(self, output: asyncio.StreamReader, log: Path) -> None:
         self._output = output
+        self._log = log
+        self._last_lines: deque[str] = deque(maxlen=KEPT_LINES)
         self._has_started = False
 
     async def next_exit(self) -> str:
@@ -52,6 +57,8 @@ class Supervisor:
         while line := await self._next_line():
             if exited := UNEXPECTED_EXIT.search(line):
                 return exited[1]
+        with suppress(OSError):
+            self._log.write_text("".join(self._last_lines))
         return "supervisor"
 
     async def until_started(self) -> None:
@@ -63,6 +70,7 @@ class Supervisor:
 
     async def _next_line(self) -> str:
         line = (await self._output.readline()).decode(errors="replace")
+        self._last_lines.append(line)
         self._has_started |= "entered RUNNING state" in line
         return line
 
@@ -77,21 +85,22 @@ async def supervised(
         # A log tells of this start alone.
         with suppress(FileNotFoundError):
             folder.log(name).replace(folder.log(f"{name}.previous"))
-    with folder.log("supervisor").open("w") as log:
-        process = await asyncio.create_subprocess_exec(
-            *(*ENDING_WITH_PARENT, sys.executable, "-P", "-m", "supervisor.supervisord"),
-            "--configuration=supervisord.conf",
-            cwd=folder.site_dir,
-            env=environment,
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=log,
-            pass_fds=[claim],
-            # Away from the terminal: Ctrl-C must not stop them out of order, nor may the web user type into it.
-            start_new_session=True,
-        )
+    folder.log("supervisor").write_text("")
+    process = await asyncio.create_subprocess_exec(
+        *(*ENDING_WITH_PARENT, sys.executable, "-P", "-m", "supervisor.supervisord"),
+        "--configuration=supervisord.conf",
+        cwd=folder.site_dir,
+        env=environment,
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        # It reports a log's failed write here. If that fails too, as on a full disk, it closes the log for good.
+        stderr=asyncio.subprocess.STDOUT,
+        pass_fds=[claim],
+        # Away from the terminal: Ctrl-C must not stop them out of order, nor may the web user type into it.
+        start_new_session=True,
+    )
     assert process.stdout
-    supervisor = Supervisor(process.stdout)
+    supervisor = Supervisor(process.stdout, folder.log("supervisor"))
     try:
         yield supervisor
     finally:
