@@ -134,5 +134,6 @@ class EventWriter:
     def _store(self, batches: list[_Batch]) -> set[int]:
         """Returns the runs that are still this runner's. One that the sweep has ended takes no more events."""
         held = [batch for batch in batches if held_by(self._runner).filter(pk=batch.run_id).update(**batch.columns)]
-        StoredEvent.objects.bulk_create(event for batch in held for event in batch.events)
+        # A batch comes twice if its commit was made, but the answer was lost with the connection.
+        StoredEvent.objects.bulk_create((event for batch in held for event in batch.events), ignore_conflicts=True)
         return {batch.run_id for batch in held}

@@ -122,3 +122,10 @@ async def test_no_run_waits_for_a_writer_that_has_died(run):
     writing = asyncio.create_task(events.write_for_ever())
     await asyncio.wait_for(events.open(run.pk).close("not a report"), 20)
     assert isinstance(writing.exception(), AttributeError)
+
+
+async def test_a_batch_whose_commit_was_not_confirmed_is_stored_once(run, journal):
+    EventLog(journal.add).emit("lifecycle", "stdout", "once")
+    await in_database(writer.EventWriter("one")._store, [journal.next_batch()])
+    await asyncio.wait_for(journal.close(REPORT), 20)
+    assert await run.events.acount() == 1
