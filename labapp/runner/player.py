@@ -12,6 +12,7 @@ from labapp.runner import allowance, claims
 from labapp.runner.database import in_database
 from labapp.runner.keeping import keeping
 from labapp.runner.offer import Offer
+from labapp.runner.watchdog import Watchdog
 from labapp.runner.writer import EventWriter
 from labapp.runs.ending import end_runs
 from labapp.runs.launching import check_startable
@@ -44,6 +45,7 @@ class Player:
         self._kept: set[int] = set()
         self._keeping: set[asyncio.Task[None]] = set()
         self._is_stopping = False
+        self.watchdog = Watchdog()
 
     @property
     def run_ids(self) -> list[int]:
@@ -98,7 +100,7 @@ class Player:
     async def _play_claimed(self, run: Run, status: ProviderStatus | None) -> None:
         journal = self._writer.open(run.pk)
         report: Report | None = None
-        fault = "The runner was stopped."
+        fault = ""
         try:
             task, status = _checked(run, status)
             cancel, kind = self._cancels[run.pk], cast(StartKind, run.start_kind)
@@ -106,20 +108,30 @@ class Player:
             runtime, pool = self._offer.runtime, self._offer.pool
             asked = (runtime, task, run.provider, run.posture, journal.add, cancel)
             async with keeping(run, status, self._kept) if _is_terminal(run) else nullcontext(StepPlayer) as player:
-                with allowance.enforced(run, cancel) as meter:
+                watching = self.watchdog.watching(cancel, is_terminal=_is_terminal(run))
+                with allowance.enforced(run, cancel) as meter, watching as overdue:
                     report = await run_task(*asked, start_kind=kind, pool=pool, meter=meter, player=player)
+            fault = self._own_cancel(report, is_overdue=overdue.is_set())
         except InputError as error:
             fault = f"The runner refused it. {error}"
         except Exception:
             logger.exception("Run %d failed", run.pk)
             fault = "The runner met an error, which is in its log."
-        if report and report.outcome == "cancelled" and self._is_stopping:
-            report = None  # Its owner did not ask for that.
         if report and report.outcome == "lab_error":
             logger.warning("Run %d ended as a lab error: %s", run.pk, report.reason)
-        await journal.close(report)
-        if report is None:
+        await journal.close(None if fault else report)
+        if fault:
             await in_database(end_runs, claims.held_by(self._runner).filter(pk=run.pk), "lab_error", fault)
+
+    def _own_cancel(self, report: Report, *, is_overdue: bool) -> str:
+        """Why the lab cancelled the run, if it did. That is no act of its owner's, and is not charged to them."""
+        if report.outcome != "cancelled":
+            return ""
+        if is_overdue:
+            return "It was stuck, so the runner ended it."
+        if report.reason == allowance.NO_ANSWER:
+            return report.reason
+        return "The runner was stopped." if self._is_stopping else ""
 
 
 def _is_terminal(run: Run) -> bool:

@@ -94,6 +94,7 @@ async def _work(name: str, pulse: Pulse, offer: Offer, player: Player) -> None:
 
 
 async def _beat(name: str, pulse: Pulse, player: Player) -> None:
+    player.watchdog.feed()
     for run_id in await in_database(claims.renew, name, player.run_ids):
         player.cancel(run_id)
     await pulse.beat()
