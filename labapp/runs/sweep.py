@@ -14,6 +14,8 @@ logger = logging.getLogger(__name__)
 
 # A job may be on its way to Redis, or between Redis and its claim, for this long.
 IN_TRANSIT = timedelta(seconds=5)
+# While other runners are alive, the runs that only a dead one can play wait this long for it.
+RUNNER_RETURNS_IN = timedelta(minutes=15)
 
 
 def sweep() -> None:
@@ -34,21 +36,22 @@ def _end_stranded() -> None:
     if not Heartbeat.objects.filter(alive_until__gt=timezone.now(), preparing="").exists():
         return
     statuses = {status.name: status for status in line.provider_statuses()}
+    recent = Heartbeat.objects.filter(alive_until__gt=timezone.now() - RUNNER_RETURNS_IN)
+    expected = {status.name for beat in recent for status in beat.statuses if status.available or status.preparing}
     for provider in _providers_waited_for():
-        status = statuses.get(provider)
-        if not (status and (status.available or status.preparing)):
+        if provider not in expected:
+            status = statuses.get(provider)
             reason = f"No runner has {provider} any more. {status.reason if status else ''}".strip()
             end_runs(Run.objects.filter(state=State.QUEUED, provider=provider), "lab_error", reason)
 
 
 def _send_lost_jobs() -> None:
-    """Redis cannot say which jobs it lost, so all of a short queue's are sent. A run is claimed only once."""
+    """Any job makes a runner play the line, so runs are stranded only if their provider's queue is empty."""
     for provider in _providers_waited_for():
-        held = jobs.waiting(provider)
         sent = Run.objects.filter(state=State.QUEUED, provider=provider, held_for="")
         due = sent.filter(sent_at__lt=timezone.now() - IN_TRANSIT)
-        if held < due.count():
-            runs = list(due.order_by("priority", "pk").only("provider", "priority"))
+        if due.exists() and not jobs.waiting(provider):
+            runs = list(due.only("provider"))
             due.update(sent_at=timezone.now())
             jobs.send(runs)
             logger.info("Sent %d jobs for %s again", len(runs), provider)
