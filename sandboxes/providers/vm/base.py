@@ -1,6 +1,7 @@
 """What QEMU's and Firecracker's machines share: their size, their link, and how a posture reaches them."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import ClassVar, NamedTuple
@@ -24,6 +25,7 @@ from sandboxes.stage.stage import Stage, open_stage
 GATEWAY_END, GATEWAY_MAC = "198.19.255.5", "02:00:00:00:00:05"
 GUEST_END, GUEST_MAC = "198.19.255.6", "02:00:00:00:00:06"
 TAP = "sandbox"
+TUN_DEVICE = "/dev/net/tun"
 KERNEL_ARGUMENTS = (
     "console=ttyS0 loglevel=2 panic=-1 reboot=t ipv6.disable=1 cryptomgr.notests "
     f"address={GUEST_END}/30 gateway={GATEWAY_END}"
@@ -71,7 +73,8 @@ class VirtualMachine(Provider):
         }
 
     def why_unavailable(self) -> str | None:
-        return why_unavailable({}) or why_no_kit()
+        no_tap = None if os.path.exists(TUN_DEVICE) else f"It needs {TUN_DEVICE}. Load tun, or pass the device in."
+        return why_unavailable({}) or why_no_kit() or no_tap
 
     async def prepare(self, machine: Machine) -> None:
         if not self._kit:
