@@ -15,7 +15,8 @@ app.conf.update(
     # Together these mean that a runner takes a job only when it has a free slot.
     task_acks_late=True,
     worker_prefetch_multiplier=1,
-    broker_transport_options={"socket_timeout": 15},
+    # A sender tries once, or each launch would hold a page's thread for 6 s while Redis is down.
+    broker_transport_options={"socket_timeout": 15, "max_retries": 0},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     worker_cancel_long_running_tasks_on_connection_loss=False,
