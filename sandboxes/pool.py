@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 
+from sandboxes.machine.capacity import sandbox_memory_mb
 from sandboxes.machine.layout import is_root
-from sandboxes.machine.machine import sandbox_memory_mb
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.demand import Demand, Order
@@ -149,7 +149,9 @@ class Pool:
     async def _is_quiet(self) -> bool:
         runtime = self._runtime
         await asyncio.sleep(runtime.last_timed_at + QUIET_S - time.monotonic())
-        return not (await self._has_work() or runtime.timed or time.monotonic() < runtime.last_timed_at + QUIET_S)
+        if await self._has_work() or runtime.is_busy_elsewhere:
+            return False
+        return not (runtime.timed or time.monotonic() < runtime.last_timed_at + QUIET_S)
 
     def _next_chore(self) -> Callable[[], Awaitable[None]] | None:
         """Room is made before it is used."""

@@ -203,16 +203,16 @@ async def new_rig(
 @asynccontextmanager
 async def in_use(runtime: Runtime, opening: AbstractAsyncContextManager[Rig]) -> AsyncIterator[Rig]:
     """Counts the rig as a run's, from before it is opened until it has closed."""
-    runtime.open_rigs += 1
-    open_before = runtime.open_rigs
+    runtime.count_rigs(1)
+    open_before = runtime.open_rigs + runtime.is_busy_elsewhere
     try:
         async with AsyncExitStack() as stack:
             with runtime.timing():
                 rig = await stack.enter_async_context(opening)
-            rig.overlapped = max(open_before, runtime.open_rigs) - 1
+            rig.overlapped = max(open_before, runtime.open_rigs + runtime.is_busy_elsewhere) - 1
             yield rig
     finally:
-        runtime.open_rigs -= 1
+        runtime.count_rigs(-1)
 
 
 def since_ms(began: float) -> float:

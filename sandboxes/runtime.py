@@ -1,22 +1,23 @@
 """What a runner's runs share: the machine, the providers and the kernel tracer."""
 
 import asyncio
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AsyncExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Self
 
 from docker.errors import DockerException
 
 from sandboxes.events import Signal
+from sandboxes.machine import capacity
+from sandboxes.machine.commands import in_background
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.layout import Layout, is_root
-from sandboxes.machine.machine import Machine, open_machine, sandbox_memory_mb
+from sandboxes.machine.machine import Machine, open_machine
+from sandboxes.machine.presence import Presence
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.monitor.kernel_tracer import KernelTracer
-from sandboxes.policy import ceilings
 from sandboxes.providers import PROVIDERS
 from sandboxes.providers.provider import Provider
 from sandboxes.report import ProviderStatus
@@ -28,7 +29,7 @@ class Runtime:
 
     def __init__(self, data_dir: Path, progress: Callable[[str], None] = lambda message: None) -> None:
         self.layout = Layout(data_dir)
-        self.slots = max(1, min(len(os.sched_getaffinity(0)), sandbox_memory_mb() // ceilings.MEMORY_MB))
+        self.slots = capacity.slots()
         self.providers = {name: kind() for name, kind in PROVIDERS.items()}
         for provider in self.providers.values():
             provider.locate(self.layout)
@@ -37,9 +38,10 @@ class Runtime:
         self.open_rigs = 0  # Those of runs. One that waits in a pool is not counted.
         self.timed = 0  # How many runs are timing something just now.
         self.last_timed_at = 0.0
-        self._progress = progress
+        self.progress = progress
         self._resources = AsyncExitStack()
         self._machine: Machine | None = None
+        self._presence: Presence | None = None
         self._opening = asyncio.Lock()
         self._preparing = {name: asyncio.Lock() for name in PROVIDERS}
         self._prepared: set[str] = set()
@@ -58,6 +60,16 @@ class Runtime:
     def epoch(self) -> object:
         """Changes when the engine or the tracer dies. What was made before then is cut off from them for good."""
         return self._machine and self._machine.engine.pid, self._tracer_starts, self.tracer and self.tracer.unavailable
+
+    @property
+    def is_busy_elsewhere(self) -> bool:
+        """Whether another command has a run open in this lab, such as the site's runner beside a bench."""
+        return bool(self._presence and self._presence.is_another_busy)
+
+    def count_rigs(self, change: int) -> None:
+        self.open_rigs += change
+        if self._presence:
+            self._presence.show(is_busy=self.open_rigs > 0)
 
     @contextmanager
     def timing(self) -> Iterator[None]:
@@ -126,7 +138,9 @@ class Runtime:
         try:
             machine = await self._open()
             async with self._preparing[name]:
-                await provider.prepare(machine)
+                may_build = provider.is_heavy and name not in self._prepared and is_root()
+                with in_background(machine.cgroup.child("builds")) if may_build else nullcontext():
+                    await provider.prepare(machine)
         except (LabError, OSError, DockerException) as error:
             if name not in self._prepared:  # One that has worked stays on offer, so that the next run tries again.
                 self._failures[name] = str(error)
@@ -138,7 +152,10 @@ class Runtime:
     async def _open(self) -> Machine:
         async with self._opening:
             self._machine = self._machine or await self._resources.enter_async_context(
-                open_machine(self.layout, self._progress, ENTRIES)
+                open_machine(self.layout, self.progress, ENTRIES)
+            )
+            self._presence = self._presence or self._resources.enter_context(
+                closing(Presence(self.layout.runtime_dir / "presence"))
             )
             if is_root():
                 await self._machine.image()

@@ -78,6 +78,7 @@ def _start_time(report: Report) -> str | None:
     if report.cold_start_ms is None:
         return None
     note = "a stand-in answered, so this says nothing of the provider" if report.stand_in else report.provider_mode
+    note = ", ".join(filter(None, [note, "contended" if report.overlapped else ""]))
     return f"{report.cold_start_ms:.1f} ms" + (f" ({note})" if note else "")
 
 

@@ -39,9 +39,10 @@ class Background:
         if not wanted or (only_first and not wanted.is_first):
             return False
         async with self._offer.pool.at_rest():  # It waits while a baseline run is open, so its turn is between two.
-            if not await in_database(baseline.start_if_idle, wanted):
+            if self._offer.runtime.is_busy_elsewhere or not await in_database(baseline.start_if_idle, wanted):
                 return False
         self._tried[wanted] += 1
         while await in_database(baseline.is_measuring):
             await asyncio.sleep(BASELINE_CHECK_EVERY_S)
+        self._tried[wanted] -= await in_database(baseline.last_was_contended)  # That was no fault of the provider's.
         return True

@@ -15,6 +15,7 @@ from sandboxes.policy.presets import PRESETS
 
 SLOW_START_MS = 2000
 WARM_PROVIDERS = ("docker", "gvisor")  # Warm starts are much alike, and more marks would only crowd the chart.
+_ALONE = Q(results__contains='"overlapped": 0')
 
 
 class Line(NamedTuple):
@@ -105,6 +106,11 @@ def is_measuring() -> bool:
     return Run.objects.filter(owner=None, state__in=UNFINISHED).exists()
 
 
+def last_was_contended() -> bool:
+    last = Run.objects.filter(owner=None).defer("details").last()
+    return bool(last and last.report.overlapped)
+
+
 def wants_machine() -> bool:
     """Whether a run is waiting, or the baseline is being timed. Work that can wait should."""
     return Run.objects.filter(Q(state=State.QUEUED, held_for="") | Q(state=State.RUNNING, owner=None)).exists()
@@ -117,7 +123,8 @@ def progress() -> tuple[int, int]:
 
 
 def _made() -> QuerySet[Run]:
-    return Run.objects.filter(owner=None, state=State.FINISHED).exclude(outcome__in=UNMEASURED_OUTCOMES)
+    """One whose start was contended is no idle machine's, and is made again."""
+    return Run.objects.filter(_ALONE, owner=None, state=State.FINISHED).exclude(outcome__in=UNMEASURED_OUTCOMES)
 
 
 def _slow_providers() -> set[str]:

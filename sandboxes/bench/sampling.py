@@ -1,6 +1,9 @@
 """Takes samples in turns, and refuses one from a run that went wrong."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from sandboxes.catalogue.task import Task
@@ -10,6 +13,9 @@ from sandboxes.run import run_task
 from sandboxes.runtime import Runtime
 
 T = TypeVar("T")
+
+LOOK_EVERY_S = 0.1
+QUIET_S = 1  # Longer than the gap between two runs of a line.
 
 
 class BenchError(Exception):
@@ -33,6 +39,33 @@ async def in_turns(
     return samples
 
 
+async def undisturbed(runtime: Runtime, sampler: Callable[[], Awaitable[T]]) -> T:
+    """Beside a live site the bench goes last: it waits for the site's runs, and drops a sample that one overlaps."""
+    while True:
+        if runtime.is_busy_elsewhere:
+            runtime.progress("Waiting until this lab has no other run open")
+            await _until_quiet(runtime)
+        disturbed = asyncio.create_task(_until_busy(runtime))
+        try:
+            sample = await sampler()
+            if not (disturbed.done() or runtime.is_busy_elsewhere):
+                return sample
+        finally:
+            disturbed.cancel()
+
+
+async def _until_busy(runtime: Runtime) -> None:
+    while not runtime.is_busy_elsewhere:
+        await asyncio.sleep(LOOK_EVERY_S)
+
+
+async def _until_quiet(runtime: Runtime) -> None:
+    with suppress(TimeoutError):
+        while True:
+            await asyncio.wait_for(_until_busy(runtime), QUIET_S)
+            await asyncio.sleep(LOOK_EVERY_S)
+
+
 async def checked_run(
     runtime: Runtime,
     task: Task,
@@ -42,7 +75,7 @@ async def checked_run(
     monitored: bool = True,
 ) -> Report:
     """A run that fails early is quick, and would flatter its provider."""
-    report = await run_task(runtime, task, provider, posture, monitored=monitored)
+    report = await undisturbed(runtime, partial(run_task, runtime, task, provider, posture, monitored=monitored))
     if report.outcome != outcome:
         raise BenchError(f"{task.name} under {provider} ended as {report.outcome}, not {outcome}. {report.reason}")
     return report

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from sandboxes.bench.figures import Spread
-from sandboxes.bench.sampling import BenchError, in_turns
+from sandboxes.bench.sampling import BenchError, in_turns, undisturbed
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.providers.container import plain_docker_command
@@ -30,6 +30,7 @@ async def measure_starts(
         slow[restored(name)] = SLOW_SAMPLES
     if with_docker_run:
         samplers[DOCKER_RUN] = partial(docker_run_ms, runtime)
+    samplers = {name: partial(undisturbed, runtime, sampler) for name, sampler in samplers.items()}
     await in_turns(samplers, 1)  # The first start of each reads its files from disk.
     return {name: Spread.of(values) for name, values in (await in_turns(samplers, samples, slow)).items()}
 

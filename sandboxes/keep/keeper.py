@@ -140,7 +140,7 @@ class Keeper(Player):
         self._note_suspended(False, "resumed", "Resumed, with its processes and files as they were.")
 
     def _note_suspended(self, is_suspended: bool, kind: str, message: str) -> None:
-        self._rig.runtime.open_rigs += -1 if is_suspended else 1  # A frozen sandbox slows no other's start.
+        self._rig.runtime.count_rigs(-1 if is_suspended else 1)  # A frozen sandbox slows no other's start.
         self._terminal.is_suspended = is_suspended
         self.monitor.sample()
         self._paced.emit("lifecycle", kind, message)
@@ -170,6 +170,6 @@ class Keeper(Player):
         self._subject.kill()
         await asyncio.wait(jobs)
         self._subject.thaw()
-        self._rig.runtime.open_rigs += self._terminal.is_suspended
+        self._rig.runtime.count_rigs(self._terminal.is_suspended)
         self._terminal.is_suspended = False
         await self._next_window()

@@ -19,6 +19,9 @@ UNIFIED = ROOT if IS_V2 else ROOT / "unified"
 CONTROLLERS = ("cpu", "memory", "pids")
 CPU_PERIOD_US = 100_000
 EMPTY_WAIT_S = 30
+# CPU weights, on v2's scale. A lab's top cgroup holds its sandboxes and its engine, and the site is outside it.
+USUAL_WEIGHT, LAB_WEIGHT, FAVOURED_WEIGHT = 100, 20, 10_000
+V1_USUAL_SHARES = 1024
 
 _LAB_PATH = re.compile(r"sandbox-lab-[\w-]+(/[\w-]+)*")
 
@@ -72,19 +75,23 @@ class Cgroup:
         if pids:
             (self.folder("pids") / "pids.max").write_text(str(pids))
 
+    def weigh(self, weight: int) -> None:
+        """Sets its share of a busy CPU, against its siblings'. An idle CPU is anyone's."""
+        name, value = ("cpu.weight", weight) if IS_V2 else ("cpu.shares", weight * V1_USUAL_SHARES // USUAL_WEIGHT)
+        (self.folder("cpu") / name).write_text(str(value))
+
     @contextmanager
     def favoured(self) -> Iterator[None]:
         """Gives it, and the lab's cgroups above it, first call on the CPU."""
-        name, usual = ("cpu.weight", 100) if IS_V2 else ("cpu.shares", 1024)
-        paths = accumulate(self.path.split("/"), "{}/{}".format)
-        weights = [Cgroup(path).folder("cpu") / name for path in paths]
+        lab, *below = map(Cgroup, accumulate(self.path.split("/"), "{}/{}".format))
         try:
-            for weight in weights:
-                weight.write_text(str(usual * 100))
+            for cgroup in (lab, *below):
+                cgroup.weigh(FAVOURED_WEIGHT)
             yield
         finally:
-            for weight in weights:
-                weight.write_text(str(usual))
+            lab.weigh(LAB_WEIGHT)
+            for cgroup in below:
+                cgroup.weigh(USUAL_WEIGHT)
 
     def join(self) -> None:
         """Moves the caller, which must have one thread. On v1, moving a thread skips a slow machine-wide lock."""

@@ -1,12 +1,12 @@
 """One command's hold on the machine. The first to arrive sets the lab up, and the last to leave takes it down."""
 
-import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from sandboxes.machine import engine, kernel, reaper
-from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.capacity import sandbox_memory_mb
+from sandboxes.machine.cgroups import LAB_WEIGHT, Cgroup
 from sandboxes.machine.engine import Engine
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.image import Image, ensure_image
@@ -14,10 +14,8 @@ from sandboxes.machine.layout import Layout, is_root
 from sandboxes.machine.locks import locked, try_lock
 from sandboxes.machine.spawner import Spawner
 from sandboxes.machine.waiting import blocking, uninterrupted
-from sandboxes.policy.ceilings import MB
 
 # What all of a lab's sandboxes may use together.
-SHARE_OF_MEMORY = 0.75
 ALL_PIDS = 16_000
 
 
@@ -39,10 +37,6 @@ class Machine:
         return self._image
 
 
-def sandbox_memory_mb() -> int:
-    return int(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * SHARE_OF_MEMORY / MB)
-
-
 @asynccontextmanager
 async def open_machine(
     layout: Layout, progress: Callable[[str], None], entries: Sequence[str]
@@ -55,6 +49,8 @@ async def open_machine(
             await blocking(reaper.clear_abandoned, layout)
             if not layout.runtime_dir.exists():
                 _set_up(layout)
+            if is_root():  # Each time, since a command may have died while a step of its was favoured.
+                Cgroup(layout.cgroup_name).weigh(LAB_WEIGHT)
             if not (tenancy := try_lock(layout.machine_dir / reaper.TENANTS_LOCK, shared=True)):
                 raise LabError(f"Another program holds a lock in {layout.machine_dir}.")
             resources.enter_context(tenancy)

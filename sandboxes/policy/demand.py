@@ -37,10 +37,14 @@ class Demand:
         self._clock = clock
 
     def note(self, order: Order, *, was_met: bool) -> None:
-        """Each run that finds none waiting has one more kept."""
-        depth = self._depths().get(order, 0) + (not was_met)
+        """Each run that finds none waiting has one more kept.
+
+        A stage is not kept until it is asked for again: labs deal students postures that no other run will have.
+        """
+        depths = self._depths()
+        depth = max(depths.get(order, 0) + (not was_met), 1) if order.is_warm or order in depths else 0
         self._asked.pop(order, None)
-        self._asked[order] = _Asked(min(max(depth, 1), MAX_DEPTH), self._clock())
+        self._asked[order] = _Asked(min(depth, MAX_DEPTH), self._clock())
         if len(self._asked) > MAX_SPARES:
             del self._asked[next(iter(self._asked))]
 

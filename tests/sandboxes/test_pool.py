@@ -164,8 +164,9 @@ async def test_with_none_ready_a_run_is_cold_and_says_so_and_the_next_is_warm(pl
 
 async def test_a_cold_start_never_takes_a_waiting_sandbox(play, pool):
     spare = await stock(pool, "none")
-    assert (await play("hello", "none", pool=pool)).start_kind == "cold"
-    assert pool.spares == [spare]
+    for _ in range(2):
+        assert (await play("hello", "none", pool=pool)).start_kind == "cold"
+        assert pool.spares == [spare]
     await pool.fill()
     assert [each.rig for each in pool.spares] == [spare.rig, None]
 

@@ -102,7 +102,18 @@ def test_the_baseline_measures_only_what_is_missing(heartbeat, make_run, student
     task, posture, provider, _ = before[0]
     make_run(student, provider, posture, task)
     make_run(None, provider, posture, task, outcome="lab_error")
+    assert not baseline.last_was_contended()
+    make_run(None, provider, posture, task, overlapped=1)
+    assert baseline.last_was_contended()
     assert baseline.missing() == before
     make_run(None, provider, posture, task)
     assert baseline.missing() == before[1:]
     assert baseline.progress() == (1, len(before))
+
+
+@pytest.mark.parametrize("overlapped", [0, 2])
+def test_a_contended_start_is_marked_wherever_it_is_shown(client, heartbeat, make_run, student, overlapped):
+    run = make_run(student, cold_start_ms=300, overlapped=overlapped)
+    client.force_login(student)
+    pages = [run.get_absolute_url(), run.launch.get_absolute_url(), f"/compare/?left={run.pk}&right={run.pk}"]
+    assert {'"tag">contended<' in client.get(page).text for page in pages} == {bool(overlapped)}

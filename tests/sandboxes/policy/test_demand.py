@@ -22,10 +22,20 @@ def test_a_miss_deepens_an_order_up_to_a_limit_and_a_hit_does_not():
 def test_a_small_budget_goes_to_the_latest_warm_order_and_to_one_of_each_first():
     wanted = Demand()
     wanted.standing = [USUAL]
-    for order in (RARE, RARE, STAGE):
+    for order in (RARE, RARE, STAGE, STAGE):
         wanted.note(order, was_met=False)
     assert planned(wanted) == [RARE, USUAL, STAGE, RARE]
     assert planned(wanted, budget_mb=29) == [RARE, USUAL]
+
+
+def test_a_stage_is_kept_only_for_a_posture_that_is_asked_for_again():
+    wanted = Demand()
+    for pids in range(20, 30):
+        wanted.note(Order("docker", OPEN.changed(pids=pids), False), was_met=False)
+    wanted.note(STAGE, was_met=False)
+    assert planned(wanted) == []
+    wanted.note(STAGE, was_met=False)
+    assert planned(wanted) == [STAGE]
 
 
 def test_what_no_one_asks_for_is_forgotten():
