@@ -84,6 +84,7 @@ def in_django(site: Site, source: str, environment: Mapping[str, str] | None = N
 class Launched(NamedTuple):
     path: str
     runs: list[int]
+    gap_s: float = 0
 
 
 @dataclass
@@ -131,7 +132,8 @@ class Student:
     async def launch(self, **fields: str | list[str]) -> Launched:
         """Posts the Launch form, and loads the page that it leads to."""
         path = await self.post("/", **fields)
-        return Launched(path, [int(run) for run in re.findall(r'id="tile-(\d+)"', await self.get(path))])
+        page = await self.get(path)
+        return Launched(path, [int(run) for run in re.findall(r'id="tile-(\d+)"', page)], _gap_s(page))
 
     async def socket(self, cursors: Mapping[int, int]) -> aiohttp.ClientWebSocketResponse:
         """`cursors` has the number of the last event held of each run."""
@@ -143,7 +145,7 @@ class Student:
         watched, nudged = Watched({run: [] for run in launched.runs}), asyncio.Event()
         async with asyncio.TaskGroup() as group, await self.socket(dict.fromkeys(launched.runs, 0)) as socket:
             if refreshes:
-                group.create_task(self._keep_fresh(f"{launched.path}board", nudged))
+                group.create_task(self._keep_fresh(f"{launched.path}board", launched.gap_s, nudged))
             async for message in socket:
                 frame, now = json.loads(message.data), time.monotonic()
                 watched.events[frame["run"]] += frame["events"]
@@ -156,14 +158,19 @@ class Student:
                 raise RuntimeError(f"The socket of {self.login} closed with {socket.close_code}")
         return watched
 
-    async def _keep_fresh(self, path: str, nudged: asyncio.Event) -> None:
+    async def _keep_fresh(self, path: str, gap_s: float, nudged: asyncio.Event) -> None:
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(nudged.wait(), MAX_REFRESH_GAP_S)
+                await asyncio.wait_for(nudged.wait(), max(MAX_REFRESH_GAP_S, gap_s))
             nudged.clear()
-            if "data-finished" in await self.get(path):
+            if "data-finished" in (board := await self.get(path)):
                 return
+            gap_s = _gap_s(board)
             await asyncio.sleep(MIN_REFRESH_GAP_S)
+
+
+def _gap_s(page: str) -> float:
+    return max(map(int, re.findall(r'data-gap-ms="(\d+)"', page)), default=0) / 1000
 
 
 @asynccontextmanager

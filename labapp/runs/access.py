@@ -2,6 +2,7 @@
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from labapp.accounts.models import User
@@ -34,8 +35,11 @@ def access_run(user: User, pk: int) -> Run:
 
 
 def access_launch(user: User, pk: int) -> Launch:
-    seen = Launch.objects.filter(Exists(visible_runs(user).filter(launch=OuterRef("pk"))))
-    return get_object_or_404(seen.select_related("owner"), pk=pk)
+    """Its owner asks at every refresh, and the full rule takes longer to build than their page does."""
+    launch = get_object_or_404(Launch.objects.select_related("owner"), pk=pk)
+    if launch.owner_id != user.pk and not visible_runs(user).filter(launch=launch).exists():
+        raise Http404
+    return launch
 
 
 def check_may_cancel(seen: Launch | Run) -> None:

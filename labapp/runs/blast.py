@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 
 from labapp.runs.wording import all_attacks, counted, listed
@@ -101,6 +102,7 @@ def picture(made: Sequence[Attack]) -> list[Sector]:
     return sectors
 
 
+@lru_cache(maxsize=1024)
 def _wedge(verdict: str, start: float, end: float) -> str:
     reach = _REACH.get(verdict, _UNDECIDED_REACH)
     a, b, c, d = ("{} {}".format(*_point(*at)) for at in ((CORE, start), (reach, start), (reach, end), (CORE, end)))

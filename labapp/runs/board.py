@@ -13,6 +13,8 @@ from sandboxes.catalogue.probe import Probe
 from sandboxes.catalogue.task import Task
 from sandboxes.report import Finding, ProviderStatus
 
+LONGEST_REFRESH_GAP_S = 15
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -93,6 +95,12 @@ def tiles_of(launch: Launch, runs: Sequence[Run]) -> list[Tile]:
     statuses = {status.name: status for status in line.provider_statuses()}
     places = line.places(runs)
     return [Tile(run, tasks[run.task_name], statuses.get(run.provider), places.get(run.pk)) for run in runs]
+
+
+def refresh_gap_ms(tiles: Sequence[Tile]) -> int:
+    """How long a page may go without asking, while all its runs are far back in line. A start still wakes it."""
+    waits_s = [(tile.place and tile.place.wait_s) or 0 for tile in tiles if not tile.run.is_finished]
+    return round(min(min(waits_s, default=0) / 2, LONGEST_REFRESH_GAP_S) * 1000)
 
 
 def by_provider(tiles: Sequence[Tile]) -> list[list[Tile]]:

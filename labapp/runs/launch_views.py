@@ -88,6 +88,7 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
         "edit_url": _edit_url(request, launch, tiles) if CUSTOM in launch.tasks else "",
         "finished": finished,
         "is_finished": finished == len(tiles),
+        "refresh_gap_ms": board.refresh_gap_ms(tiles),
         "notices": line.notices() if finished < len(tiles) else [],
         "names": {tile.run.pk: f"{tile.run.provider} · {tile.run.posture_name}" for tile in tiles},
     }

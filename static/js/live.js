@@ -3,7 +3,7 @@
 const ALL_SENT = 4000;
 const MAX_RETRY_MS = 5000;
 const MIN_REFRESH_GAP_MS = 400;
-// Places in line and the runner's notices change with no event of these runs.
+// Places in line and the runner's notices change with no event of these runs. A page far back in line names a longer gap.
 const MAX_REFRESH_GAP_MS = 3000;
 
 const CHANGES_RESULTS = ["stage", "started", "step", "verdict", "job", "finished"];
@@ -52,7 +52,7 @@ export function keepFresh() {
     const nextNudge = () => new Promise((resolve) => (nudge = resolve));
     let nudged = nextNudge();
     while (live() && !("finished" in live().dataset)) {
-      await Promise.race([nudged, pause(MAX_REFRESH_GAP_MS)]);
+      await Promise.race([nudged, pause(Math.max(MAX_REFRESH_GAP_MS, live().dataset.gapMs ?? 0))]);
       nudged = nextNudge();
       // A request that fails is made again in the next round.
       await htmx.ajax("GET", live().dataset.url, { target: "#live", swap: "outerHTML settle:0ms" }).catch(() => {});

@@ -20,7 +20,7 @@ from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.models import Standing, Work
 from labapp.coursework.providers import lacking
 from labapp.coursework.terms import Terms
-from labapp.runs import line
+from labapp.runs import board, line
 from labapp.runs.floor import came_through_proxy
 from sandboxes.policy.posture import InputError
 
@@ -114,7 +114,8 @@ def _context(
         "place": place,
         "previous": places[place.number - 2] if place.number > 1 else None,
         "following": places[place.number] if place.number < len(places) else None,
-        "columns": results.tiles_by_provider(place.runs),
+        "columns": (columns := results.tiles_by_provider(place.runs)),
+        "refresh_gap_ms": board.refresh_gap_ms([tile for column in columns for tile in column]),
         "has_many_tasks": len({run.task_name for run in place.runs}) > 1,
         "accounts": results.accounts_of(place),
         "comments": [comment for comment in comments if comment.step in ("", step_id)],

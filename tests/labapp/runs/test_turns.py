@@ -1,11 +1,13 @@
 """The order in which runs are claimed, and the place and estimate that a student is shown."""
 
+import json
 import random
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
+from benchmarks.class_launch import differences, out_of_turn
 from labapp.accounts.models import User
 from labapp.runner.claims import claim_first
 from labapp.runs import durations, line, turns
@@ -129,6 +131,7 @@ def test_the_estimate_is_the_measured_work_ahead_over_the_slots(client, launch_f
         Run.objects.filter(pk=run.pk).update(finished_at=run.started_at + timedelta(seconds=seconds))
     assert waits_s() == [40 / 2 / 2, (40 / 2 + 10 + 100) / 2]
     assert "Starts in about 65 s" in client.get(launch.get_absolute_url()).text
+    assert 'data-gap-ms="5000"' in client.get(launch.get_absolute_url()).text
     assert "should start in about 10 s" in client.get(launch.runs.first().get_absolute_url()).text
     Heartbeat.objects.update(alive_until=timezone.now())
     assert waits_s() == [None, None]
@@ -139,3 +142,14 @@ def test_the_estimate_is_the_measured_work_ahead_over_the_slots(client, launch_f
 )
 def test_a_wait_is_told_roughly(seconds, words):
     assert wait(seconds) == words
+
+
+def test_the_benchmarks_checks_can_fail():
+    def run(owner, created_at, started_at, verdict="contained"):
+        results = json.dumps({"verdicts": {"fork-bomb": {"verdict": verdict}}})
+        cell = {"provider": "docker", "posture_name": "open", "outcome": "completed", "results": results}
+        return {"owner_id": owner, "created_at": created_at, "started_at": started_at, **cell}
+
+    three = [run(1, 0, at) for at in (1, 2, 4)]
+    assert (out_of_turn([*three, run(2, 3, 6)]), out_of_turn([*three, run(2, 5, 6)])) == (1, 0)
+    assert (len(differences(three, three)), len(differences(three, [run(2, 0, 5, "inconclusive")]))) == (0, 1)
