@@ -1,9 +1,10 @@
-"""The mail server and the university's sign-in, as the environment sets them. `./lab up` checks them without Django.
+"""Mail, university sign-in and retention, as the environment sets them. `./lab up` checks them without Django.
 
 No message here repeats a value, since two of them hold a secret.
 """
 
 import os
+import re
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -13,6 +14,7 @@ LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "::1", "[::1]"]
 MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 MAIL_EXAMPLE = "smtp+tls://USER:PASSWORD@mail.example.edu?from=lab@example.edu"
 OIDC_SETTINGS = ("LAB_OIDC_ISSUER", "LAB_OIDC_CLIENT_ID", "LAB_OIDC_CLIENT_SECRET")
+MAX_KEEP_DAYS = 36_500
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,16 @@ def university() -> University | None:
         name=_setting("LAB_OIDC_NAME") or "your university",
         login_claim=_setting("LAB_OIDC_LOGIN_CLAIM") or "preferred_username",
     )
+
+
+def keep_events_days() -> int | None:
+    """None keeps them for ever. Raises InputError."""
+    if not (days := _setting("LAB_KEEP_EVENTS_DAYS")):
+        return None
+    if not (re.fullmatch("[0-9]{1,5}", days) and 1 <= int(days) <= MAX_KEEP_DAYS):
+        reason = f"must be a whole number of days from 1 to {MAX_KEEP_DAYS}; leave it out to keep all events"
+        raise InputError({"LAB_KEEP_EVENTS_DAYS": reason})
+    return int(days)
 
 
 def _setting(name: str) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import environ
 
-from labapp.services import LOOPBACK_HOSTS, mail_server, university
+from labapp.services import LOOPBACK_HOSTS, keep_events_days, mail_server, university
 from labapp.stores import database_settings, uses_postgres
 
 env = environ.Env()
@@ -21,6 +21,7 @@ LAB_DATA_DIR = Path(env.str("LAB_DATA_DIR", "") or "/var/lib/sandbox-lab")
 LAB_REDIS_URL: str = env.str("LAB_REDIS_URL", "") or "redis://127.0.0.1:0/0"  # No server can have port 0.
 LAB_CUSTOM_CODE_FLOOR: bool = env.str("LAB_CUSTOM_CODE_FLOOR", "").strip().lower() != "off"
 LAB_BASELINE: bool = env.str("LAB_BASELINE", "").strip().lower() != "off"
+LAB_KEEP_EVENTS_DAYS = keep_events_days()
 _host = env.str("LAB_HOST", "") or "127.0.0.1"
 _on_loopback = _host in LOOPBACK_HOSTS
 _public = urlsplit(env.str("LAB_PUBLIC_URL", ""))
@@ -56,6 +57,7 @@ INSTALLED_APPS = [
     "allauth.account",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
+    "csp",
     "django_htmx",
     "labapp.accounts",
     "labapp.courses",
@@ -65,6 +67,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -76,6 +79,13 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
 ]
+if _public.scheme == "https":
+    MIDDLEWARE.insert(0, "labapp.operations.proxy.SpareUnmarkedRequests")
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _public.netloc
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
+    # These two would have the lab speak for every host below its own, and enter its name in browsers' built-in lists.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 ROOT_URLCONF = "labapp.urls"
 TEMPLATES = [
     {
@@ -139,6 +149,21 @@ SOCIALACCOUNT_PROVIDERS = {
     }
 }
 
+# The university's form is redirected to its provider, which may pass the browser on to any other host.
+_sign_in_targets = sorted({"https:", f"{urlsplit(LAB_UNIVERSITY.issuer).scheme}:"}) if LAB_UNIVERSITY else []
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'"],
+        "style-src-attr": ["'unsafe-inline'"],  # Gauges, grids and charts carry their sizes in attributes.
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+        "form-action": ["'self'", *_sign_in_targets],
+    }
+}
+
 _mail = mail_server(_host)
 LAB_HAS_MAIL = _mail is not None
 if _mail:
@@ -150,11 +175,16 @@ if _mail:
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+LOGGING_CONFIG = "labapp.logs.configure"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {"line": {"()": "labapp.logs.JsonLines"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"labapp": {"level": "INFO"}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "labapp": {"level": "INFO"},
+        "django.request": {"level": "ERROR"},
+        "uvicorn": {"level": "INFO", "handlers": [], "propagate": True},  # In place of its own handler.
+    },
 }

@@ -1,15 +1,7 @@
-from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
-
-@login_not_required
-def healthz(request: HttpRequest) -> HttpResponse:
-    return HttpResponse("ok\n", content_type="text/plain")
-
-
 urlpatterns = [
-    path("healthz", healthz, name="healthz"),
+    path("", include("labapp.operations.urls")),
     path("accounts/", include("labapp.accounts.urls")),
     path("", include("labapp.courses.urls")),
     path("", include("labapp.coursework.urls")),

@@ -134,6 +134,22 @@ def sign_in_link(username: str) -> None:
     print_link(username)
 
 
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that is not there yet.")]) -> None:
+    """Write the database and the secrets to one private file. The site may be running."""
+    from labapp.cli.backup.taking import take_backup
+
+    take_backup(file)
+
+
+@app.command()
+def restore(file: Annotated[Path, typer.Argument(metavar="FILE", help="One that `backup` wrote.")]) -> None:
+    """Put a backup in the place of a stopped lab. What it replaces is kept."""
+    from labapp.cli.backup.restoring import restore_backup
+
+    restore_backup(file)
+
+
 def run_command_line() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # The terminal's encoding may lack a letter of a name.

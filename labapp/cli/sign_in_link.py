@@ -10,6 +10,7 @@ from labapp.cli.folders import chosen_data_dir, open_data_dir
 from labapp.cli.site.confinement import as_web_user
 from labapp.cli.site.folder import SiteFolder
 from labapp.cli.site.programs import DJANGO_ENVIRONMENT, PYTHON_MODULE
+from labapp.logs import readable
 from sandboxes.machine.layout import is_root
 from sandboxes.policy.posture import InputError
 
@@ -50,6 +51,6 @@ def _ask_database(folder: SiteFolder | None, username: str) -> str:
         start_new_session=True,  # So that the web user cannot type into this terminal.
     )
     if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2]
+        cause = readable(done.stderr).strip().rpartition("\n")[2]
         raise CommandError(f"The database could not be used. After an upgrade, start the site first.\n{cause}")
     return done.stdout.strip()

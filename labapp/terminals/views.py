@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from csp.decorators import csp_update
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -32,6 +33,7 @@ EARLIER_SHOWN = 5
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
+@csp_update({"style-src": ["'unsafe-inline'"]})  # xterm writes style elements, and takes no nonce.
 def page(request: SignedInRequest) -> HttpResponse:
     data = request.POST if request.method == "POST" else None
     form = TerminalForm(data, user=request.user, via_proxy=came_through_proxy(request))

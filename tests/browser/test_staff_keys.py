@@ -20,10 +20,10 @@ def room(live_server):
 
 
 @pytest.fixture
-def page(browser, live_server, room, client, settings):
+def page(new_context, live_server, room, client, settings):
     client.force_login(room.assistant.user)
     name = settings.SESSION_COOKIE_NAME
-    with browser.new_context(base_url=live_server.url) as context:
+    with new_context(base_url=live_server.url) as context:
         context.add_cookies([{"name": name, "value": client.cookies[name].value, "url": live_server.url}])
         yield context.new_page()
 

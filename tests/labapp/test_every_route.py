@@ -26,17 +26,21 @@ OWNER = {"owner"}
 INSTRUCTOR = {"instructor"}
 STAFF = INSTRUCTOR | {"assistant"}
 MEMBERS = STAFF | OWNER | {"classmate"}
-SIGNED_IN = MEMBERS | {"stranger"}  # The stranger teaches another course.
+SIGNED_IN = MEMBERS | {"stranger"}  # The stranger teaches another course, and administers the site.
 ANYONE = SIGNED_IN | {"anonymous"}
 
 # Who is let in, what `pk` stands for, and the routes.
 ROUTES = [
     (ANYONE, None, "healthz account_login account_logout account_inactive forgotten-password join-code"),
-    (ANYONE, None, "join seat-link account-link university-login university-callback"),
+    (ANYONE, None, "join account-link university-login university-callback"),
+    ({"anonymous", "stranger"}, None, "seat-link"),  # The rest have a seat in its course already.
     (SIGNED_IN, None, "account account_change_password university-disconnect courses usage history"),
     (SIGNED_IN, None, "new-launch task-panel launch-ladder terminals postures preview-posture"),
     (SIGNED_IN, None, "tradeoff tradeoff-csv published-csv providers choose-provider"),
     (INSTRUCTOR | {"stranger"}, None, "new-course"),
+    ({"stranger"}, None, "administration find-student"),
+    ({"stranger"}, "user", "remove-administrator erase-account"),
+    ({"stranger"}, "waiting seat", "erase-seat"),
     (OWNER, "posture", "posture delete-posture"),
     (OWNER, "terminal", "terminal-findings close-terminal"),
     (OWNER | STAFF, "launch", "launch launch-board cancel-launch repeat-launch"),
@@ -73,6 +77,8 @@ def all_routes(patterns=None, above=()):
 
 @pytest.fixture
 def visitors(student, classmate, assistant, instructor, stranger):
+    stranger.is_staff = True
+    stranger.save()
     named = {"classmate": classmate, "assistant": assistant, "instructor": instructor, "stranger": stranger}
     return {"owner": student, "anonymous": None} | named
 
@@ -94,6 +100,8 @@ def things(broker, course, student, instructor, launch_for):
         "course": course.pk,
         "assignment": assignment.pk,
         "seat": seat.pk,
+        "user": student.pk,
+        "waiting seat": link.seat_id,
         "run": run.pk,
         "launch": run.launch_id,
         "terminal": terminal.runs.get().pk,

@@ -13,7 +13,7 @@ from labapp import stores
 from labapp.cli.console import CommandError, progress
 from labapp.courses.limits import default_limits
 from labapp.runner.offer import offered_names, pool_budget_mb
-from labapp.services import mail_server, university
+from labapp.services import keep_events_days, mail_server, university
 from labapp.terminals import capacity
 from sandboxes.policy.posture import InputError
 
@@ -30,6 +30,7 @@ def check_web_settings(listening_host: str) -> None:
     default_limits()
     mail_server(listening_host)
     university()
+    keep_events_days()
 
 
 def check_runner_settings() -> None:

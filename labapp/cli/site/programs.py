@@ -20,6 +20,7 @@ UVICORN_OPTIONS = (
     "--ws-max-size=4096",
     "--timeout-graceful-shutdown=2",
     "--no-access-log",
+    "--no-proxy-headers",
 )
 DATABASE_SET_UP = (*PYTHON_MODULE, "labapp.cli.site.database")
 SWEEP = (*PYTHON_MODULE, "django", "sweep")

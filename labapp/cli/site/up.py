@@ -18,6 +18,7 @@ from labapp.cli.site.programs import Programs
 from labapp.cli.site.readiness import read_log, until_ready
 from labapp.cli.site.supervisor import Supervisor, supervised
 from labapp.cli.stopping import both, stop_event, unless_stopped
+from labapp.logs import readable
 from labapp.runner.offer import Offer, offered_names
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.reaper import reap
@@ -125,5 +126,5 @@ class Site:
 
     def _failure(self, program: str, what: str) -> CommandError:
         log = self._folder.log(program)
-        last_lines = "\n".join(read_log(log).splitlines()[-SHOWN_LOG_LINES:])
+        last_lines = "\n".join(readable(read_log(log)).splitlines()[-SHOWN_LOG_LINES:])
         return CommandError(f"{what}. The end of {log}:\n{inert(last_lines)}")

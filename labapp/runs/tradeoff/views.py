@@ -1,6 +1,7 @@
 import hashlib
 from dataclasses import dataclass
 
+from csp.decorators import csp_update
 from django.conf import settings
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
@@ -20,6 +21,12 @@ from labapp.runs.tradeoff.series import CLASS_SOURCES, COSTS, PROBING_TASK, RUNS
 from labapp.runs.tradeoff.table import as_csv, rows_of
 
 CHOICES = {"isolation": tuple(ISOLATIONS), "cost": tuple(COSTS)}
+
+# The two style elements that Plotly adds: an empty one, which it fills by script, and its map library's.
+PLOTLY_STYLES = [
+    "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",
+    "'sha256-+T/hjl2XrgJTzSRmeB5fsPRFBPiVBrjXputZE8EKXwg='",
+]
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class Progress:
 
 
 @require_safe
+@csp_update({"style-src": PLOTLY_STYLES})
 def tradeoff(request: SignedInRequest) -> HttpResponse:
     courses = _courses_of(request.user)
     course = _chosen_course(request, courses)

@@ -1,0 +1,1 @@
+"""Deleting one student's data."""
