@@ -51,7 +51,7 @@ def _send_lost_jobs() -> None:
         sent = Run.objects.filter(state=State.QUEUED, provider=provider, held_for="")
         due = sent.filter(sent_at__lt=timezone.now() - IN_TRANSIT)
         if due.exists() and not jobs.waiting(provider):
-            runs = list(due.only("provider"))
+            runs = list(due.only("provider", "runner"))
             due.update(sent_at=timezone.now())
             jobs.send(runs)
             logger.info("Sent %d jobs for %s again", len(runs), provider)

@@ -1,5 +1,6 @@
 """One command's hold on the machine. The first to arrive sets the lab up, and the last to leave takes it down."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -57,6 +58,7 @@ async def open_machine(
         machine = Machine(layout, progress, Spawner([engine.ENTRY, *entries]), Engine(layout), resources)
         resources.push_async_callback(machine.spawner.stop)
         resources.callback(machine.engine.close)
+        resources.callback(asyncio.create_task(machine.engine.watch()).cancel)
         yield machine
 
 
