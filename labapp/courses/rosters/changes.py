@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -63,7 +63,7 @@ def seats_of(course: Course) -> QuerySet[Enrolment]:
 def compare(roster: Roster, seats: Sequence[Enrolment]) -> Changes:
     index, changes = Seats(seats), Changes(unreadable=list(roster.unreadable), skipped=list(roster.skipped))
     listed: set[Enrolment] = set()
-    for match in index.match(roster.students):
+    for match in index.match(_with_one_spelling_of_each_section(roster.students, seats)):
         listed.update(match.seats)
         _record(changes, match, roster.system)
     for left in roster.unreadable:
@@ -75,6 +75,14 @@ def compare(roster: Roster, seats: Sequence[Enrolment]) -> Changes:
     for rows in (changes.unreadable, changes.skipped):
         rows.sort(key=lambda left: left.row)
     return changes
+
+
+def _with_one_spelling_of_each_section(students: Sequence[Student], seats: Sequence[Enrolment]) -> list[Student]:
+    """Or an extension for "Section A" would miss whoever was typed as "section a". The course's spelling stays."""
+    spellings: dict[str, str] = {}
+    for section in [seat.section for seat in seats] + [student.section for student in students]:
+        spellings.setdefault(section.casefold(), section)
+    return [replace(student, section=spellings[student.section.casefold()]) for student in students]
 
 
 def _record(changes: Changes, match: Match, system: str) -> None:

@@ -227,3 +227,10 @@ def test_a_long_list_is_written_in_bulk(page, course, django_assert_max_num_quer
         with django_assert_max_num_queries(50):
             page.take("Login,Section\n" + "".join(f"s{number},{section}\n" for number in range(1000)))
         assert course.students.filter(section=section).count() == 1000
+
+
+def test_sections_that_differ_only_in_case_are_one(page, course):
+    page.take("Email,Section\na@example.edu,Section A\nb@example.edu,section a\n")
+    later = "Email,Section\nc@example.edu,SECTION A\nb@example.edu,section a\n"
+    assert page.take(later).unchanged == 1
+    assert [seat.section for seat in course.students.exclude(section="")] == ["Section A"] * 3
