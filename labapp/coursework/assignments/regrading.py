@@ -52,7 +52,8 @@ def step_changes(old: Lab, new: Lab) -> list[str]:
         if (before := old.step(step.id)) is None:
             changes.append(f"“{step.title}” is new.")
         elif before.points != step.points:
-            changes.append(f"“{step.title}” goes from {before.points:g} to {step.points:g} points.")
+            marks = " Marks already given are not scaled, so check them." if step.kind == "explain" else ""
+            changes.append(f"“{step.title}” goes from {before.points:g} to {step.points:g} points.{marks}")
         elif before != step:
             changes.append(f"“{step.title}” is changed.")
     return changes

@@ -8,6 +8,8 @@ from labapp.courses.models import Course
 from labapp.courses.moments import spoken
 from labapp.coursework import attempts, grading
 from labapp.coursework.assignments.demo import seed_demo_course
+from labapp.coursework.assignments.regrading import step_changes
+from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.labs.shipped import CLASS_EXERCISE, shipped_sources
 from labapp.coursework.models import Assignment, Attempt, Extension, Work
 from labapp.runs.models import Run
@@ -232,3 +234,12 @@ def test_the_demo_gets_every_lab_once_on_loopback_and_nothing_invented(db, setti
     Assignment.objects.all().delete()
     seed_demo_course()
     assert not Assignment.objects.exists()
+
+
+def test_a_regrade_warns_that_marks_do_not_follow_a_steps_points():
+    old, new = (
+        parse_lab(f"{LAB}  - {{id: why, kind: explain, title: Say, points: {worth}, rubric: Any}}") for worth in (2, 4)
+    )
+    assert step_changes(old, new) == [
+        "“Say” goes from 2 to 4 points. Marks already given are not scaled, so check them."
+    ]
