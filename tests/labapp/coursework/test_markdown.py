@@ -42,3 +42,8 @@ def test_headings_stay_below_the_pages_own_and_skip_no_level(markdown, top_level
 
 def test_a_table_has_a_box_to_scroll_in():
     assert re.match(r'<div [^>]*class="table-wrap"[^>]*><table>', rendered("| a |\n| - |\n| b |"))
+
+
+def test_only_short_code_is_kept_on_one_line():
+    assert '<code class="whole">--read-only</code>' in rendered("Use `--read-only`.")
+    assert "<code>" in rendered(f"`{'long ' * 10}`")
