@@ -23,6 +23,16 @@ function restore(fields, draft) {
   }
 }
 
+// The designer's way back names the posture that it saved. Otherwise the last attempt's would be run again.
+function chooseDesignedPosture() {
+  const name = new URLSearchParams(location.search).get("posture");
+  const select = document.querySelector("#answer select[name=posture]");
+  if (!select || ![...select.options].some(({ value }) => value === name)) return;
+  select.value = name;
+  select.dispatchEvent(new Event("change", { bubbles: true }));
+  history.replaceState(null, "", location.pathname);
+}
+
 let known = null;
 function adoptForm() {
   const form = document.getElementById("answer");
@@ -34,3 +44,4 @@ const unfinished = JSON.parse(document.getElementById("unfinished-runs").textCon
 if (unfinished.length) followEvents(new Map(unfinished.map((run) => [run, 0])), (_, events) => refreshFor(events));
 document.addEventListener("htmx:afterSettle", adoptForm);
 adoptForm();
+chooseDesignedPosture();

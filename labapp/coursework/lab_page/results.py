@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from labapp.coursework.lab_page.sheet import Place
+from labapp.coursework.labs.steps.base import Remark
 from labapp.coursework.models import Attempt, Standing
 from labapp.runs import board
 from labapp.runs.models import Run
+
+MAX_UNFOLDED = 8
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,18 @@ class Account:
     told: list[tuple[str, str]]
     points: float | None  # Before any penalty.
     late_percent: int
+
+    @property
+    def remarks(self) -> list[Remark]:
+        """What was right comes last, or is folded away."""
+        ordered = sorted(self.attempt.remarks, key=lambda remark: remark.is_right is True)
+        return ordered[: len(ordered) - len(self.folded_remarks)]
+
+    @property
+    def folded_remarks(self) -> list[Remark]:
+        """Long feedback would bury its mistakes, and push the runs off the screen."""
+        remarks = self.attempt.remarks
+        return [remark for remark in remarks if remark.is_right] if len(remarks) > MAX_UNFOLDED else []
 
 
 def accounts_of(place: Place) -> list[Account]:

@@ -338,3 +338,20 @@ def test_the_posture_designer_repeats_the_job_of_the_step_that_was_just_open(me)
     assert me.url("build") in designer
     me.read("say")
     assert host not in me.client.get(reverse("postures")).text
+
+
+def test_the_way_back_from_a_saved_posture_names_it(me):
+    me.set(source=LAB + "  - {id: build, kind: harden, title: Build, contain: [read-ssh-key]}")
+    me.read("build")
+    saved = me.user.postures.create(name="mine & tight", values={})
+    assert f'{me.url("build")}?posture=mine%20%26%20tight"' in me.client.get(saved.get_absolute_url()).text
+
+
+@pytest.mark.parametrize(("right", "is_folded"), [(7, False), (11, True)])
+def test_feedback_starts_with_the_mistakes_and_folds_a_long_list_of_what_was_right(me, right, is_folded):
+    me.pick(is_right=False)
+    fine = [{"text": "FINE", "is_right": True}] * right
+    Attempt.objects.update(feedback=[*fine, {"text": "MISTAKE", "is_right": False}])
+    page = me.read("pick")
+    assert re.findall("FINE|MISTAKE", page) == ["MISTAKE"] + ["FINE"] * right
+    assert (f"<summary>{right} of {right + 1} right" in page) == is_folded
