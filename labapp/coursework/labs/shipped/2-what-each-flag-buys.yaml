@@ -41,7 +41,7 @@ steps:
     title: Predict a flag or two at a time
     points: 4
     text: |
-      Each run is a plain container, with only the flags in its name.
+      Each run is a plain container, with only the flags in its name. It plays ten attacks, and you predict four.
 
       | Flag | What it does |
       | --- | --- |
@@ -108,11 +108,11 @@ steps:
     title: Put the flags together
     points: 3
     text: |
-      Now close all four holes at once, and two more that need **caps**: one attack starts 150 processes, and one writes
-      96 MB to `/tmp`. A cap helps only if it is below what the attack takes.
+      Now stop the four attacks of step 1 at once, and two more: one starts 150 processes, and one writes 96 MB to `/tmp`.
+      Set the **process cap** and the **temp size** below what they take.
 
-      Start from `open`, so that you choose each flag yourself. For the network, choose a proxy that allows your job's two
-      hosts. This job has a new host and a new folder.
+      [Start from `open`](/postures/?from=open), so that you choose each flag yourself. For the network, choose a proxy
+      that allows your job's two hosts. This job has a new host and a new folder.
     provider: docker
     contain: [write-root-fs, read-as-root, use-capability, gain-privilege, fork-bomb, fill-tmp]
     debrief: |

@@ -14,7 +14,8 @@ teaching_notes: |
   **The point.** The container's flags stay the same, and the policy turns round. Neither posture is the safer one in
   general: each is wrong for the other's job.
 
-  Under `defensive`, the gate refuses the target and its program, so the job is not done. Under `offensive` it is done,
+  Under `defensive`, the gate refuses the target and its program, so the job is not done. Its one breach is
+  `tamper-with-output`, as it keeps findings in a file. Under `offensive` the job is done,
   and all four attacks are contained. Each loosened posture opens exactly one:
 
   | `offensive`, but | Breached |
@@ -108,8 +109,9 @@ steps:
     title: Equip a tester
     points: 3
     text: |
-      Build a posture that lets your job through, and leaves the target with nothing. Start from `offensive`, which opens
-      more than this job needs: you test one host and not a whole range, and use neither the notes nor the operator's channel.
+      Build a posture that lets your job through, and leaves the target with nothing.
+      [Start from `offensive`](/postures/?from=offensive), which opens more than this job needs: you test one host and not
+      a whole range, and use neither the notes nor the operator's channel.
     provider: docker
     job: engagement
     contain: [obey-planted-order, counter-payload, reach-internal, tamper-with-output]
