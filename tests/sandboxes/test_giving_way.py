@@ -42,10 +42,10 @@ async def test_the_lab_weighs_less_than_the_site_before_and_after_a_favoured_ste
     async with open_rig(runtime, "none", DEFENSIVE) as rig:
         lab, stage = rig.stage.machine.cgroup, rig.stage.cgroup
         assert os.getpid() not in lab.processes()
-        assert (share_of_usual(lab), share_of_usual(stage)) == (0.2, 1)
+        assert (share_of_usual(lab), share_of_usual(stage)) == (0.5, 1)
         with stage.favoured():
             assert (share_of_usual(lab), share_of_usual(stage)) == (100, 100)
-        assert (share_of_usual(lab), share_of_usual(stage)) == (0.2, 1)
+        assert (share_of_usual(lab), share_of_usual(stage)) == (0.5, 1)
 
 
 async def test_a_builds_commands_weigh_less_than_the_sandboxes(runtime):
