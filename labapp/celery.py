@@ -26,5 +26,10 @@ app.conf.update(
 )
 
 
+def own_queue(runner: str) -> str:
+    """For the runs that measure one runner."""
+    return f"runner.{runner}"
+
+
 def queue_of(provider: str) -> str:
     return f"provider.{provider}"

@@ -97,8 +97,11 @@ def django_db_modify_db_settings(request):
     if request.config.getoption("--postgres"):
         from django.conf import settings
 
+        from labapp.postgres import base
         from labapp.stores import postgres_settings
 
+        # A whole test is one transaction, and may be idle for as long as it likes.
+        base.TAKE_TURN = base.TAKE_TURN.replace("session_timeout = '10s'", "session_timeout = '1h'")
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("DATABASE_URL", request.getfixturevalue("postgres").url)
             settings.DATABASES["default"].update(postgres_settings())

@@ -35,11 +35,12 @@ class Background:
 
     async def _measure(self, *, only_first: bool) -> bool:
         """The one run that puts a provider on the chart goes before a build. The rest wait for every build."""
-        wanted = await in_database(baseline.next_missing, self._tried)
+        runner = self._pulse.runner
+        wanted = await in_database(baseline.next_missing, self._tried, runner)
         if not wanted or (only_first and not wanted.is_first):
             return False
         async with self._offer.pool.at_rest():  # It waits while a baseline run is open, so its turn is between two.
-            if self._offer.runtime.is_busy_elsewhere or not await in_database(baseline.start_if_idle, wanted):
+            if self._offer.runtime.is_busy_elsewhere or not await in_database(baseline.start_if_idle, wanted, runner):
                 return False
         self._tried[wanted] += 1
         while await in_database(baseline.is_measuring):

@@ -7,9 +7,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from labapp.runs.models import Run, State
+from labapp.runs.models import Heartbeat, Launch, Run, State
 from labapp.runs.quotas.admission import reserve_start
 from labapp.runs.turns import in_line
+from labapp.terminals import capacity
 
 LEASE = timedelta(seconds=30)
 
@@ -24,14 +25,30 @@ def is_anyone_waiting() -> bool:
 
 def claim_first(runner: str, lacking: Collection[str], only: int | None = None) -> Run | None:
     """The first in line that may start, but for those of the `lacking` providers. With `only`, that run or none."""
-    line = in_line().exclude(provider__in=lacking).filter(**{"pk": only} if only else {})
+    line = in_line().exclude(provider__in=lacking).filter(runner__in=("", runner), **{"pk": only} if only else {})
     while True:
         # One transaction, so that no launch comes between the choice and the claim.
         with transaction.atomic():
-            if (run_id := line.values_list("pk", flat=True).first()) is None:
+            if (first := line.values_list("pk", "launch__kind", "provider").first()) is None:
                 return None
-            if run := claim(runner, run_id):  # Or else it has left the line.
+            run_id, kind, provider = first
+            if kind == Launch.Kind.TERMINAL and _is_better_kept_elsewhere(runner, provider):
+                line = line.exclude(pk=run_id)
+            elif run := claim(runner, run_id):  # Or else it has left the line.
                 return run
+
+
+def _is_better_kept_elsewhere(runner: str, provider: str) -> bool:
+    """Whether this runner has no room for a terminal, and another that has the provider does."""
+
+    def has_room(name: str) -> bool:
+        return held_by(name).filter(launch__kind=Launch.Kind.TERMINAL).count() < capacity.for_one_runner()
+
+    return not has_room(runner) and any(
+        status.name == provider and status.available and has_room(beat.runner)
+        for beat in Heartbeat.objects.filter(alive_until__gt=timezone.now())
+        for status in beat.statuses
+    )
 
 
 @transaction.atomic

@@ -15,7 +15,7 @@ ALIVE_FOR = timedelta(seconds=15)
 
 class Pulse:
     def __init__(self, runner: str, offer: Offer) -> None:
-        self._runner = runner
+        self.runner = runner
         self._offer = offer
         self._beating = asyncio.Lock()  # An older beat must not be stored over a newer one.
 
@@ -28,8 +28,8 @@ class Pulse:
                 "slots": self._offer.runtime.slots,
                 "free_disk_mb": free_disk_mb(),
             }
-            await in_database(Heartbeat.objects.update_or_create, runner=self._runner, defaults=values)
+            await in_database(Heartbeat.objects.update_or_create, runner=self.runner, defaults=values)
 
     async def end(self) -> None:
         """The row stays, so that the Launch page can still list the providers."""
-        await in_database(Heartbeat.objects.filter(runner=self._runner).update, alive_until=timezone.now())
+        await in_database(Heartbeat.objects.filter(runner=self.runner).update, alive_until=timezone.now())

@@ -17,7 +17,7 @@ from labapp.runner.writer import EventWriter
 from labapp.runs.ending import end_runs
 from labapp.runs.launching import check_startable
 from labapp.runs.line import MIN_FREE_DISK_MB
-from labapp.runs.models import Launch, Run
+from labapp.runs.models import Launch, Run, Start
 from labapp.runs.quotas.holding import release_held
 from sandboxes.catalogue.task import Task
 from sandboxes.catalogue.terminal import TERMINAL
@@ -102,6 +102,8 @@ class Player:
         report: Report | None = None
         fault = ""
         try:
+            if status and run.start_kind == Start.WARM and Start.WARM not in status.start_kinds:
+                run.start_kind = Start.COLD  # The pool that it asked for is another runner's.
             task, status = _checked(run, status)
             cancel, kind = self._cancels[run.pk], cast(StartKind, run.start_kind)
             journal.note(start_kind=kind, provider_mode=status.mode, unseen_signals=status.unseen_signals)

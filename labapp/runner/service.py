@@ -3,9 +3,11 @@
 import asyncio
 import hashlib
 import logging
+import os
 import signal
 import socket
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 
 from channels.layers import get_channel_layer
@@ -24,6 +26,8 @@ from labapp.runner.writer import EventWriter
 from labapp.runs import baseline
 from labapp.runs.announce import runner_group
 from labapp.runs.ending import end_runs
+from labapp.schema import NEWER_SCHEMA, Schema, compare_schema
+from labapp.stores import uses_postgres
 from sandboxes.pool import Pool
 from sandboxes.runtime import Runtime
 
@@ -32,12 +36,14 @@ logger = logging.getLogger(__name__)
 BEAT_EVERY_S = 3
 BACKGROUND_CHECK_EVERY_S = 2
 POOL_CHECK_EVERY_S = 0.25
+SCHEMA_CHECK_EVERY_S = 5
 RETRY_S = 1
 
 
 def runner_name() -> str:
     """The same after a restart, and fit to name a channel-layer group."""
-    return hashlib.sha256(f"{socket.gethostname()}:{settings.LAB_DATA_DIR}".encode()).hexdigest()[:12]
+    place = f"{socket.gethostname()}:{settings.LAB_DATA_DIR}"
+    return os.environ.get("LAB_RUNNER_NAME") or hashlib.sha256(place.encode()).hexdigest()[:12]
 
 
 async def serve() -> None:
@@ -52,6 +58,7 @@ async def serve() -> None:
             asyncio.create_task(writer.write_for_ever()),
             asyncio.create_task(_repeat(partial(_beat, name, pulse, player), BEAT_EVERY_S)),
             asyncio.create_task(_repeat(partial(_hear_cancels, name, player), RETRY_S)),
+            asyncio.create_task(_until_outdated()),
         ]
         work = asyncio.create_task(_work(name, pulse, offer, player))
         await asyncio.wait([_signalled(), work, *chores], return_when=asyncio.FIRST_COMPLETED)
@@ -78,7 +85,7 @@ def _signalled() -> asyncio.Task[bool]:
 async def _work(name: str, pulse: Pulse, offer: Offer, player: Player) -> None:
     await offer.prepare_light()
     await pulse.beat()
-    async with taking_jobs(name, offer.names, offer.runtime.slots, player.play_line) as working:
+    async with taking_jobs(name, offer, offer.runtime.slots, player.play_line) as working:
         logger.info("The runner is ready, with %d slots", offer.runtime.slots)
         background = [
             asyncio.create_task(_repeat(Background(offer, pulse).catch_up, BACKGROUND_CHECK_EVERY_S)),
@@ -98,6 +105,16 @@ async def _beat(name: str, pulse: Pulse, player: Player) -> None:
     for run_id in await in_database(claims.renew, name, player.run_ids):
         player.cancel(run_id)
     await pulse.beat()
+
+
+async def _until_outdated() -> None:
+    """Another machine may be upgraded while this runner runs. It would then store what the pages cannot read."""
+    while True:
+        await asyncio.sleep(SCHEMA_CHECK_EVERY_S)
+        with suppress(Error):
+            if uses_postgres() and await in_database(compare_schema) is Schema.NEWER:
+                logger.error(NEWER_SCHEMA)
+                return
 
 
 async def _hear_cancels(name: str, player: Player) -> None:

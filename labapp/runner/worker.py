@@ -2,18 +2,21 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from celery.worker import state
 
-from labapp.celery import PLAY_JOB, app, queue_of
+from labapp.celery import PLAY_JOB, app, own_queue, queue_of
+from labapp.runner.offer import Offer
+
+FOLLOW_EVERY_S = 1
 
 
 @contextlib.asynccontextmanager
 async def taking_jobs(
-    runner: str, providers: Sequence[str], slots: int, play_line: Callable[[], Coroutine[Any, Any, None]]
+    runner: str, offer: Offer, slots: int, play_line: Callable[[], Coroutine[Any, Any, None]]
 ) -> AsyncIterator[asyncio.Future[None]]:
     """Gives a future that ends if the worker does. Leaving waits for the jobs that have begun."""
     loop = asyncio.get_running_loop()
@@ -26,15 +29,37 @@ async def taking_jobs(
         hostname=runner,
         pool_cls="threads",
         concurrency=slots,
-        queues=[queue_of(provider) for provider in providers],
+        queues=[own_queue(runner), *[queue_of(name) for name in offer.names if await _is_available(offer, name)]],
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
     )
     with ThreadPoolExecutor(1, "celery") as thread:
         working = loop.run_in_executor(thread, worker.start)
+        following = asyncio.create_task(_follow_offer(worker.consumer, offer))
         try:
             yield working
         finally:
+            following.cancel()
             state.should_stop = 0  # The exit code of a warm shutdown, as Celery's own signal handler sets it.
             await working
+
+
+async def _follow_offer(consumer: Any, offer: Offer) -> None:
+    """A runner that listened for a provider that it lacks, or is still building, would swallow other runners' jobs."""
+    while True:
+        await asyncio.sleep(FOLLOW_EVERY_S)
+        # Asked again each time, since a lost connection takes with it what was waiting to be called.
+        wanted = {queue_of(name): await _is_available(offer, name) for name in offer.names}
+        consumer.call_soon(_listen, consumer, wanted)
+
+
+async def _is_available(offer: Offer, name: str) -> bool:
+    return (await offer.status(name)).available
+
+
+def _listen(consumer: Any, wanted: Mapping[str, bool]) -> None:
+    """On the worker's own thread."""
+    for queue, is_wanted in wanted.items():
+        if consumer.task_consumer and is_wanted != consumer.task_consumer.consuming_from(queue):
+            (consumer.add_task_queue if is_wanted else consumer.cancel_task_queue)(queue)

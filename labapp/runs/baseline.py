@@ -1,4 +1,8 @@
-"""The ownerless runs that give the Tradeoff page its idle-machine figures."""
+"""The ownerless runs that give the Tradeoff page its idle-machine figures.
+
+Each runner measures its own, since figures from two machines are never pooled. With no `runner`, a function here
+speaks of the lab as a whole.
+"""
 
 import json
 from collections import Counter
@@ -8,10 +12,12 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from labapp.runs import line
+from labapp.runs.ending import end_runs
 from labapp.runs.launching import Cell, start_launch
-from labapp.runs.models import UNFINISHED, UNMEASURED_OUTCOMES, Run, Start, State
+from labapp.runs.models import UNFINISHED, UNMEASURED_OUTCOMES, Heartbeat, Run, Start, State
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import PRESETS
+from sandboxes.report import ProviderStatus
 
 SLOW_START_MS = 2000
 WARM_PROVIDERS = ("docker", "gvisor")  # Warm starts are much alike, and more marks would only crowd the chart.
@@ -54,11 +60,11 @@ class Measurement(NamedTuple):
         return (self.task_name, self.start_kind) == (PLAN[0].task_name, PLAN[0].start_kind)
 
 
-def planned() -> list[Measurement]:
+def planned(runner: str = "") -> list[Measurement]:
     """Slow providers come last. The others are interleaved, so that a drift in the machine's speed hits all."""
     # One without a stage is rented, and no one asked to pay for it.
-    statuses = [status for status in line.provider_statuses() if status.available and status.has_stage]
-    slow = _slow_providers()
+    statuses = [status for status in _statuses(runner) if status.available and status.has_stage]
+    slow = _slow_providers(runner)
     plan = [
         Measurement(row.task_name, row.posture_name, status.name, row.start_kind)
         for row in PLAN
@@ -70,12 +76,18 @@ def planned() -> list[Measurement]:
     return sorted(plan, key=lambda wanted: wanted.provider in slow)
 
 
-def missing() -> list[Measurement]:
-    return _missing_from(planned())
+def _statuses(runner: str) -> list[ProviderStatus]:
+    if not runner:
+        return line.provider_statuses()
+    return [status for beat in Heartbeat.objects.filter(runner=runner) if beat.is_alive for status in beat.statuses]
 
 
-def _missing_from(plan: list[Measurement]) -> list[Measurement]:
-    made = Counter(_made().values_list(*Measurement._fields))
+def missing(runner: str = "") -> list[Measurement]:
+    return _missing_from(planned(runner), runner)
+
+
+def _missing_from(plan: list[Measurement], runner: str = "") -> list[Measurement]:
+    made = Counter(_made(runner).values_list(*Measurement._fields))
     left = []
     for wanted in plan:
         made[wanted] -= 1
@@ -84,21 +96,22 @@ def _missing_from(plan: list[Measurement]) -> list[Measurement]:
     return left
 
 
-def next_missing(tried: Counter[Measurement]) -> Measurement | None:
+def next_missing(tried: Counter[Measurement], runner: str = "") -> Measurement | None:
     """None is tried more often than it is planned, so a provider that always fails cannot keep the lab busy."""
-    plan = planned()
+    plan = planned(runner)
     untried = Counter(plan) - tried
-    return next((wanted for wanted in _missing_from(plan) if wanted in untried), None)
+    return next((wanted for wanted in _missing_from(plan, runner) if wanted in untried), None)
 
 
 @transaction.atomic
-def start_if_idle(wanted: Measurement) -> bool:
-    """False while any run is waiting or running. What another runner has measured meanwhile is not repeated."""
+def start_if_idle(wanted: Measurement, runner: str = "") -> bool:
+    """False while any run is waiting or running. Only this runner may claim the new one."""
     if Run.objects.filter(state__in=UNFINISHED, is_suspended=False).exists():
         return False
-    if wanted in missing():
+    if wanted in missing(runner):
         task, posture = TASKS[wanted.task_name], PRESETS[wanted.posture_name]
-        start_launch(None, [Cell(task, wanted.provider, wanted.posture_name, posture, start_kind=wanted.start_kind)])
+        cell = Cell(task, wanted.provider, wanted.posture_name, posture, start_kind=wanted.start_kind, runner=runner)
+        start_launch(None, [cell])
     return True
 
 
@@ -122,13 +135,22 @@ def progress() -> tuple[int, int]:
     return len(plan) - len(_missing_from(plan)), len(plan)
 
 
-def _made() -> QuerySet[Run]:
+def end_orphans() -> None:
+    """A run that waited for a runner that has died, or has lost the provider, would hold up the others' baselines."""
+    waiting = Run.objects.filter(owner=None, state=State.QUEUED).exclude(runner="")
+    for pk, runner, provider in waiting.values_list("pk", "runner", "provider"):
+        if not any(status.name == provider and status.available for status in _statuses(runner)):
+            end_runs(waiting.filter(pk=pk), "cancelled", "The runner that it was to measure can no longer play it.")
+
+
+def _made(runner: str) -> QuerySet[Run]:
     """One whose start was contended is no idle machine's, and is made again."""
-    return Run.objects.filter(_ALONE, owner=None, state=State.FINISHED).exclude(outcome__in=UNMEASURED_OUTCOMES)
+    made = Run.objects.filter(_ALONE, owner=None, state=State.FINISHED).exclude(outcome__in=UNMEASURED_OUTCOMES)
+    return made.filter(runner=runner) if runner else made
 
 
-def _slow_providers() -> set[str]:
-    firsts = _made().filter(task_name=PLAN[0].task_name, start_kind=PLAN[0].start_kind)
+def _slow_providers(runner: str) -> set[str]:
+    firsts = _made(runner).filter(task_name=PLAN[0].task_name, start_kind=PLAN[0].start_kind)
     return {
         provider
         for provider, results in firsts.values_list("provider", "results")

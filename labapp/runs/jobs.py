@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from labapp.celery import PLAY_JOB, app, queue_of
+from labapp.celery import PLAY_JOB, app, own_queue, queue_of
 from labapp.runs.models import Run
 
 logger = logging.getLogger(__name__)
@@ -16,7 +16,8 @@ def send(runs: Sequence[Run]) -> None:
     """The database is the record, so a job that cannot be sent now is left to the sweep."""
     try:
         for run in runs:
-            app.send_task(PLAY_JOB, [run.pk], queue=queue_of(run.provider), retry=False)
+            queue = own_queue(run.runner) if run.runner else queue_of(run.provider)
+            app.send_task(PLAY_JOB, [run.pk], queue=queue, retry=False)
     except (OperationalError, RedisError) as error:
         logger.warning("Could not send a job; the sweep will: %s", error)
 

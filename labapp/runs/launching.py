@@ -34,6 +34,7 @@ class Cell:
     trial_base: str = ""
     trial_flag: str = ""
     start_kind: str = Start.COLD
+    runner: str = ""  # Set if no other may play it.
 
 
 def grid_cells(task: Task, providers: Sequence[str], postures: Mapping[str, Posture]) -> list[Cell]:
@@ -117,6 +118,7 @@ def _run(launch: Launch, course: Course | None, cell: Cell, priority: int) -> Ru
         trial_base=cell.trial_base,
         trial_flag=cell.trial_flag,
         start_kind=cell.start_kind,
+        runner=cell.runner,
         priority=priority,
     )
 

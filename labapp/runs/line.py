@@ -31,8 +31,9 @@ def provider_statuses() -> list[ProviderStatus]:
     return list(statuses.values())
 
 
-def _readiness(status: ProviderStatus) -> tuple[bool, bool]:
-    return status.available, status.preparing
+def _readiness(status: ProviderStatus) -> tuple[bool, bool, int]:
+    """One runner may keep warm pools, and another not."""
+    return status.available, status.preparing, len(status.start_kinds)
 
 
 def notices() -> list[str]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from labapp.runs import jobs, line
+from labapp.runs import baseline, jobs, line
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Heartbeat, Run, State
 from labapp.runs.quotas.holding import release_held
@@ -21,6 +21,7 @@ RUNNER_RETURNS_IN = timedelta(minutes=15)
 def sweep() -> None:
     _end_expired()
     _end_stranded()
+    baseline.end_orphans()
     release_held()
     _send_lost_jobs()
 

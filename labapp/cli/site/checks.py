@@ -20,6 +20,9 @@ from sandboxes.policy.posture import InputError
 MIN_SECRET_KEY_LENGTH = 32
 ANSWER_WAIT_S = 30
 RETRY_S = 0.5
+# One machine writes a lease or a heartbeat by its own clock, and another judges it. A heartbeat has 12 s to spare.
+MAX_CLOCK_GAP_S = 5
+LIMIT_AND_CLOCK = "select current_setting('max_connections')::int, extract(epoch from clock_timestamp())::float"
 
 
 class _NoAnswer(Exception):
@@ -90,7 +93,9 @@ def _ask_postgres(connections: int) -> None:
             raise _NoAnswer(f"nothing takes connections at {entry['HOST'] or 'its socket'}:{entry['PORT'] or 5432}")
         with psycopg.connect(target) as connection:
             encoding = connection.info.parameter_status("server_encoding")
-            [(allowed,)] = connection.execute("select current_setting('max_connections')::int")
+            asked_at = time.time()
+            [(allowed, clock_s)] = connection.execute(LIMIT_AND_CLOCK)
+            _check_clock(clock_s, asked_at, time.time())
     except psycopg.Error as error:
         raise InputError({"DATABASE_URL": str(error).partition("\n")[0]}) from None
     if encoding != "UTF8":
@@ -98,6 +103,12 @@ def _ask_postgres(connections: int) -> None:
     if connections > allowed:
         reason = f"that many need {connections} connections, and the database's max_connections is {allowed}"
         raise InputError({"workers": reason})
+
+
+def _check_clock(database_s: float, asked_at: float, answered_at: float) -> None:
+    if not asked_at - MAX_CLOCK_GAP_S < database_s < answered_at + MAX_CLOCK_GAP_S:
+        gap = f"{abs(answered_at - database_s):.0f} s {'ahead of' if answered_at > database_s else 'behind'}"
+        raise CommandError(f"This machine's clock is {gap} the database's. Keep both set by NTP, then try again.")
 
 
 def _ask_redis() -> None:

@@ -14,6 +14,7 @@ from labapp.cli.console import CommandError, progress
 from labapp.cli.folders import open_data_dir
 from labapp.cli.site import checks
 from labapp.cli.site.programs import RUNNER, role_environment
+from labapp.cli.site.runner_name import check_is_unused, claim_name
 from labapp.cli.stopping import exit_when_stopped
 from labapp.schema import NEWER_SCHEMA, Schema, compare_schema
 from sandboxes.machine.layout import is_root
@@ -27,29 +28,28 @@ def serve_runner() -> NoReturn:
     checks.check_all(stores.postgres_settings, stores.redis_url, checks.check_runner_settings)
     if not is_root():
         progress(f"Comparing sandboxes needs root: {sudo_lab_command()} runner. Without it, it offers wasm alone.")
-    os.environ.update(role_environment("runner"), LAB_DATA_DIR=str(open_data_dir()))
+    data_dir = open_data_dir()
+    name = claim_name(data_dir)
+    os.environ.update(role_environment("runner"), LAB_DATA_DIR=str(data_dir), LAB_RUNNER_NAME=name)
     checks.reach_postgres()
     checks.reach_redis()
     needs.provide_for_sandboxes()
     django.setup()
-    _wait_for_schema()
+    try:
+        _wait_for_schema()
+        check_is_unused(name, data_dir)
+    except Error as error:
+        raise CommandError(f"The database at DATABASE_URL could not be read: {error}") from None
+    connection.close()
+    progress(f"Starting the runner {name}")
     os.execv(sys.executable, RUNNER)
 
 
 def _wait_for_schema() -> None:
     """Only `./lab web` migrates, so that an upgrade has one order."""
-    if _schema() is Schema.OLDER:
+    if compare_schema() is Schema.OLDER:
         progress(f"Waiting for {lab_command()} web, of this version, to prepare the database")
-    while (schema := _schema()) is Schema.OLDER:
+    while (schema := compare_schema()) is Schema.OLDER:
         time.sleep(SCHEMA_CHECK_EVERY_S)
     if schema is Schema.NEWER:
         raise CommandError(NEWER_SCHEMA)
-
-
-def _schema() -> Schema:
-    try:
-        return compare_schema()
-    except Error as error:
-        raise CommandError(f"The database at DATABASE_URL could not be read: {error}") from None
-    finally:
-        connection.close()

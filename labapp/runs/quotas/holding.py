@@ -21,7 +21,7 @@ def release_held() -> None:
 def _within_limits() -> list[Run]:
     """The runs that would be open if there were slots for all: the open ones, and then the line in its order."""
     unfinished = Run.objects.filter(state__in=UNFINISHED).exclude(owner=None)
-    runs = list(unfinished.only("owner", "course", "provider", "priority", "state", "held_for"))
+    runs = list(unfinished.only("owner", "course", "provider", "priority", "state", "held_for", "runner"))
     limits = {course.pk: course.limits for course in Course.objects.filter(pk__in={run.course_id for run in runs})}
     defaults, fitting = default_limits(), []
     by_owner: Counter[int | None] = Counter()

@@ -157,7 +157,7 @@ def test_a_lone_write_waits_its_turn_and_readers_do_not(course, monkeypatch):
 
 
 def test_a_process_that_freezes_in_its_turn_is_cut_off(course, monkeypatch):
-    monkeypatch.setattr(base, "TAKE_TURN", base.TAKE_TURN.replace("'10s'", "'50ms'"))
+    monkeypatch.setattr(base, "TAKE_TURN", base.TAKE_TURN.replace("'1h'", "'50ms'"))
     with in_another_turn():
         monkeypatch.undo()
         assert Course.objects.update(title="After the frozen one") == 1

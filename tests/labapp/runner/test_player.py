@@ -57,6 +57,12 @@ async def test_a_bad_row_is_refused(player, run, change, named):
     assert f"The runner refused it. {named}" in run.results
 
 
+async def test_a_runner_with_no_pool_starts_a_warm_run_cold(player, run):
+    await Run.objects.aupdate(start_kind="warm")
+    run = await played(player, run)
+    assert (run.outcome, run.started_as) == ("completed", "cold")
+
+
 async def test_the_floor_is_checked_again(player, run):
     await Launch.objects.aupdate(via_proxy=True)
     assert "cannot take custom code" in (await played(player, run)).report.reason
