@@ -1,6 +1,7 @@
 // Keeps a page current: events over a websocket, and the server-rendered #live part by fetching it again.
 
 const ALL_SENT = 4000;
+const TOO_MANY = 4001;
 const MAX_RETRY_MS = 5000;
 const MIN_REFRESH_GAP_MS = 400;
 // Places in line and the runner's notices change with no event of these runs. A page far back in line names a longer gap.
@@ -29,7 +30,8 @@ export function followEvents(cursors, onEvents, failures = 0) {
   };
   socket.onclose = async ({ code }) => {
     if (code === ALL_SENT) return;
-    status.textContent = "Reconnecting…";
+    status.textContent = code === TOO_MANY ? "You have too many live pages open. Close some." : "Reconnecting…";
+    if (code === TOO_MANY) await pause(MAX_RETRY_MS);
     // The jitter keeps a class from coming back all at once.
     await pause(Math.min(MAX_RETRY_MS, 250 * 2 ** failures) * (0.5 + Math.random() / 2));
     followEvents(cursors, onEvents, failures + 1);

@@ -3,6 +3,7 @@ import { FitAddon } from "../vendor/xterm/addon-fit-0.11.0.js";
 import { Terminal } from "../vendor/xterm/xterm-6.0.0.js";
 
 const ENDED = 4000;
+const TOO_MANY = 4001;
 const MAX_RETRY_MS = 5000;
 const MAX_SIDE = 500;
 const MIN_WIDTH_PX = 120; // Any narrower, even for a moment, and the lines on the screen are mangled for good.
@@ -64,6 +65,7 @@ export class Screen {
     this.#socket.onmessage = ({ data }) => {
       const frame = JSON.parse(data);
       if (frame.refused) return this.#refuse(frame.refused);
+      if (isFirst && failures) this.#refuse("");
       if (isFirst) this.#sendSize();
       [isFirst, failures] = [false, 0];
       this.#draw(frame);
@@ -72,6 +74,7 @@ export class Screen {
       if (code === ENDED) this.#seat.dataset.state = "ended";
       if (this.#seat.dataset.state === "ended") return;
       this.#seat.dataset.state = "starting";
+      if (code === TOO_MANY) this.#refuse("You have too many live pages open. Close some.");
       setTimeout(() => this.#connect(failures + 1), Math.min(MAX_RETRY_MS, 250 * 2 ** failures));
     };
   }
