@@ -123,7 +123,8 @@ class Run(models.Model):
         ordering = ("pk",)
         indexes = (
             models.Index(fields=["state", "priority", "id"], name="run_line"),
-            models.Index(fields=["owner", "provider", "-id"], name="run_latest_by_provider"),
+            models.Index(fields=["owner", "state", "provider", "-id"], name="run_owners_latest"),
+            models.Index(fields=["finished_at"], condition=models.Q(outcome="lab_error"), name="run_lab_errors"),
             # It holds all that a day's sum reads, so that the sum opens no row.
             models.Index(fields=["course", "started_at", "owner", "charged_cpu_s"], name="run_charges"),
         )
