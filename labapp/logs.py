@@ -7,8 +7,9 @@ import os
 import re
 import sys
 import threading
+from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from pythonjsonlogger.json import JsonFormatter
 
@@ -16,10 +17,9 @@ HIDDEN = "[hidden]"
 # A shorter value may be an ordinary word. It is still hidden where an address holds it.
 MIN_SECRET_CHARS = 8
 _SECRET_NAME = re.compile("SECRET|PASSWORD|TOKEN|_KEY")
-_URL_PASSWORD = re.compile(r"(://[^\s:/]{0,200}:)(\S{1,500})(?=@)")
 # The first group of each stays.
 _SECRET_PLACES = (
-    _URL_PASSWORD,
+    re.compile(r"(://[^\s:/]{0,200}:)\S{1,500}(?=@)"),
     re.compile(r"((?:/|%2F)(?:join|link)(?:/|%2F))[^/?'\"\n]+", re.IGNORECASE),
     re.compile(r"(\b(?:password|secret|token|client_secret|access_token)=|[?&](?:code|state)=)[^\s&'\"]+"),
 )
@@ -38,8 +38,10 @@ def _known_secrets() -> set[str]:
     for name, value in os.environ.items():
         if _SECRET_NAME.search(name):
             found.add(value.strip())
-        elif url := _URL_PASSWORD.search(value):
-            found |= {url[2], unquote(url[2])}
+        elif "://" in value:
+            with suppress(ValueError):
+                password = urlsplit(value).password or ""
+                found |= {password, unquote(password)}
     return {secret for secret in found if len(secret) >= MIN_SECRET_CHARS}
 
 

@@ -18,7 +18,8 @@ _package = Path(__file__).resolve().parent
 ASSETS_DIR = _package if (_package / "templates").is_dir() else _package.parent
 
 LAB_DATA_DIR = Path(env.str("LAB_DATA_DIR", "") or "/var/lib/sandbox-lab")
-LAB_REDIS_URL: str = env.str("LAB_REDIS_URL", "") or "redis://127.0.0.1:0/0"  # No server can have port 0.
+# Unset, it leads nowhere. Port 0 would not do: Celery reads it as Redis's usual port.
+LAB_REDIS_URL: str = env.str("LAB_REDIS_URL", "") or "redis://127.0.0.1:1/0"
 LAB_CUSTOM_CODE_FLOOR: bool = env.str("LAB_CUSTOM_CODE_FLOOR", "").strip().lower() != "off"
 LAB_BASELINE: bool = env.str("LAB_BASELINE", "").strip().lower() != "off"
 LAB_KEEP_EVENTS_DAYS = keep_events_days()
