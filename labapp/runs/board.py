@@ -57,7 +57,8 @@ class Tile:
     @property
     def start_time(self) -> str:
         """As in "310 ms (restored, emulated)"."""
-        return duration(self.run.report.cold_start_ms) + (f" ({', '.join(self.run.tags)})" if self.run.tags else "")
+        tags = self.run.tags + ["contended"] * bool(self.run.report.overlapped)
+        return duration(self.run.report.cold_start_ms) + (f" ({', '.join(tags)})" if tags else "")
 
     @cached_property
     def attacks(self) -> list[blast.Attack]:

@@ -14,7 +14,6 @@ from sandboxes.policy.posture import Posture
 from sandboxes.report import EMULATED, Outcome, ProviderStatus, Report
 
 LAST_OUTPUT_LINES, LAST_OUTPUT_CHARS = 5, 240
-CONTENDED = "contended"
 
 
 class Launch(models.Model):
@@ -164,7 +163,7 @@ class Run(models.Model):
     def tags(self) -> list[str]:
         """What sets its figures apart from those of an ordinary start."""
         start = "" if self.start_kind == Start.COLD else self.started_as
-        return [word for word in (start, self.report.qualifier, CONTENDED if self.report.overlapped else "") if word]
+        return [word for word in (start, self.report.qualifier) if word]
 
     @property
     def breaches(self) -> int:
