@@ -33,7 +33,8 @@ EARLIER_SHOWN = 5
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
-@csp_update({"style-src": ["'unsafe-inline'"]})  # xterm writes style elements, and takes no nonce.
+# xterm writes style elements, and takes no nonce.
+@csp_update({"style-src": ["'unsafe-inline'"]})  # type: ignore[arg-type]
 def page(request: SignedInRequest) -> HttpResponse:
     data = request.POST if request.method == "POST" else None
     form = TerminalForm(data, user=request.user, via_proxy=came_through_proxy(request))

@@ -22,5 +22,5 @@ def tables_after(migrations: Collection[MigrationKey], holder: str) -> dict[str,
     loader = MigrationLoader(None)
     if any(key not in loader.graph.nodes for key in migrations):
         raise BackupError(f"A later version of Sandbox Lab made {holder}. Upgrade to that version first.")
-    state = loader.project_state(list(migrations))  # type: ignore[arg-type]
+    state = loader.project_state(list(migrations))
     return {model._meta.db_table: model for model in state.apps.get_models(include_auto_created=True)}

@@ -58,7 +58,7 @@ class Progress:
 
 
 @require_safe
-@csp_update({"style-src": PLOTLY_STYLES})
+@csp_update({"style-src": PLOTLY_STYLES})  # type: ignore[arg-type]
 def tradeoff(request: SignedInRequest) -> HttpResponse:
     courses = _courses_of(request.user)
     course = _chosen_course(request, courses)
