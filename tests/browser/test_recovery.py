@@ -2,8 +2,6 @@
 
 import os
 import signal
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -12,31 +10,13 @@ from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.layout import Layout
 from tests.browser import steps
 from tests.live import Site, wait_for
+from tests.programs import program
 
 
 @pytest.fixture(scope="module")
 def site(new_data_dir):
     with Site(new_data_dir()) as running:
         yield running
-
-
-def descendants(pid):
-    with suppress(FileNotFoundError, ProcessLookupError):
-        for thread in Path(f"/proc/{pid}/task").iterdir():
-            for child in map(int, (thread / "children").read_text().split()):
-                yield child
-                yield from descendants(child)
-
-
-def program(site, word):
-    """The pid of the site's own program with `word` in its command, and not of what confines it."""
-
-    def matches(pid):
-        with suppress(FileNotFoundError, ProcessLookupError):
-            command = Path(f"/proc/{pid}/cmdline").read_text()
-            return word in command and not command.startswith("bwrap")
-
-    return wait_for(lambda: next(filter(matches, descendants(site.process.pid)), None), word)
 
 
 def watch_a_ticker(page):
