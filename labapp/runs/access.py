@@ -1,12 +1,12 @@
 """Who may see a run, and who may cancel it. Pages, downloads and websockets all ask here."""
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from labapp.accounts.models import User
-from labapp.courses.models import student_seats_seen_by, students_of
+from labapp.courses.models import student_seats_seen_by
 from labapp.runs.models import Launch, Run
 
 
@@ -14,8 +14,7 @@ def _of_their_students(user: User) -> Q:
     """Launched under the course in which they teach its owner, or under none before the owner was dropped."""
     seats = student_seats_seen_by(user).filter(user=OuterRef("owner"))
     seats_then = seats.filter(Q(dropped_at=None) | Q(dropped_at__gt=OuterRef("launch__created_at")))
-    is_theirs = Q(Exists(seats.filter(course=OuterRef("course")))) | Q(Exists(seats_then), course=None)
-    return Q(owner__in=students_of(user)) & is_theirs  # The first half adds only the use of an index.
+    return Q(Exists(seats.filter(course=OuterRef("course")))) | Q(Exists(seats_then), course=None)
 
 
 def visible_runs(user: User) -> QuerySet[Run]:
@@ -24,9 +23,14 @@ def visible_runs(user: User) -> QuerySet[Run]:
 
 
 def launches_in_history(user: User) -> QuerySet[Launch]:
-    return Launch.objects.filter(
-        Q(owner=user) | Q(pk__in=Run.objects.filter(_of_their_students(user)).values("launch"))
-    )
+    """Naming the owners lets an index find each one's newest, so that only those are checked."""
+    students = set(student_seats_seen_by(user).exclude(user=None).values_list("user", flat=True))
+    if not students:
+        return Launch.objects.filter(owner=user)
+    # Not an Exists, which PostgreSQL may work out for every run at once.
+    seen = Subquery(Run.objects.filter(_of_their_students(user), launch=OuterRef("pk")).order_by().values("pk")[:1])
+    launches = Launch.objects.filter(owner__in=[user.pk, *students]).alias(seen_run=seen)
+    return launches.filter(Q(owner=user) | Q(seen_run__isnull=False))
 
 
 def access_run(user: User, pk: int) -> Run:

@@ -28,6 +28,7 @@ from sandboxes.policy.posture import InputError
 from sandboxes.policy.trials import flag_trials
 
 LAUNCHES_PER_PAGE = 25
+LAST_HISTORY_PAGE = 1_000_000
 _FORM_FACTS = {
     "code_limit_kb": ceilings.CODE_BYTES // 1024,
     "trials": len(flag_trials()),
@@ -146,12 +147,23 @@ def repeat(request: SignedInRequest, launch: Launch, runs: Sequence[Run], back_t
 
 @require_safe
 def history(request: SignedInRequest) -> HttpResponse:
+    """It reads one launch past the page, to know whether there is another. A count would read them all."""
+    number = _page_number(request.GET.get("page", ""))
+    newest = launches_in_history(request.user).order_by("-pk").values_list("pk", flat=True)
+    page = Paginator(list(newest[: number * LAUNCHES_PER_PAGE + 1]), LAUNCHES_PER_PAGE).get_page(number)
     launches = (
-        launches_in_history(request.user)
+        Launch.objects.filter(pk__in=list(page))
         .select_related("owner")
         .prefetch_related(Prefetch("runs", Run.objects.defer("details")))
         .defer("tasks")
         .order_by("-pk")
     )
-    page = Paginator(launches, LAUNCHES_PER_PAGE).get_page(request.GET.get("page"))
-    return render(request, "runs/history.html", {"page": page, "teaches": students_of(request.user).exists()})
+    context = {"page": page, "launches": launches, "teaches": students_of(request.user).exists()}
+    return render(request, "runs/history.html", context)
+
+
+def _page_number(asked: str) -> int:
+    try:
+        return min(max(int(asked), 1), LAST_HISTORY_PAGE)
+    except ValueError:
+        return 1

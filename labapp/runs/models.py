@@ -1,5 +1,5 @@
 import json
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from django.db import models
 from django.urls import reverse
@@ -63,6 +63,12 @@ def _last_output(report: Report) -> str:
     text = "\n".join(filter(None, [report.stdout.rstrip(), report.stderr.rstrip()]))
     kept = "\n".join(text[-LAST_OUTPUT_CHARS:].split("\n")[-LAST_OUTPUT_LINES:])
     return kept if kept == text else f"…{kept}"
+
+
+@lru_cache(maxsize=256)
+def _parsed_posture(text: str) -> Posture:
+    """A page reads hundreds of runs, and they have a few postures between them."""
+    return Posture.parse(json.loads(text))
 
 
 class State(models.TextChoices):
@@ -175,7 +181,7 @@ class Run(models.Model):
 
     @cached_property
     def posture(self) -> Posture:
-        return Posture.parse(self.posture_values)
+        return _parsed_posture(json.dumps(self.posture_values))
 
     @cached_property
     def report(self) -> ReportSoFar:

@@ -8,6 +8,7 @@ from labapp.runs.models import UNMEASURED_OUTCOMES, Launch, Run, State
 LOOKED_AT = 5000
 PER_PROVIDER = 200
 PER_STUDENT = 10  # On each provider, so that one keen student is not the class.
+SAMPLE_COLUMNS = ("task_name", "provider", "posture_values", "runner", "outcome", "results")
 
 
 def class_runs(course: Course) -> list[Run]:
@@ -24,4 +25,4 @@ def class_runs(course: Course) -> list[Run]:
             by_provider[provider] += 1
             by_student[owner, provider] += 1
             chosen.append(pk)
-    return list(Run.objects.filter(pk__in=chosen).defer("details").order_by("-pk"))
+    return list(Run.objects.filter(pk__in=chosen).only(*SAMPLE_COLUMNS).order_by("-pk"))

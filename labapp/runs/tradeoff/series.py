@@ -5,14 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple, get_args
 
 from labapp.accounts.models import User
 from labapp.charts.marks import Axis, Spread
 from labapp.courses.models import Course
 from labapp.runs.models import UNMEASURED_OUTCOMES, Launch, Run, Start, State
-from labapp.runs.tradeoff.class_runs import class_runs
+from labapp.runs.tradeoff.class_runs import SAMPLE_COLUMNS, class_runs
 from sandboxes.catalogue import PROBES, TASKS
+from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import PRESETS
 from sandboxes.report import EMULATED, KernelExposure, ProviderStatus, Verdict, Workload
 
@@ -136,10 +138,15 @@ def measured_series(viewer: User, statuses: Sequence[ProviderStatus], course: Co
 
 
 def _latest_runs(owner: User | None) -> list[Run]:
-    runs = Run.objects.filter(owner=owner).exclude(launch__kind=Launch.Kind.TERMINAL)
-    usable = runs.filter(state=State.FINISHED).exclude(outcome__in=UNMEASURED_OUTCOMES).defer("details")
-    providers = runs.order_by().values_list("provider", flat=True).distinct()
-    return [run for name in providers for run in usable.filter(provider=name).order_by("-pk")[:RUNS_PER_PROVIDER]]
+    """It hops from one provider to the next in the index. DISTINCT would walk all the owner's runs."""
+    finished = Run.objects.filter(owner=owner, state=State.FINISHED)
+    usable = finished.exclude(outcome__in=UNMEASURED_OUTCOMES).exclude(launch__kind=Launch.Kind.TERMINAL)
+    providers = finished.order_by("provider").values_list("provider", flat=True)
+    runs: list[Run] = []
+    name: str | None = ""
+    while name := providers.filter(provider__gt=name).first():
+        runs += usable.filter(provider=name).only(*SAMPLE_COLUMNS).order_by("-pk")[:RUNS_PER_PROVIDER]
+    return runs
 
 
 def _kind(run: Run) -> Kind:
@@ -147,15 +154,16 @@ def _kind(run: Run) -> Kind:
     return Kind(run.provider, report.start_kind, run.runner, report.provider_version, report.provider_mode)
 
 
-def _preset(run: Run) -> str | None:
+@lru_cache(maxsize=256)
+def _preset(posture: Posture) -> str | None:
     """By its values: a posture's name proves nothing."""
-    return next((name for name in COMPARED_POSTURES if not run.posture.differences(PRESETS[name])), None)
+    return next((name for name in COMPARED_POSTURES if not posture.differences(PRESETS[name])), None)
 
 
 def _workloads_ms(run: Run) -> dict[str, float]:
     """Only under `open`, so that a slow-down is the provider's and not a cap's."""
     timings = {str(name): ms for name, ms in run.report.workloads_ms.items() if ms > 0}
-    return timings if timings and _preset(run) == "open" else {}
+    return timings if timings and _preset(run.posture) == "open" else {}
 
 
 def _reference_timings(samples: Iterable[_Sample]) -> dict[str, dict[str, float]]:
@@ -183,7 +191,7 @@ def _series(
     for run, source in by_kind[kind]:
         for cost, value in _costs(run, reference_ms).items():
             series.samples.setdefault(source, {}).setdefault(cost, []).append(value)
-        if posture := _preset(run):
+        if posture := _preset(run.posture):
             series.exposure = _wider(series.exposure, run.report.kernel_exposure)
             if containment := _containment(run):
                 series.containment.setdefault(posture, containment)

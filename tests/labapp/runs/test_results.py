@@ -179,9 +179,13 @@ def test_the_history_does_not_count_silence_as_safety(client, make_run, student)
 def test_the_history_has_pages_and_a_fixed_cost(client, make_run, student, django_assert_max_num_queries):
     runs = [make_run(student) for _ in range(26)]
     client.force_login(student)
-    with django_assert_max_num_queries(6):
-        assert len(client.get("/history/").context["page"]) == 25
-    assert list(client.get("/history/?page=999").context["page"]) == [runs[0].launch]
+    with django_assert_max_num_queries(8):
+        assert len(client.get("/history/").context["launches"]) == 25
+    for last in ("2", "999", "9" * 30):
+        answer = client.get("/history/", {"page": last})
+        assert (list(answer.context["launches"]), "Older" in answer.text) == ([runs[0].launch], False)
+    for first in ("", "1", "0", "x"):
+        assert 'href="?page=2">Older' in client.get("/history/", {"page": first}).text
 
 
 @pytest.mark.parametrize(("posture", "not_enforced"), [("open", ()), ("defensive", ("harness",))])
