@@ -187,5 +187,6 @@ LOGGING = {
         "labapp": {"level": "INFO"},
         "django.request": {"level": "ERROR"},
         "uvicorn": {"level": "INFO", "handlers": [], "propagate": True},  # In place of its own handler.
+        "uvicorn.access": {"handlers": [], "propagate": False},  # Naming its parent undoes --no-access-log.
     },
 }
