@@ -29,7 +29,7 @@ def without_secrets(text: str) -> str:
     for secret in sorted(_known_secrets(), key=len, reverse=True):
         text = text.replace(secret, HIDDEN)
     for place in _SECRET_PLACES:
-        text = place.sub(rf"\1{HIDDEN}", text)
+        text = place.sub(lambda found: found[1] + HIDDEN, text)
     return text
 
 
@@ -62,6 +62,7 @@ class JsonLines(JsonFormatter):
 def configure(config: dict[str, Any]) -> None:
     """Warnings and uncaught exceptions go to the log too, unless something else has already taken them."""
     logging.config.dictConfig(config)
+    logging.raiseExceptions = False  # Its report of a record that it could not write has the record, secrets and all.
     logging.captureWarnings(True)
     if sys.excepthook is sys.__excepthook__:
         sys.excepthook = _log_uncaught

@@ -59,6 +59,9 @@ def _make_tables(migrations: list[MigrationKey]) -> None:
 
 @transaction.atomic
 def _fill(tables: Mapping[str, type[models.Model]], lines: Iterator[str]) -> None:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("set constraints all deferred")  # A migration that adds a key makes it immediate.
     loaded_rows, expected_rows = 0, None
     for part in map(json.loads, lines):
         if "table" in part:
