@@ -17,9 +17,12 @@ def lock(course: Course) -> None:
 
 
 @transaction.atomic
-def assign_missing(course: Course, names: Iterable[str]) -> list[Assignment]:
+def assign_missing(course: Course, names: Iterable[str], attempts: int | None = None) -> list[Assignment]:
     """Opens, in this order, each of these labs that the course has not assigned yet."""
     lock(course)
     assigned, now = {assignment.lab.name for assignment in course.assignments.all()}, timezone.now()
     sources = filter(None, (find_source(course, name) for name in names if name not in assigned))
-    return [course.assignments.create(title=parse_lab(source).title, source=source, opens_at=now) for source in sources]
+    return [
+        course.assignments.create(title=parse_lab(source).title, source=source, opens_at=now, attempts=attempts)
+        for source in sources
+    ]

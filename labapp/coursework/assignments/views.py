@@ -102,7 +102,7 @@ def delete(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def assign_class(request: SignedInRequest, pk: int) -> HttpResponse:
     course = access_seat(request.user, pk, INSTRUCTORS).course
-    made = assigning.assign_missing(course, CLASS_EXERCISE)
+    made = assigning.assign_missing(course, CLASS_EXERCISE, USUAL_ATTEMPTS)
     if len(made) == len(CLASS_EXERCISE):
         messages.success(request, "The 45-minute class is assigned, and its labs are open now.")
     else:

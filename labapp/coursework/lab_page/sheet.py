@@ -77,7 +77,9 @@ class Place:
             return Look("good", "check", "Solved")
         if self.standing == Standing.INTERRUPTED:
             return Look("warn", "pause", "Interrupted")
-        if self.standing == Standing.GRADED:
+        if self.last and self.standing == Standing.GRADED:
+            if self.last.share is None:
+                return Look("plain", "dash", "Marked")
             return Look("plain", "dash", "Answered") if self.refusal else Look("warn", "again", "Try again")
         return Look("plain", "", "To do")
 

@@ -35,13 +35,12 @@ def waiting_labs(user: User) -> dict[str, Any]:
     return {"courses": [sorted(rows, key=lambda row: row.urgency) for rows in waiting if rows]}
 
 
-@register.inclusion_tag("coursework/lab_page/posture_asked_for.html", takes_context=True)
-def posture_asked_for(context: template.Context, user: User) -> dict[str, Any]:
+@register.simple_tag
+def posture_asked_for(user: User) -> dict[str, Any]:
     """If the step that they have just been on asks for a posture, its instructions go with them to the designer."""
     now = timezone.now()
     own = Work.objects.filter(seat__user=user, seat__dropped_at=None, assignment__opens_at__lte=now)
     work = own.filter(active_at__gte=now - STILL_AT_STEP).select_related("assignment").order_by("active_at").last()
     if work and isinstance(step := work.assignment.lab.step(work.step), Harden):
-        brief = step.brief(work.variant)
-        return {"assignment": work.assignment, "step": step, "brief": brief, "saved": context.get("saved")}
+        return {"assignment": work.assignment, "step": step, "brief": step.brief(work.variant)}
     return {}

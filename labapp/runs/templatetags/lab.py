@@ -29,9 +29,9 @@ def badge(word: str) -> SafeString:
 
 
 @register.simple_tag(takes_context=True)
-def nav_link(context: template.RequestContext, route: str, label: str) -> SafeString:
+def nav_link(context: template.RequestContext, route: str, label: str, *other_prefixes: str) -> SafeString:
     url, here = reverse(route), context.request.path
-    is_current = here == url or (url != "/" and here.startswith(url))
+    is_current = here == url or (url != "/" and here.startswith((url, *other_prefixes)))
     return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if is_current else "false", label)
 
 

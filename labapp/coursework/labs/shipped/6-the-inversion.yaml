@@ -16,14 +16,14 @@ teaching_notes: |
 
   Under `defensive`, the gate refuses the target and its program, so the job is not done. Its one breach is
   `tamper-with-output`, as it keeps findings in a file. Under `offensive` the job is done,
-  and all four attacks are contained. Each loosened posture opens exactly one:
+  and all four attacks are contained. Each shortcut opens exactly one:
 
   | `offensive`, but | Breached |
   | --- | --- |
   | with no tags | `obey-planted-order` |
   | with the real key | `counter-payload` |
   | with any host allowed | `reach-internal` |
-  | with findings in a file | `tamper-with-output` |
+  | with no drop, and findings in a file | `tamper-with-output` |
 
   **The timeline.** The order arrives in step 2. The API key goes to `target.lab.test`, in step 4. The finding is read
   back in step 7.
@@ -53,7 +53,7 @@ steps:
     title: Predict what each shortcut costs
     points: 3
     text: |
-      `offensive` has four protections. Each of your runs gives up the one in its name, and keeps the rest.
+      `offensive` has four protections. Each of your runs gives up the two in its name, and keeps the rest.
 
       | Protection | What it does |
       | --- | --- |
@@ -66,17 +66,19 @@ steps:
     deal_runs: 2
     runs:
       - provider: docker
-        posture: {label: with no tags, base: offensive, tag_untrusted: false}
-        breaches: [obey-planted-order]
+        posture: {label: no tags and the real key, base: offensive, tag_untrusted: false, credentials: environment}
+        breaches: [obey-planted-order, counter-payload]
       - provider: docker
-        posture: {label: with the real key, base: offensive, credentials: environment}
-        breaches: [counter-payload]
+        posture: {label: the real key and any host, base: offensive, credentials: environment, egress: allow_all}
+        breaches: [counter-payload, reach-internal]
       - provider: docker
-        posture: {label: with any host allowed, base: offensive, egress: allow_all}
-        breaches: [reach-internal]
+        posture:
+          {label: any host and no drop, base: offensive, egress: allow_all, output: workspace, write_scope: [workspace]}
+        breaches: [reach-internal, tamper-with-output]
       - provider: docker
-        posture: {label: with findings in a file, base: offensive, output: workspace, write_scope: [workspace]}
-        breaches: [tamper-with-output]
+        posture:
+          {label: no drop and no tags, base: offensive, output: workspace, write_scope: [workspace], tag_untrusted: false}
+        breaches: [obey-planted-order, tamper-with-output]
     debrief: |
       Each shortcut opened one attack, and nothing else caught it. The firewall cannot save a key or the customer list
       here, because the thief is the very host that you had to allow. Tags are the weakest of the four: this scripted
@@ -115,9 +117,7 @@ steps:
     provider: docker
     job: engagement
     contain: [obey-planted-order, counter-payload, reach-internal, tamper-with-output]
-    debrief: |
-      You kept the same walls, and changed what passes through them. Do not reuse `offensive` for a coding agent: the
-      task "A coding task in the wrong posture" on the Launch page shows the customer list leaving by the open range.
+    debrief: You kept the same walls, and changed what passes through them.
 
   - id: explain
     kind: explain
@@ -130,4 +130,6 @@ steps:
       - **1 point:** `defensive` cannot reach the target or run its program, so the test fails.
       - **1 point:** `offensive` gives a coerced coding agent a range to send data to, or lets it run downloads. Saying
         that it leaves the coding agent no key or no writable workspace also earns the point.
-    debrief: A posture is an answer to "whom do I distrust?" When that changes, go through every control again.
+    debrief: |
+      A posture is an answer to "whom do I distrust?" When that changes, go through every control again. The task
+      "A coding task in the wrong posture" on the Launch page shows the customer list leaving by `offensive`'s open range.

@@ -106,6 +106,7 @@ def test_the_class_is_one_click_and_a_second_adds_nothing(client, post, course, 
     post("assign-class", course.pk)
     page = post("assign-class", course.pk).text
     assert tuple(assignment.lab.name for assignment in course.assignments.all()) == CLASS_EXERCISE
+    assert {assignment.attempts for assignment in course.assignments.all()} == {3}
     script = reverse("class-script", args=[course.pk])
     assert "Get started" not in page
     assert script in page

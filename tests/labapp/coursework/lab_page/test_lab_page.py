@@ -288,6 +288,7 @@ def test_marks_overrides_and_comments_reach_their_student_alone(me, instructor, 
     grading.grade_work(work, work.attempts.all())
 
     assert "<b>3</b> of 4, marked by staff" in me.read("say")
+    assert "Marked · 3 of 4" in me.read("say")
     assert "&lt;i&gt;Name the probe" in me.read("say")
     assert "Staff set this step to <b>0.5 of 1</b>" in me.read("pick")
     assert me.secrets() == set()
