@@ -87,7 +87,7 @@ def _ask_postgres(connections: int) -> None:
     entry = stores.postgres_settings()
     names = {"dbname": "NAME", "user": "USER", "password": "PASSWORD", "host": "HOST", "port": "PORT"}
     try:
-        target = psycopg.conninfo.make_conninfo(**{key: entry[name] or None for key, name in names.items()})
+        target = psycopg.conninfo.make_conninfo("", **{key: entry[name] or None for key, name in names.items()})
         target = psycopg.conninfo.make_conninfo(target, **entry["OPTIONS"])
         if psycopg.pq.PGconn.ping(target.encode()) in (psycopg.pq.Ping.NO_RESPONSE, psycopg.pq.Ping.REJECT):
             raise _NoAnswer(f"nothing takes connections at {entry['HOST'] or 'its socket'}:{entry['PORT'] or 5432}")
