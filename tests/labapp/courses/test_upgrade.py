@@ -24,6 +24,7 @@ def test_every_row_and_right_survives():
     finally:
         MigrationExecutor(connection).migrate(executor.loader.graph.leaf_nodes())
 
+    before[0][0]["is_staff"] = True  # The first instructor becomes the administrator.
     assert rows_of(models) == before
     instructor, student = (User.objects.get(username=name) for name in ("instructor", "student"))
     assert course_of(student) == Course.objects.get()

@@ -125,7 +125,8 @@ def test_uvicorn_alone_would_keep_it(serve, run):
     kept = plain.stalled(path)
     wait_for(lambda: plain.is_blocked, "the buffers to fill")
     dropped = ours.stalled(path)
-    wait_for(lambda: was_reset(dropped) and ours.is_empty, "the reset")
+    wait_for(lambda: was_reset(dropped), "the reset")  # Reading a socket's error clears it.
+    wait_for(lambda: ours.is_empty, "it to be released")
     assert plain.is_blocked
     assert not was_reset(kept)
 
