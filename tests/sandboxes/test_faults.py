@@ -1,5 +1,6 @@
 """A fault of the lab's own is a `lab_error`, never a weaker sandbox, and the next run works."""
 
+import asyncio
 import os
 import shutil
 import signal
@@ -9,10 +10,13 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from sandboxes.catalogue import TASKS
-from sandboxes.machine import commands
+from sandboxes.machine import commands, engine
+from sandboxes.machine.errors import LabError
 from sandboxes.policy.presets import OPEN
+from sandboxes.rig import open_rig
 from sandboxes.run import run_task
 from sandboxes.runtime import Runtime
+from tests.live import wait_for
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -27,6 +31,34 @@ async def test_the_engine_comes_back_after_dying_in_a_run(runtime, play):
     assert (await run_task(runtime, TASKS["hello"], "docker", OPEN, kill_engine)).outcome == "lab_error"
     assert not list(runtime.layout.stages_dir.iterdir())
     assert (await play("honest-work")).job.done
+
+
+@pytest.mark.slow
+async def test_an_engine_that_hangs_is_replaced(runtime, play, monkeypatch):
+    machine = await runtime.ready("docker")
+
+    def hang_engine(event):
+        if event.kind == "started":
+            os.kill(machine.engine.pid, signal.SIGSTOP)
+            monkeypatch.setattr(engine, "PING_WAIT_S", 1)
+
+    report = await run_task(runtime, TASKS["hello"], "docker", OPEN, hang_engine)
+    monkeypatch.undo()
+    assert (report.outcome, report.reason) == ("lab_error", "The lab's Docker engine died during the run.")
+    assert (await play("hello")).outcome == "completed"
+
+
+async def test_a_rig_that_outlives_its_engine_is_a_lab_error_even_once_there_is_another(runtime):
+    machine = await runtime.ready("docker")
+
+    async def outlive():
+        async with open_rig(runtime, "docker", OPEN):
+            os.kill(machine.engine.pid, signal.SIGKILL)
+            await asyncio.to_thread(wait_for, lambda: not machine.engine.pid, "the engine to die")
+            await runtime.ready("docker")
+
+    with pytest.raises(LabError, match="engine died"):
+        await outlive()
 
 
 async def test_a_data_folder_may_be_where_the_engine_cannot_see(runtime):
