@@ -22,6 +22,7 @@ from labapp.runs.models import Run, State, StoredEvent
 logger = logging.getLogger(__name__)
 
 EVERY_S = 3
+IN_FLIGHT_SHARE = 0.2
 
 
 class Head(NamedTuple):
@@ -65,7 +66,7 @@ def heads_of(run_ids: Collection[int]) -> dict[int, Head]:
 
 async def _go_round() -> None:
     while True:
-        await asyncio.sleep(EVERY_S)
+        await asyncio.sleep(EVERY_S * (1 - IN_FLIGHT_SHARE))
         watchers = list(_watchers)
         asked = [(watcher.scope, set(watcher.cursors)) for watcher in watchers]
         try:
@@ -73,6 +74,8 @@ async def _go_round() -> None:
         except Error as error:
             logger.warning("Could not check the open sockets, and will try again: %s", error)
             continue
+        # What was just stored is still being announced. A socket that hears it needs no query of its own.
+        await asyncio.sleep(EVERY_S * IN_FLIGHT_SHARE)
         for watcher, heads in zip(watchers, answers, strict=True):
             watcher.review(heads)
 
