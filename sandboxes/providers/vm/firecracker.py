@@ -13,7 +13,7 @@ from sandboxes.machine.errors import LabError
 from sandboxes.machine.locks import try_lock
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.namespaces import configure_network, new_network
-from sandboxes.machine.vm.kit import KERNEL
+from sandboxes.machine.vm.kit import KERNEL, why_no_kit
 from sandboxes.monitor.syscalls import OnSyscall
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import DEFENSIVE
@@ -61,7 +61,7 @@ class Firecracker(VirtualMachine):
             find_programs()
         except LabError as error:
             reasons.append(str(error))
-        return " ".join(reasons) or super().why_unavailable()
+        return why_no_kit() or " ".join(reasons) or super().why_unavailable()
 
     async def version(self) -> str:
         return f"Firecracker {self._release}, guest {self._kit.versions[1]}" if self._kit and self.mode else ""
