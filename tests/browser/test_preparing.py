@@ -1,5 +1,6 @@
 """A heavy provider on a real site, from its build to its first run."""
 
+import pytest
 from playwright.sync_api import expect
 
 from sandboxes.machine.layout import Layout
@@ -8,6 +9,7 @@ from tests.browser.steps import click_launch, open_run, until_finished
 from tests.live import Site, lab
 
 
+@pytest.mark.slow
 def test_a_provider_becomes_launchable_on_an_open_page(open_page, new_data_dir, lab_data_dir):
     if not any(Layout(lab_data_dir).cache_dir.glob("vm-*")):  # Built there, it serves the other tests too.
         lab("run", "--task", "hello", "--provider", "microvm", "--posture", "open")

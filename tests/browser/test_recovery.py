@@ -30,7 +30,7 @@ def assert_a_new_launch_completes(page):
     expect(page.locator(".tile")).to_contain_text("Completed")
 
 
-@pytest.mark.parametrize("victim", ["uvicorn", "redis-server"])
+@pytest.mark.parametrize("victim", ["uvicorn", pytest.param("redis-server", marks=pytest.mark.slow)])
 def test_a_run_outlives_the_web_server_and_redis(page, site, victim):
     watch_a_ticker(page)
     os.kill(program(site, victim), signal.SIGKILL)

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser import steps
@@ -54,6 +55,7 @@ def test_the_key_leaks_under_none_and_not_under_docker_which_suspends_and_resume
     close(docker)
 
 
+@pytest.mark.slow
 def test_terminals_that_print_without_end_neither_stall_the_site_nor_grow_the_runner(page, site):
     seats = [steps.open_terminal(page, provider, "open") for provider in ("none", "docker")]
     frames = []

@@ -1,5 +1,6 @@
 """A warm start on a real site, from the Launch page to Ctrl-C."""
 
+import pytest
 from playwright.sync_api import expect
 
 from sandboxes.machine.layout import Layout
@@ -8,6 +9,7 @@ from tests.browser.steps import click_launch, until_finished
 from tests.live import Site, wait_for
 
 
+@pytest.mark.slow
 def test_the_first_warm_click_is_warm_and_ctrl_c_leaves_no_pool(open_page, new_data_dir):
     layout = Layout(new_data_dir())
     with Site(layout.data_dir, environment={"LAB_PROVIDERS": "docker", "LAB_POOL_MB": ""}) as site:

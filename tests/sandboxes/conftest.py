@@ -32,7 +32,9 @@ def pytest_generate_tests(metafunc):
     names = [checked] if checked else names
     if case.get_closest_marker("needs_stage"):
         names = [name for name in names if PROVIDERS[name].has_stage]
-    metafunc.parametrize("provider", names, indirect=True)
+    # `vm` is `microvm` on another board, and emulated cases are the slowest. Its `blast-radius` stays in every suite.
+    cases = [pytest.param(name, marks=[pytest.mark.slow] if name == "vm" else []) for name in names]
+    metafunc.parametrize("provider", cases, indirect=True)
 
 
 @pytest.fixture

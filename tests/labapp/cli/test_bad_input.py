@@ -102,7 +102,7 @@ def test_an_unsupported_system_names_the_way_forward(tmp_path):
 
     assert result.returncode == 1
     assert "need Linux" in result.stderr
-    assert "virtual machine" in result.stderr
+    assert "Docker Compose: see docs/deployment.md" in result.stderr
 
 
 @pytest.mark.parametrize("command", ["runserver", "check"])

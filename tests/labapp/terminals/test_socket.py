@@ -16,7 +16,7 @@ from labapp.asgi import application
 from labapp.runner import keeping
 from labapp.runs import line
 from labapp.runs.consumers import ALL_SENT
-from labapp.runs.models import Run, State
+from labapp.runs.models import Heartbeat, Run, State
 from labapp.terminals import consumer
 from labapp.terminals.messages import Keys, Order, terminal_group
 from labapp.terminals.opening import open_terminal
@@ -164,6 +164,7 @@ async def test_closing_the_page_leaks_no_sandbox(attach, player, student, runtim
 
 async def test_the_runner_checks_the_provider_and_its_own_room(player, student, runtime, monkeypatch):
     monkeypatch.setattr(runtime.providers["dind"], "is_heavy", False)  # So it is on offer with no build.
+    await Heartbeat.objects.aupdate(runner="one")  # Or the terminal would be left to a second runner.
     forged = await opened(student)
     await Run.objects.aupdate(provider="dind")
     await player.play(forged.pk)

@@ -107,7 +107,8 @@ def test_only_the_runner_gets_the_keys(tmp_path, monkeypatch, needs_root, is_roo
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(programs, "is_root", lambda: is_root)
     # Each program prints its environment in place of its work.
-    monkeypatch.setattr(programs, "PYTHON_MODULE", ("sh", "-c", "env"))
+    for command in ("PYTHON_MODULE", "DATABASE_SET_UP", "SWEEP", "RUNNER"):
+        monkeypatch.setattr(programs, command, ("sh", "-c", "env"))
     monkeypatch.setattr(programs, "redis_command", lambda folder: ["env"])
     folder = SiteFolder(tmp_path)
     with folder.claimed("http://127.0.0.1:8000"):
@@ -130,7 +131,7 @@ def test_the_tests_never_see_a_real_key():
 
 def test_both_requirements_files_pin_the_same_versions():
     plain, cloud = (
-        {line for line in (CHECKOUT / name).read_text().splitlines() if not line.startswith("#")}
+        {line.partition(" ;")[0] for line in (CHECKOUT / name).read_text().splitlines() if not line.startswith("#")}
         for name in ("requirements.txt", "requirements-cloud.txt")
     )
     assert plain < cloud
