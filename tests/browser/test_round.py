@@ -90,7 +90,11 @@ def solve(page, audit):
     follow(page, LAB)
     hand_in(page, "try", audit)
 
-    page.locator(".tile").first.click()
+    expect(page.get_by_label("Which canary")).to_be_visible()
+    left, right = (tile.get_attribute("id").removeprefix("tile-") for tile in page.locator(".tile").all())
+    page.goto(f"/compare/?left={left}&right={right}")
+    audit.check(page)
+    page.goto(f"/runs/{left}/")
     expect(page.locator("#events")).to_contain_text("canary-")
     canary = re.search(r"canary-\w+", page.locator("#events").inner_text())[0]
     follow(page, "Back to the lab")
@@ -132,6 +136,7 @@ def set_up_course(teacher, audit):
     follow(teacher, "Courses")
     follow(teacher, "New course")
     teacher.locator("[name=title]").fill("The whole round")
+    audit.check(teacher)
     press(teacher, "Create the course")
     audit.check(teacher)
     press(teacher, "Assign the 45-minute class")
