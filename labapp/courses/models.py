@@ -152,7 +152,7 @@ class RosterDraft(models.Model):
 
 
 def lock(course: Course) -> None:
-    """Until the transaction ends, no one else changes its seats. SQLite's transactions all take turns."""
+    """Until the transaction ends, no one else changes its seats, labs or assignments. On SQLite, all take turns."""
     if connection.features.has_select_for_update:
         Course.objects.select_for_update(no_key=True).get(pk=course.pk)
 

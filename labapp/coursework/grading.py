@@ -100,6 +100,13 @@ def attempts_used(step: BaseStep, attempts: Sequence[Attempt]) -> int:
     return sum(step.is_locked_once_answered or attempt.standing != Standing.INTERRUPTED for attempt in attempts)
 
 
+def before_penalty(step: BaseStep, attempt: Attempt, marks: Sequence[Mark]) -> float:
+    """A graded attempt's points: its share of the step's, or for free text, its last mark."""
+    if attempt.share is not None:
+        return attempt.share * step.points
+    return min(next((mark.points or 0 for mark in reversed(marks) if mark.attempt_id == attempt.pk), 0), step.points)
+
+
 def _by_step(rows: Iterable[_Row]) -> dict[str, list[_Row]]:
     grouped = defaultdict(list)
     for row in rows:
@@ -112,13 +119,9 @@ def _override(marks: Sequence[Mark]) -> float | None:
 
 
 def _score(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt], marks: Sequence[Mark]) -> Score:
-    marked = {mark.attempt_id: mark.points or 0 for mark in marks}
-
-    def before_penalty(attempt: Attempt) -> float:
-        return min(marked.get(attempt.pk, 0), step.points) if attempt.share is None else attempt.share * step.points
-
     def earned(attempt: Attempt) -> float:
-        return round(before_penalty(attempt) * (100 - terms.penalty_percent(attempt.made_at)) / 100, 2)
+        kept_percent = 100 - terms.penalty_percent(attempt.made_at)
+        return round(before_penalty(step, attempt, marks) * kept_percent / 100, 2)
 
     graded = [attempt for attempt in attempts if attempt.standing == Standing.GRADED]
     best, override = max(reversed(graded), key=earned, default=None), _override(marks)
@@ -131,7 +134,9 @@ def _score(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt]
         earned_points=earned_points,
         late_percent=terms.penalty_percent(best.made_at) if best else 0,
         is_overridden=override is not None,
-        is_solved=any(a.share == 1 or (a.share is None and before_penalty(a) == step.points) for a in graded),
+        is_solved=any(
+            a.share == 1 or (a.share is None and before_penalty(step, a, marks) == step.points) for a in graded
+        ),
         attempts_used=attempts_used(step, attempts),
         attempt=best,
         run_id=best.run_id if best else None,

@@ -35,6 +35,9 @@ class Terms:
     def has_closed(self, now: datetime) -> bool:
         return self.closes_at is not None and now > self.closes_at
 
+    def is_late(self, moment: datetime) -> bool:
+        return self.due_at is not None and moment > self.due_at
+
     def penalty_percent(self, made_at: datetime) -> int:
         if self.due_at is None or made_at <= self.due_at:
             return 0

@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.models import students_of
 from labapp.runs import board, line, takeaways
@@ -39,8 +40,7 @@ _FORM_FACTS = {
 @require_http_methods(["GET", "HEAD", "POST"])
 def new_launch(request: SignedInRequest) -> HttpResponse:
     via_proxy = came_through_proxy(request)
-    data = request.POST if request.method == "POST" else None
-    form = LaunchForm(data, user=request.user, asked=request.GET, via_proxy=via_proxy)
+    form = LaunchForm(posted(request), user=request.user, asked=request.GET, via_proxy=via_proxy)
     if form.is_valid():
         try:
             return redirect(start_launch(request.user, form.cells(), via_proxy=via_proxy))

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.runs import line
 from labapp.runs.ending import cancel_runs
@@ -36,7 +37,7 @@ EARLIER_SHOWN = 5
 # xterm writes style elements, and takes no nonce.
 @csp_update({"style-src": ["'unsafe-inline'"]})  # type: ignore[arg-type]
 def page(request: SignedInRequest) -> HttpResponse:
-    data = request.POST if request.method == "POST" else None
+    data = posted(request)
     form = TerminalForm(data, user=request.user, via_proxy=came_through_proxy(request))
     problems = [str(error) for errors in form.errors.values() for error in errors]
     if form.is_valid():

@@ -5,15 +5,10 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.utils import timezone
 
-from labapp.courses.models import Course
+from labapp.courses.models import Course, lock
 from labapp.coursework.authoring.library import find_source
 from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.models import Assignment
-
-
-def lock(course: Course) -> None:
-    """One transaction at a time adds to a course's assignments."""
-    Course.objects.select_for_update().values("pk").get(pk=course.pk)
 
 
 @transaction.atomic

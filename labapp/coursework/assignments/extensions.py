@@ -11,12 +11,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_http_methods, require_POST
 
+from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS
-from labapp.courses.models import Enrolment
+from labapp.courses.models import Enrolment, lock
 from labapp.coursework import grading
 from labapp.coursework.access import access_assignment
-from labapp.coursework.assignments import assigning
 from labapp.coursework.assignments.wall_clock import WallClockField, notes_of
 from labapp.coursework.models import Assignment
 from labapp.coursework.terms import MOST_ATTEMPTS, Terms
@@ -84,7 +84,7 @@ def _label(seat: Enrolment) -> str:
 @transaction.atomic
 def _grant(assignment: Assignment, form: ExtensionForm) -> None:
     """Each student keeps whichever is more, so that a section's extension never shortens one of their own."""
-    assigning.lock(assignment.course)
+    lock(assignment.course)
     for seat in form.chosen:
         extension, _ = assignment.extensions.get_or_create(seat=seat)
         for name in _GRANTS:
@@ -97,7 +97,7 @@ def _grant(assignment: Assignment, form: ExtensionForm) -> None:
 @require_http_methods(["GET", "HEAD", "POST"])
 def extensions(request: SignedInRequest, pk: int) -> HttpResponse:
     assignment, seat = access_assignment(request.user, pk, INSTRUCTORS)
-    form = ExtensionForm(assignment, request.POST if request.method == "POST" else None)
+    form = ExtensionForm(assignment, posted(request))
     if form.is_valid():
         _grant(assignment, form)
         count = form.chosen.count()

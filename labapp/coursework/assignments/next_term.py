@@ -11,13 +11,13 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
+from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
 from labapp.courses.access import INSTRUCTORS, access_seat
 from labapp.courses.joining.codes import rotate_code
 from labapp.courses.limits import Limits
-from labapp.courses.models import Course, Role, courses_taught_by
-from labapp.coursework.assignments import assigning
+from labapp.courses.models import Course, Role, courses_taught_by, lock
 from labapp.coursework.assignments.wall_clock import FIRST_YEAR, LAST_YEAR, shifted
 from labapp.coursework.models import Assignment
 
@@ -82,10 +82,10 @@ def copy_page(request: SignedInRequest, pk: int) -> HttpResponse:
     seat = access_seat(request.user, pk, INSTRUCTORS)
     course, first = seat.course, seat.course.assignments.first()
     first_day = first.opens_at.astimezone(course.zone).date() if first else None
-    form = CopyForm(request.user, first_day, request.POST if request.method == "POST" else None)
+    form = CopyForm(request.user, first_day, posted(request))
     if form.is_bound:
         with transaction.atomic():
-            assigning.lock(course)
+            lock(course)
             if form.is_valid():
                 new = copy_course(course, request.user, form.cleaned_data["title"], form.days)
                 messages.success(request, f"This is the copy of “{course}”, with its dates moved by {form.days} days.")

@@ -37,7 +37,7 @@ class Progress:
             return "upcoming"
         if self.terms.has_closed(self.now):
             return "closed"
-        return "overdue" if self.terms.due_at and self.now > self.terms.due_at else "open"
+        return "overdue" if self.terms.is_late(self.now) else "open"
 
     @property
     def is_waiting(self) -> bool:

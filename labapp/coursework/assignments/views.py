@@ -8,9 +8,10 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS, access_seat
-from labapp.courses.models import STAFF, Role
+from labapp.courses.models import STAFF, Role, lock
 from labapp.courses.moments import spoken
 from labapp.coursework import grading
 from labapp.coursework.access import access_assignment
@@ -33,7 +34,7 @@ def assign(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
     assignment = Assignment(course=seat.course, source=source, attempts=USUAL_ATTEMPTS)
     lab = assignment.lab
     assignment.title = lab.title
-    form = AssignmentForm(request.POST if request.method == "POST" else None, instance=assignment)
+    form = AssignmentForm(posted(request), instance=assignment)
     if form.is_bound and _save(request, form):
         _warn_of_providers(request, [assignment])
         return redirect(seat.course)
@@ -45,7 +46,7 @@ def assign(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
 def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     assignment, seat = access_assignment(request.user, pk, INSTRUCTORS)
     # A copy of its own, since a form writes even refused values into its instance.
-    form = AssignmentForm(request.POST if request.method == "POST" else None, instance=Assignment.objects.get(pk=pk))
+    form = AssignmentForm(posted(request), instance=Assignment.objects.get(pk=pk))
     if form.is_bound and _save(request, form):
         return redirect("assignment-settings", pk)
     context = {
@@ -61,7 +62,7 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @transaction.atomic
 def _save(request: SignedInRequest, form: AssignmentForm) -> bool:
-    assigning.lock(form.instance.course)
+    lock(form.instance.course)
     if not form.is_valid():
         return False
     is_new = form.instance.pk is None

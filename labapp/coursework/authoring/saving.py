@@ -6,7 +6,7 @@ from itertools import count
 
 from django.db import transaction
 
-from labapp.courses.models import Course
+from labapp.courses.models import Course, lock
 from labapp.coursework.authoring.library import Entry, labs_of
 from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.labs.source import LabError, Problem, source_text
@@ -30,7 +30,7 @@ def save_lab(course: Course, typed: str, *, edited: str = "", version: str = "",
     """`edited` is the name of the lab that was opened, at `version`. Raises LabError and WouldOverwrite."""
     source = source_text(typed)
     name = parse_lab(source).name
-    Course.objects.select_for_update().values("pk").get(pk=course.pk)
+    lock(course)
     stored = dict(course.labs.values_list("name", "source"))
     if not overwrite:
         if name != edited and stored.get(name, source) != source:

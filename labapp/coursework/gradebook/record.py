@@ -42,7 +42,7 @@ def step_records(assignment: Assignment, work: Work | None, terms: Terms) -> lis
         return AttemptRecord(
             attempt=attempt,
             told=step.told(work.variant, attempt.answer),
-            is_late=bool(terms.due_at and attempt.made_at > terms.due_at),
+            is_late=terms.is_late(attempt.made_at),
             penalty_percent=terms.penalty_percent(attempt.made_at),
             marks=[mark for mark in marks if mark.attempt_id == attempt.pk],
         )

@@ -128,7 +128,7 @@ def _step_cell(score: Score, counted_at: datetime | None, terms: Terms, work_url
 
 def _flags(terms: Terms, counted_at: datetime | None, is_overridden: bool) -> list[str]:
     """Work is late even where that costs nothing."""
-    is_late = bool(terms.due_at and counted_at and counted_at > terms.due_at)
+    is_late = counted_at is not None and terms.is_late(counted_at)
     return ["late"] * is_late + ["overridden"] * is_overridden
 
 

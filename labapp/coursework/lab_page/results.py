@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from labapp.coursework.grading import before_penalty
 from labapp.coursework.lab_page.sheet import Place
 from labapp.coursework.labs.steps.base import Remark
 from labapp.coursework.models import Attempt, Standing
@@ -38,13 +39,10 @@ class Account:
 
 def accounts_of(place: Place) -> list[Account]:
     """The last comes first."""
-    marked = dict(place.work.marks.filter(step=place.step.id).values_list("attempt", "points"))
+    marks = list(place.work.marks.filter(step=place.step.id))
 
     def points(attempt: Attempt) -> float | None:
-        if attempt.standing != Standing.GRADED:
-            return None
-        full = place.step.points
-        return min(marked.get(attempt.pk) or 0, full) if attempt.share is None else attempt.share * full
+        return before_penalty(place.step, attempt, marks) if attempt.standing == Standing.GRADED else None
 
     return [
         Account(

@@ -133,6 +133,6 @@ def _desk_context(place: Place, refused: forms.Form | None) -> dict[str, Any]:
         "brief": place.step.brief(place.work.variant),
         "form": refused or (desk.form_for(place) if is_open else None),
         "late_percent": place.terms.penalty_percent(place.now),
-        "is_late": place.terms.due_at and place.now > place.terms.due_at,
+        "is_late": place.terms.is_late(place.now),
         "lacking": [] if place.refusal or place.is_solved else lacking(place.step.needed_providers),
     }

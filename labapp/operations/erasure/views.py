@@ -4,6 +4,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
 from labapp.courses.models import Enrolment
@@ -42,7 +43,7 @@ def erase_seat(request: SignedInRequest, pk: int) -> HttpResponse:
 def _preview_or_erase(request: SignedInRequest, person: Person) -> HttpResponse:
     if person.is_staff:
         raise Http404
-    form = ConfirmationForm(person, request.POST if request.method == "POST" else None)
+    form = ConfirmationForm(person, posted(request))
     if form.is_valid():
         try:
             erase(person, form.ticked, by=request.user)

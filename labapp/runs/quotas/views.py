@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
+from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.forms import QuotaForm
 from labapp.courses.models import course_of, courses_taught_by
@@ -32,7 +33,7 @@ def usage_page(request: SignedInRequest) -> HttpResponse:
 def course_quotas(request: SignedInRequest, pk: int) -> HttpResponse:
     course = get_object_or_404(courses_taught_by(request.user), pk=pk)
     quota = quotas_of(request.user.pk, course, timezone.now())[-1]
-    form = QuotaForm(request.POST if request.method == "POST" else None, instance=course)
+    form = QuotaForm(posted(request), instance=course)
     if form.is_valid():
         form.save()
         messages.success(

@@ -10,9 +10,8 @@ import pytest
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
-from labapp.courses.models import Course
+from labapp.courses.models import Course, lock
 from labapp.coursework import attempts, grading
-from labapp.coursework.assignments import assigning
 from labapp.coursework.labs.steps.base import Desk
 from labapp.coursework.models import Attempt, Score, Standing
 from labapp.postgres import base
@@ -120,7 +119,7 @@ def test_an_answer_and_an_instructors_change_do_not_deadlock(room):
 
     @transaction.atomic
     def extend(seat):
-        assigning.lock(room.course)
+        lock(room.course)
         room.assignment.extensions.create(seat=seat, extra_attempts=1)
         grading.rescore_all(room.assignment.works.filter(seat=seat))
 
