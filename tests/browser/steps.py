@@ -35,6 +35,10 @@ def open_run(page, name=None):
 
 
 def until_finished(page):
+    """Each run gets a wait of its own, since a busy machine plays few at once."""
+    unfinished = page.locator(".tile:is(.queued, .running)")
+    for last in reversed(range(unfinished.count())):
+        expect(unfinished.nth(last)).not_to_be_attached()
     expect(page.locator("#live[data-finished]")).to_be_attached()
 
 
