@@ -2,8 +2,9 @@
 
 import csv
 import io
-import unicodedata
 from collections.abc import Iterable
+
+from labapp.formulas import as_text
 
 Cell = str | float | None
 
@@ -22,7 +23,4 @@ def number(points: float) -> str:
 def _written(cell: Cell) -> str:
     if not isinstance(cell, str):
         return "" if cell is None else number(cell)
-    # A spreadsheet would run such text as a formula. Some take the full-width signs too.
-    text = unicodedata.normalize("NFKC", cell)
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.lstrip(" ").startswith(("\t", "\r", "\n"))
-    return f"'{cell}" if is_formula else cell
+    return as_text(cell)

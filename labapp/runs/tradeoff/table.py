@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from labapp.charts.marks import Axis, Spread, figure_text
+from labapp.formulas import as_text
 from labapp.runs.tradeoff.series import COMPARED_POSTURES, COSTS, Kind, Series, Source
 from sandboxes.report import EMULATED
 
@@ -109,5 +110,4 @@ def _cell(value: object) -> object:
         return "yes" if value else "no"
     if isinstance(value, float):
         return round(value, 3)
-    # A spreadsheet would run such text as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    return as_text(value) if isinstance(value, str) else value
