@@ -1,7 +1,6 @@
 """One seat for each student: the one that they joined by code has the work, and the roster's has the ids."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -9,6 +8,7 @@ from django.db import transaction
 from django.dispatch import Signal
 
 from labapp.courses.models import Enrolment, Role, SeatError, lock
+from labapp.courses.names import plain
 
 ROSTER_FIELDS = ("name", "login", "email", "student_id", "section", "lms_cells")
 
@@ -64,8 +64,3 @@ def _clues(seat: Enrolment) -> set[str]:
     logins = (seat.login, seat.email, seat.student_id, seat.user.username if seat.user else "")
     name = " ".join(sorted(re.findall(r"\w+", plain(seat.name))))
     return {name, *(plain(login).partition("@")[0] for login in logins)} - {""}
-
-
-def plain(text: str) -> str:
-    """Without case or accents."""
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))

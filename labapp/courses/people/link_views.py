@@ -14,9 +14,9 @@ from labapp.accounts.links import full_url
 from labapp.accounts.mail import MailError
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS, access_person, access_seat
-from labapp.courses.matching import plain
 from labapp.courses.models import Enrolment, SeatError, SeatLink
 from labapp.courses.moments import spoken
+from labapp.courses.names import name_order
 from labapp.courses.people import links
 from labapp.courses.people.views import tab_of
 
@@ -31,7 +31,7 @@ def sheet(request: SignedInRequest, pk: int) -> HttpResponse:
     if not waiting:
         messages.warning(request, "No student's seat is waiting, so there is no link to print.")
         return redirect("course-people", pk)
-    waiting.sort(key=lambda other: (other.section, plain(str(other))))
+    waiting.sort(key=lambda other: (other.section, name_order(other)))
     return _slips(request, seat, links.claim_links(waiting, request.user))
 
 

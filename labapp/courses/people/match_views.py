@@ -12,8 +12,9 @@ from django.views.decorators.http import require_http_methods
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS, access_seat
-from labapp.courses.matching import match, plain, suggestions
+from labapp.courses.matching import match, suggestions
 from labapp.courses.models import Enrolment, SeatError
+from labapp.courses.names import by_name
 from labapp.courses.people.views import tab_of
 
 ROWS_PER_PAGE = 50  # Each row lists the whole roster.
@@ -22,7 +23,7 @@ ROWS_PER_PAGE = 50  # Each row lists the whole roster.
 @require_http_methods(["GET", "HEAD", "POST"])
 def matches(request: SignedInRequest, pk: int) -> HttpResponse:
     seat = access_seat(request.user, pk, INSTRUCTORS)
-    students = sorted(seat.course.students, key=lambda student: plain(str(student)))
+    students = by_name(seat.course.students)
     joined = [student for student in students if student.is_unmatched]
     waiting = {str(student.pk): student for student in students if not student.user_id}
     chosen = {student: str(other.pk) for student, other in suggestions(joined, list(waiting.values())).items()}

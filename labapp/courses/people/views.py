@@ -16,8 +16,9 @@ from labapp.accounts.links import full_url
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS, access_person, access_seat
 from labapp.courses.joining.codes import rotate_code
-from labapp.courses.matching import plain, unmatch
+from labapp.courses.matching import unmatch
 from labapp.courses.models import STAFF, Course, Enrolment, JoinCode, SeatError, why_no_reset
+from labapp.courses.names import name_order, plain
 from labapp.courses.people import changes
 from labapp.courses.people.forms import PersonForm
 from labapp.courses.people.links import MAILS_AT_ONCE, links_of, not_yet_mailed
@@ -63,7 +64,6 @@ def people(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def _found(seats: list[Enrolment], search: str, section: str) -> list[Enrolment]:
-    """Not in the database, since SQLite folds neither accents nor the case of any letter past Z."""
     words = plain(search[:200]).split()
 
     def is_found(seat: Enrolment) -> bool:
@@ -71,7 +71,7 @@ def _found(seats: list[Enrolment], search: str, section: str) -> list[Enrolment]
         return section in ("", seat.section) and all(word in text for word in words)
 
     return sorted(
-        filter(is_found, seats), key=lambda seat: (not seat.is_instructor, not seat.is_staff, plain(str(seat)))
+        filter(is_found, seats), key=lambda seat: (not seat.is_instructor, not seat.is_staff, name_order(seat))
     )
 
 

@@ -15,6 +15,7 @@ from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS
 from labapp.courses.models import Enrolment, lock
+from labapp.courses.names import by_name, name_order
 from labapp.coursework import grading
 from labapp.coursework.access import access_assignment
 from labapp.coursework.assignments.wall_clock import WallClockField, notes_of
@@ -36,7 +37,7 @@ class ExtensionForm(forms.Form):
     def __init__(self, assignment: Assignment, data: Any = None) -> None:
         super().__init__(data)
         self._assignment = assignment
-        students = sorted(assignment.course.students, key=lambda seat: str(seat).casefold())
+        students = by_name(assignment.course.students)
         choices: dict[str, list[tuple[int | str, str]]] = {
             "seats": [(seat.pk, _label(seat)) for seat in students],
             "sections": [(name, name) for name in sorted({seat.section for seat in students} - {""})],
@@ -105,7 +106,7 @@ def extensions(request: SignedInRequest, pk: int) -> HttpResponse:
         for note in notes_of(form):
             messages.warning(request, note)
         return redirect("extensions", pk)
-    granted = sorted(assignment.extensions.select_related("seat__user"), key=lambda each: str(each.seat).casefold())
+    granted = sorted(assignment.extensions.select_related("seat__user"), key=lambda each: name_order(each.seat))
     context = {
         "seat": seat,
         "tab": "course",

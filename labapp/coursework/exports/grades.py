@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from labapp.courses.models import Course, Enrolment
+from labapp.courses.names import by_name
 from labapp.coursework.models import Assignment, Attempt, Score, Standing, Work
 
 
@@ -22,7 +23,7 @@ class Grades:
     def __init__(self, course: Course, assignments: Sequence[Assignment], section: str) -> None:
         students = course.students.filter(section=section) if section else course.students
         self.assignments = assignments
-        self.seats = sorted(students, key=lambda seat: (str(seat).casefold(), seat.pk))
+        self.seats = by_name(students)
         self._works: QuerySet[Work] = Work.objects.filter(assignment__in=assignments, seat__in=students)
 
     def totals(self, seats: Sequence[Enrolment]) -> list[list[float | None]]:

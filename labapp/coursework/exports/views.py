@@ -8,6 +8,7 @@ from django.views.decorators.http import require_http_methods
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import access_seat
 from labapp.courses.models import STAFF, Enrolment
+from labapp.courses.names import by_name
 from labapp.coursework.exports.forms import ChoiceForm, ColumnsForm
 from labapp.coursework.exports.grades import Grades
 from labapp.coursework.exports.plain import plain_csv
@@ -36,7 +37,7 @@ def _missing_ids(shape: Shape, seats: list[Enrolment]) -> dict[str, Any]:
     return {
         "needs": get_text_list([shape.keys[key] for key in shape.keys_for(seats)]),
         "left_out": left_out,
-        "by_name": sorted(set(shape.without_id(seats)) - set(left_out), key=str),
+        "by_name": by_name(set(shape.without_id(seats)) - set(left_out)),
     }
 
 

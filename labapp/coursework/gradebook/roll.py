@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from labapp.courses.models import Course, Enrolment, Role
+from labapp.courses.names import by_name
 from labapp.coursework.models import Assignment, Extension
 from labapp.coursework.terms import Terms
 
@@ -22,7 +23,7 @@ class Roll:
         chosen = [seat for seat in students if section in ("", seat.section)]
         shown = [seat for seat in chosen if with_dropped or not seat.dropped_at]
         return cls(
-            seats=sorted(shown, key=lambda seat: (str(seat).casefold(), seat.pk)),
+            seats=by_name(shown),
             sections=sorted({seat.section for seat in students} - {""}),
             section=section,
             with_dropped=with_dropped,

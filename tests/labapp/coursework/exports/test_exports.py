@@ -222,3 +222,14 @@ def test_the_queries_do_not_grow_with_the_class(client, url, download, course, a
         return len(queries)
 
     assert queries_with(30) == queries_with(270)
+
+
+def test_names_are_in_one_order_everywhere_whatever_their_accents(client, course, assignment, download):
+    names = ["adam", "Émile", "Ezra", "Zoe"]
+    for name in reversed(names):
+        seated(course, name=name)
+    lists = [str(download("csv"))]
+    lists += [client.get(reverse(page, args=[course.pk])).text for page in ("course-people", "gradebook")]
+    lists.append(client.get(reverse("extensions", args=[assignment.pk])).text)
+
+    assert [sorted(names, key=text.index) for text in lists] == [names] * 4
