@@ -1,4 +1,5 @@
 // The marking queue's keys. Without them, its form and links work as any others do.
+// The page is not drawn until this has run, so that no one types a mark before its field has the focus.
 
 const form = document.querySelector("#mark");
 const { points, comment } = form?.elements ?? {};

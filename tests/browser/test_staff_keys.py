@@ -52,6 +52,13 @@ def test_the_queue_is_marked_from_the_keyboard_alone(page, room):
     assert Comment.objects.get().text == "so\nb"
 
 
+def test_an_answer_is_not_shown_before_its_keys_work(page, room):
+    room.write(room.seat("Student 1"), "Answer")
+    page.goto(room.url("marking"))
+    statuses = "performance.getEntriesByType('resource').map(file => [file.name, file.renderBlockingStatus])"
+    assert [status for name, status in page.evaluate(statuses) if name.endswith("marking.js")] == ["blocking"]
+
+
 def test_the_class_view_updates_and_leaves_the_focus_where_it_was(page, room):
     seat = room.seat("Student 1")
     page.goto(room.url("class-view"))
