@@ -175,7 +175,8 @@ class Pool:
     async def _make(self, order: Order) -> None:
         spare = Spare(self._runtime, order)
         try:
-            await spare.open()
+            with self._runtime.chore():
+                await spare.open()
         except Exception as error:
             logger.warning("Could not make %s ready ahead, and will try again: %r", order.provider, error)
             self._retry_at[order.provider] = time.monotonic() + RETRY_S

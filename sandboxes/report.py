@@ -140,7 +140,7 @@ class Report(Value):
     stand_in: bool = False  # A test double answered in the provider's place, so its timings mean nothing.
     provider_version: str = ""
     provider_mode: str = ""
-    overlapped: int = 0  # The most other runs open during the start. All of another command's count as one.
+    overlapped: int = 0  # The most other runs, builds and refills during the start. Another command's are one.
     idle_memory_mb: float | None = None
     workloads_ms: dict[Workload, float] = {}
     timings: Timings = Timings()

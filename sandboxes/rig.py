@@ -204,12 +204,12 @@ async def new_rig(
 async def in_use(runtime: Runtime, opening: AbstractAsyncContextManager[Rig]) -> AsyncIterator[Rig]:
     """Counts the rig as a run's, from before it is opened until it has closed."""
     runtime.count_rigs(1)
-    open_before = runtime.open_rigs + runtime.is_busy_elsewhere
+    busy_before = runtime.busy_with
     try:
         async with AsyncExitStack() as stack:
             with runtime.timing():
                 rig = await stack.enter_async_context(opening)
-            rig.overlapped = max(open_before, runtime.open_rigs + runtime.is_busy_elsewhere) - 1
+            rig.overlapped = max(busy_before, runtime.busy_with) - 1
             yield rig
     finally:
         runtime.count_rigs(-1)

@@ -36,6 +36,7 @@ class Runtime:
         self.tracer: KernelTracer | None = None
         self.every_core = asyncio.Lock()
         self.open_rigs = 0  # Those of runs. One that waits in a pool is not counted.
+        self.chores = 0  # Builds and pool refills that are under way.
         self.timed = 0  # How many runs are timing something just now.
         self.last_timed_at = 0.0
         self.progress = progress
@@ -65,6 +66,19 @@ class Runtime:
     def is_busy_elsewhere(self) -> bool:
         """Whether another command has a run open in this lab, such as the site's runner beside a bench."""
         return bool(self._presence and self._presence.is_another_busy)
+
+    @property
+    def busy_with(self) -> int:
+        """How many runs and chores want the machine. All of another command's count as one."""
+        return self.open_rigs + self.chores + self.is_busy_elsewhere
+
+    @contextmanager
+    def chore(self) -> Iterator[None]:
+        self.chores += 1
+        try:
+            yield
+        finally:
+            self.chores -= 1
 
     def count_rigs(self, change: int) -> None:
         self.open_rigs += change
@@ -139,7 +153,7 @@ class Runtime:
             machine = await self._open()
             async with self._preparing[name]:
                 may_build = provider.is_heavy and name not in self._prepared and is_root()
-                with in_background(machine.cgroup.child("builds")) if may_build else nullcontext():
+                with self._building(machine) if may_build else nullcontext():
                     await provider.prepare(machine)
         except (LabError, OSError, DockerException) as error:
             if name not in self._prepared:  # One that has worked stays on offer, so that the next run tries again.
@@ -148,6 +162,11 @@ class Runtime:
         self._failures.pop(name, None)
         self._prepared.add(name)
         return machine
+
+    @contextmanager
+    def _building(self, machine: Machine) -> Iterator[None]:
+        with self.chore(), in_background(machine.cgroup.child("builds")):
+            yield
 
     async def _open(self) -> Machine:
         async with self._opening:

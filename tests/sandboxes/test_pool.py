@@ -108,6 +108,16 @@ async def test_nothing_that_one_run_leaves_is_there_for_the_next(warm, provider)
     assert second_canary != first_canary
 
 
+async def test_a_start_during_a_refill_is_contended(runtime, play, pool):
+    await runtime.prepare(["none", "gvisor"])
+    refill = asyncio.create_task(stock(pool, "gvisor"))
+    while not runtime.chores:
+        await asyncio.sleep(0)
+    assert (await play("hello", "none")).overlapped == 1
+    await refill
+    assert (await play("hello", "none")).overlapped == 0
+
+
 async def test_the_verdicts_are_the_same_warm_and_cold(play, warm):
     def verdicts(report):
         return {name: (found.verdict, found.stopped_by) for name, found in report.verdicts.items()}, report.job.done
