@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 
-from benchmarks.classroom import HELLO, Student, Watched, class_site, signed_in
+from benchmarks.classroom import HELLO, Student, Watched, at_rest, class_site, signed_in
 from sandboxes.bench.figures import Spread
 from sandboxes.bench.starts import FIRST_LINE
 from sandboxes.machine.commands import run_command
@@ -29,15 +29,7 @@ from tests.live import Site
 PAGE_LIMIT, BATCH_LIMIT = 3, 1.5
 SETTINGS = {"LAB_PROVIDERS": "docker", "LAB_POOL_MB": ""}
 IDLE_SAMPLES, IDLE_GAP_S = 50, 0.03
-AT_REST_S = 2
 WAIT_PER_STUDENT_S = 15
-
-
-async def at_rest(runtime: Runtime) -> None:
-    """Waits until the pool has stopped making stages."""
-    stages = None
-    while stages != (stages := set(runtime.layout.stages_dir.iterdir())):
-        await asyncio.sleep(AT_REST_S)
 
 
 async def idle_pages(runtime: Runtime, student: Student) -> Spread:

@@ -24,6 +24,7 @@ import aiohttp
 
 from sandboxes.machine.layout import Layout
 from sandboxes.machine.reaper import reap
+from sandboxes.runtime import Runtime
 from tests.environment import BUILDS_DIR, TESTS_DIR
 from tests.live import CHECKOUT, Site
 
@@ -31,6 +32,7 @@ PASSWORD = "a-benchmark-on-loopback"
 HELLO = {"task": "hello", "provider": "docker", "posture": "defensive"}
 SIGN_INS_AT_ONCE = 4
 ANSWER_WAIT_S = 120
+AT_REST_S = 2
 # As in static/js/live.js.
 ALL_SENT = 4000
 MIN_REFRESH_GAP_S, MAX_REFRESH_GAP_S = 0.4, 3
@@ -79,6 +81,13 @@ def in_django(site: Site, source: str, environment: Mapping[str, str] | None = N
     command = [sys.executable, CHECKOUT / "manage.py", "shell", "--no-imports", "--command", source]
     variables = {**os.environ, "LAB_DATA_DIR": str(site.data_dir), **(environment or {})}
     return subprocess.run(command, env=variables, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+async def at_rest(runtime: Runtime) -> None:
+    """Waits until the pool has stopped making stages."""
+    stages = None
+    while stages != (stages := set(runtime.layout.stages_dir.iterdir())):
+        await asyncio.sleep(AT_REST_S)
 
 
 class Launched(NamedTuple):

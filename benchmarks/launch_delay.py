@@ -17,6 +17,7 @@ from urllib.parse import urlencode
 
 from websockets.sync.client import connect
 
+from benchmarks.classroom import at_rest
 from sandboxes.bench.figures import Spread
 from sandboxes.bench.sampling import in_turns
 from sandboxes.bench.starts import DOCKER_RUN, docker_run_ms
@@ -28,7 +29,6 @@ from tests.live import Site
 # The most that each may take, as a multiple of `docker run`.
 TARGETS = {("docker", "warm"): 0.25, ("gvisor", "warm"): 0.25, ("docker", "cold"): 1.4}
 SETTINGS = {"LAB_PROVIDERS": "docker,gvisor", "LAB_POOL_MB": ""}
-AT_REST_S = 1
 OUTPUT = "first output"
 
 
@@ -63,11 +63,9 @@ async def plain_ms(runtime: Runtime) -> dict[str, float]:
     return {OUTPUT: await docker_run_ms(runtime)}
 
 
-async def at_rest(runtime: Runtime, sampler) -> dict[str, float]:
-    """Waits until the pool has stopped making stages, so that no sample pays for the one before it."""
-    stages = None
-    while stages != (stages := set(runtime.layout.stages_dir.iterdir())):
-        await asyncio.sleep(AT_REST_S)
+async def after_rest(runtime: Runtime, sampler) -> dict[str, float]:
+    """So that no sample pays for the one before it."""
+    await at_rest(runtime)
     return await sampler()
 
 
@@ -77,7 +75,7 @@ async def measure(site: Site, samples: int) -> dict[str, dict[str, Spread]]:
         await runtime.ready("docker")
         samplers = {" ".join(way): partial(asyncio.to_thread, launch_ms, site, cookies, *way) for way in TARGETS}
         samplers[DOCKER_RUN] = partial(plain_ms, runtime)
-        rested = {name: partial(at_rest, runtime, sampler) for name, sampler in samplers.items()}
+        rested = {name: partial(after_rest, runtime, sampler) for name, sampler in samplers.items()}
         await in_turns(rested, 1)  # The first of each loads code and templates.
         taken = await in_turns(rested, samples)
     return {name: {part: Spread.of([one[part] for one in ms]) for part in ms[0]} for name, ms in taken.items()}

@@ -46,7 +46,7 @@ def _is_better_kept_elsewhere(runner: str, provider: str) -> bool:
 
     return not has_room(runner) and any(
         status.name == provider and status.available and has_room(beat.runner)
-        for beat in Heartbeat.objects.filter(alive_until__gt=timezone.now())
+        for beat in Heartbeat.living()
         for status in beat.statuses
     )
 

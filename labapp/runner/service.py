@@ -58,8 +58,9 @@ async def serve() -> None:
             asyncio.create_task(writer.write_for_ever()),
             asyncio.create_task(_repeat(partial(_beat, name, pulse, player), BEAT_EVERY_S)),
             asyncio.create_task(_repeat(partial(_hear_cancels, name, player), RETRY_S)),
-            asyncio.create_task(_until_outdated()),
         ]
+        if uses_postgres():
+            chores.append(asyncio.create_task(_until_outdated()))
         work = asyncio.create_task(_work(name, pulse, offer, player))
         await asyncio.wait([_signalled(), work, *chores], return_when=asyncio.FIRST_COMPLETED)
         player.stop()
@@ -112,7 +113,7 @@ async def _until_outdated() -> None:
     while True:
         await asyncio.sleep(SCHEMA_CHECK_EVERY_S)
         with suppress(Error):
-            if uses_postgres() and await in_database(compare_schema) is Schema.NEWER:
+            if await in_database(compare_schema) is Schema.NEWER:
                 logger.error(NEWER_SCHEMA)
                 return
 

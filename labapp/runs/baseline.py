@@ -79,7 +79,7 @@ def planned(runner: str = "") -> list[Measurement]:
 def _statuses(runner: str) -> list[ProviderStatus]:
     if not runner:
         return line.provider_statuses()
-    return [status for beat in Heartbeat.objects.filter(runner=runner) if beat.is_alive for status in beat.statuses]
+    return [status for beat in Heartbeat.living().filter(runner=runner) for status in beat.statuses]
 
 
 def missing(runner: str = "") -> list[Measurement]:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from django.db.models import Q
-from django.utils import timezone
 
 from labapp.runs import outage
 from labapp.runs.durations import recent_durations
@@ -65,7 +64,7 @@ def places(runs: Iterable[Run]) -> dict[int, Place]:
     unfinished = Run.objects.filter(is_ahead | Q(state=State.RUNNING)).order_by("priority", "pk")
     rows = list(unfinished.values_list("pk", "state", "task_name", "provider"))
     durations = recent_durations()
-    slots = sum(Heartbeat.objects.filter(alive_until__gt=timezone.now()).values_list("slots", flat=True))
+    slots = sum(Heartbeat.living().values_list("slots", flat=True))
     # On average, an open run is half done.
     work_s = sum(durations.expected_s(task, provider) for _, state, task, provider in rows if state == "running") / 2
     found = {}

@@ -227,6 +227,10 @@ class Heartbeat(models.Model):
     def __str__(self) -> str:
         return self.runner
 
+    @classmethod
+    def living(cls) -> "models.QuerySet[Heartbeat]":
+        return cls.objects.filter(alive_until__gt=timezone.now())
+
     @property
     def is_alive(self) -> bool:
         return self.alive_until > timezone.now()

@@ -34,7 +34,7 @@ def _end_expired() -> None:
 
 def _end_stranded() -> None:
     """Runs keep their place while no runner is alive, or their provider is being prepared. A build has deadlines."""
-    if not Heartbeat.objects.filter(alive_until__gt=timezone.now(), preparing="").exists():
+    if not Heartbeat.living().filter(preparing="").exists():
         return
     statuses = {status.name: status for status in line.provider_statuses()}
     recent = Heartbeat.objects.filter(alive_until__gt=timezone.now() - RUNNER_RETURNS_IN)

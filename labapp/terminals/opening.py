@@ -1,7 +1,6 @@
 """Opens a kept sandbox, or refuses."""
 
 from django.db import transaction
-from django.utils import timezone
 
 from labapp.accounts.models import User
 from labapp.runs.launching import Cell, start_launch
@@ -29,6 +28,6 @@ def _check_room(owner: User) -> None:
     kept = Run.objects.filter(launch__kind=Launch.Kind.TERMINAL, state__in=UNFINISHED)
     if kept.filter(owner=owner).count() >= capacity.FOR_ONE_USER:
         raise InputError({"launch": f"You have {capacity.FOR_ONE_USER} terminals open, which is the limit. Close one."})
-    room = capacity.for_one_runner() * max(Heartbeat.objects.filter(alive_until__gt=timezone.now()).count(), 1)
+    room = capacity.for_one_runner() * max(Heartbeat.living().count(), 1)
     if kept.count() >= room:
         raise InputError({"launch": f"The lab keeps {room} terminals at once, and none is free. Try again soon."})

@@ -29,7 +29,7 @@ def load(lines: Iterator[str]) -> None:
         _make_tables(migrations)
         _fill(tables, lines)
     call_command("migrate", interactive=False, verbosity=0)
-    Heartbeat.objects.filter(alive_until__gt=timezone.now()).update(alive_until=timezone.now())
+    Heartbeat.living().update(alive_until=timezone.now())
     end_runs(Run.objects.filter(state__in=UNFINISHED), "lab_error", WAS_OPEN)
 
 
