@@ -1,5 +1,6 @@
 """The web process: pages and websockets."""
 
+import gc
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,7 +18,7 @@ django.setup(set_prefix=False)
 from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.generic.websocket import AsyncWebsocketConsumer  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
-from django.urls import path, re_path  # noqa: E402
+from django.urls import get_resolver, path, re_path  # noqa: E402
 
 from labapp.runs.consumers import EventsConsumer  # noqa: E402
 from labapp.terminals.consumer import TerminalConsumer  # noqa: E402
@@ -54,3 +55,7 @@ _sockets = URLRouter(
     ]
 )
 application = ProtocolTypeRouter({"http": _Pages(), "websocket": AuthMiddlewareStack(_sockets)})
+
+# A full collection would walk every module, and stop all pages for a tenth of a second. The routes import the rest.
+_ = get_resolver().url_patterns
+gc.freeze()

@@ -169,9 +169,8 @@ def students_of(user: User) -> models.QuerySet[User]:
 
 def course_of(user: User) -> Course | None:
     """The course that their launches are charged to: the one that they joined last."""
-    seats = Enrolment.objects.filter(user=user, dropped_at=None).select_related("course")
-    seat = seats.order_by(models.F("claimed_at").desc(nulls_last=True), "-pk").first()
-    return seat.course if seat else None
+    joined = Course.objects.filter(enrolments__user=user, enrolments__dropped_at=None)
+    return joined.order_by(models.F("enrolments__claimed_at").desc(nulls_last=True), "-enrolments__pk").first()
 
 
 def courses_taught_by(user: User) -> models.QuerySet[Course]:

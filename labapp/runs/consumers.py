@@ -9,7 +9,6 @@ from urllib.parse import parse_qs
 
 from channels.db import database_sync_to_async
 
-from labapp.runs.access import visible_runs
 from labapp.runs.announce import run_group
 from labapp.runs.launching import MAX_RUNS_IN_LAUNCH
 from labapp.runs.models import StoredEvent
@@ -112,7 +111,7 @@ class EventsConsumer(PageSocket):
             await self.send(f'{{"run": {batch.run_id}, "events": [{", ".join(batch.lines)}]}}')
 
     def _may_watch(self) -> bool:
-        return visible_runs(self.scope["user"]).filter(pk__in=self.cursors).count() == len(self.cursors)
+        return len(rounds.seen_by(self.scope["user"], rounds.heads_of(self.cursors))) == len(self.cursors)
 
 
 def _read_after(cursors: Mapping[int, int]) -> tuple[list[Batch], set[int]]:

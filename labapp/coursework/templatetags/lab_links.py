@@ -20,11 +20,12 @@ register = template.Library()
 @register.inclusion_tag("coursework/lab_page/way_back.html")
 def way_back_to_lab(user: User, launch_pk: int) -> dict[str, Any]:
     """Its owner goes back to the step that they were on, and the course's staff to the student's work."""
-    made = StepLaunch.objects.filter(launch=launch_pk).select_related("work__assignment", "work__seat").first()
-    seat = made and user.enrolments.filter(course=made.work.assignment.course_id, dropped_at=None).first()
-    if not made or not seat or not (seat == made.work.seat or seat.is_staff):
-        return {}
-    return {"work": made.work, "is_own": seat == made.work.seat}
+    for work_pk in StepLaunch.objects.filter(launch=launch_pk).values_list("work", flat=True):
+        work = Work.objects.select_related("assignment").get(pk=work_pk)
+        seat = user.enrolments.filter(course=work.assignment.course_id, dropped_at=None).first()
+        if seat and (seat.pk == work.seat_id or seat.is_staff):
+            return {"work": work, "is_own": seat.pk == work.seat_id}
+    return {}
 
 
 @register.inclusion_tag("coursework/lab_page/waiting_labs.html")

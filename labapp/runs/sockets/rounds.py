@@ -85,15 +85,15 @@ def _look(asked: Sequence[tuple[Mapping[str, Any], set[int]]]) -> list[dict[int,
     for scope, run_ids in asked:
         by_user[scope["user"]] |= run_ids
     heads = heads_of(set().union(*by_user.values()))
-    seen = {user: _seen_by(user, {pk: heads[pk] for pk in run_ids if pk in heads}) for user, run_ids in by_user.items()}
+    seen = {user: seen_by(user, {pk: heads[pk] for pk in run_ids if pk in heads}) for user, run_ids in by_user.items()}
     scopes = [scope for scope, _ in asked]
     return [
         seen[scope["user"]] if is_in else None for scope, is_in in zip(scopes, still_signed_in(scopes), strict=True)
     ]
 
 
-def _seen_by(user: User, heads: dict[int, Head]) -> dict[int, Head]:
-    """They were let in to each, and only the right to someone else's run can be lost."""
+def seen_by(user: User, heads: dict[int, Head]) -> dict[int, Head]:
+    """The full rule is slow to build, so it is asked only about someone else's runs."""
     others = {pk for pk, head in heads.items() if head.owner_id not in (user.pk, None)}
     if others:
         others -= set(visible_runs(user).filter(pk__in=others).values_list("pk", flat=True))
