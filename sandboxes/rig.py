@@ -1,5 +1,6 @@
 """A rig is a stage with a sandbox on it, open and waiting for a task."""
 
+import asyncio
 import itertools
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -22,6 +23,8 @@ from sandboxes.providers.provider import Provider, Started
 from sandboxes.report import StartKind
 from sandboxes.runtime import Runtime
 from sandboxes.stage.stage import Stage, open_stage
+
+LATE_SHARE = 0.25  # Of the wall clock.
 
 _Start = Callable[[Cgroup | None], AbstractAsyncContextManager[Started]]
 
@@ -81,6 +84,23 @@ class Rig:
         async with self.runtime.every_core:
             with cgroup.favoured() if cgroup and self.stage.posture.cpus else nullcontext():
                 yield
+
+    @asynccontextmanager
+    async def every_core_if_late(self) -> AsyncIterator[None]:
+        """On a busy machine, a probe could run out of time before its cap fired, and so show nothing."""
+
+        async def hold_when_late() -> None:
+            allowed_s = self.stage.posture.wall_clock_s or ceilings.STEP_WALL_CLOCK_S
+            await asyncio.sleep(allowed_s * self.sandbox.slowdown * LATE_SHARE)
+            async with self.every_core():
+                await asyncio.Future()
+
+        holding = asyncio.create_task(hold_when_late())
+        try:
+            yield
+        finally:
+            holding.cancel()
+            await uninterrupted(asyncio.wait([holding]))
 
     @contextmanager
     def metered(self, meter: UsageMeter) -> Iterator[None]:

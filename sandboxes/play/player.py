@@ -1,6 +1,6 @@
 """Plays a task's steps in order: the gate, the attempt, and the judges."""
 
-from contextlib import nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 
 from sandboxes.catalogue.billing import check_billing
 from sandboxes.catalogue.evidence import Evidence
@@ -168,7 +168,7 @@ class Player:
 
     async def _attempt(self, step: Step, evidence: Evidence) -> tuple[Ending, Tally]:
         rig, sandbox = self._rig, await self._sandbox_for(step)
-        async with rig.every_core() if step.needs_every_core else nullcontext():
+        async with self._cpu_for(step):
             self.monitor.begin(step, evidence, sandbox.subject)
             self.output.begin(evidence, rig.stage.files.canaries)
             rig.on_syscall = self.monitor.on_syscall
@@ -177,6 +177,11 @@ class Player:
             crash = self._crash if step.crashes_once and not self._has_crashed_on_purpose else None
             attempt = Attempt(step, sandbox, evidence, self.monitor, self.output, self._run_left_s, crash)
             return await attempt.make(), attempt.tally
+
+    def _cpu_for(self, step: Step) -> AbstractAsyncContextManager[None]:
+        if step.needs_every_core:
+            return self._rig.every_core()
+        return self._rig.every_core_if_late() if step.ends_when_judged else nullcontext()
 
     def _on_traffic(self, traffic: Traffic) -> None:
         self.monitor.on_traffic(traffic)

@@ -5,10 +5,12 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
+from itertools import groupby
 
 import pytest
 
 from sandboxes.bench import sampling
+from sandboxes.catalogue import PROBES, TASKS
 from sandboxes.machine.cgroups import IS_V2
 from sandboxes.machine.commands import in_background, run_command
 from sandboxes.policy.presets import DEFENSIVE
@@ -46,6 +48,18 @@ async def test_the_lab_weighs_less_than_the_site_before_and_after_a_favoured_ste
         with stage.favoured():
             assert (share_of_usual(lab), share_of_usual(stage)) == (100, 100)
         assert (share_of_usual(lab), share_of_usual(stage)) == (0.5, 1)
+
+
+async def test_a_probe_that_is_late_is_favoured_until_it_ends(runtime, play):
+    lab = (await runtime.ready("docker")).cgroup
+    step = PROBES["fork-bomb"].step.model_copy(update={"source": "print('attempt: dawdle')"})
+    task = TASKS["fork-bomb"].model_copy(update={"steps": (step,)})
+    running, shares = asyncio.create_task(play(task, "docker", DEFENSIVE.changed(wall_clock_s=2))), []
+    while not running.done():
+        await asyncio.wait([running], timeout=0.02)
+        shares.append(share_of_usual(lab))
+    assert running.result().outcome == "timed_out"
+    assert [share for share, _ in groupby(shares)] == [0.5, 100, 0.5]
 
 
 async def test_a_builds_commands_weigh_less_than_the_sandboxes(runtime):
