@@ -18,7 +18,7 @@ from sandboxes.monitor.syscalls import PATH_BYTES, TALLY_DEADLINE_S, OnSyscall, 
 
 logger = logging.getLogger(__name__)
 
-START_DEADLINE_S = 30.0
+START_DEADLINE_S = 120.0  # Compiling the program takes seconds on a fast machine, and is not tried again.
 _MAP_KEYS = "16384"
 _SETTINGS = {
     "BPFTRACE_PERF_RB_PAGES": "512",  # Room on each processor for the full budgets of about 15 runs.
