@@ -29,9 +29,10 @@ class Fault:
 
 
 def runners() -> list[tuple[Heartbeat, int]]:
-    """Each with the number of runs that it has open. The living come first."""
+    """Each with the number of runs that it has open. The living come first, and the long silent not at all."""
     open_runs = Counter(Run.objects.filter(state=State.RUNNING).order_by().values_list("runner", flat=True))
-    beats = sorted(Heartbeat.objects.all(), key=lambda beat: (not beat.is_alive, beat.runner))
+    heard = Heartbeat.objects.filter(alive_until__gt=timezone.now() - timedelta(days=ERROR_DAYS))
+    beats = sorted(heard, key=lambda beat: (not beat.is_alive, beat.runner))
     return [(beat, open_runs[beat.runner]) for beat in beats]
 
 

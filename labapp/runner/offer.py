@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 SETTING = "LAB_PROVIDERS"
 POOL_SETTING, DEFAULT_POOL_MB = "LAB_POOL_MB", 1024
+FIRST_NOTE = "Checking the machine"
 WAITING = "It will be built once the lab has measured the lighter providers."
 
 # Builds and runs share one machine, and only the task that speaks tells whose progress it is.
@@ -50,7 +51,7 @@ class Offer:
         self.runtime = runtime
         self.pool = pool or Pool(runtime)
         self.names = [name for name in runtime.providers if name in names]
-        self.starting = "Starting"  # The light providers' progress, until they are prepared.
+        self.starting = FIRST_NOTE  # The light providers' progress, until they are prepared.
         self._unprepared = dict.fromkeys(self.names, WAITING)
         self._failures: dict[str, str] = {}
 
@@ -91,7 +92,7 @@ class Offer:
                 self._unprepared[name] = f"{message.rstrip('.')}."
 
         listening = _listener.set(note)
-        note("Starting")
+        note(FIRST_NOTE)
         try:
             await self.runtime.ready(name)
         except Exception as error:

@@ -14,7 +14,7 @@ from labapp.runner.keeping import keeping
 from labapp.runner.offer import Offer
 from labapp.runner.watchdog import Watchdog
 from labapp.runner.writer import EventWriter
-from labapp.runs.ending import end_runs
+from labapp.runs.ending import end_runs, log_lab_error
 from labapp.runs.launching import check_startable
 from labapp.runs.line import MIN_FREE_DISK_MB
 from labapp.runs.models import Launch, Run, Start
@@ -120,7 +120,7 @@ class Player:
             logger.exception("Run %d failed", run.pk)
             fault = "The runner met an error, which is in its log."
         if report and report.outcome == "lab_error":
-            logger.warning("Run %d ended as a lab error: %s", run.pk, report.reason)
+            log_lab_error(run.pk, report.reason)
         await journal.close(None if fault else report)
         if fault:
             await in_database(end_runs, claims.held_by(self._runner).filter(pk=run.pk), "lab_error", fault)

@@ -87,7 +87,7 @@ async def _work(name: str, pulse: Pulse, offer: Offer, player: Player) -> None:
     await offer.prepare_light()
     await pulse.beat()
     async with taking_jobs(name, offer, offer.runtime.slots, player.play_line) as working:
-        logger.info("The runner is ready, with %d slots", offer.runtime.slots)
+        logger.info("The runner is ready, with %d slots. Its name is %s", offer.runtime.slots, name)
         background = [
             asyncio.create_task(_repeat(Background(offer, pulse).catch_up, BACKGROUND_CHECK_EVERY_S)),
             asyncio.create_task(_repeat(offer.pool.fill, POOL_CHECK_EVERY_S)),

@@ -1,6 +1,7 @@
 """Ends runs from outside a runner's own play: a cancel, or a fault of the lab's."""
 
 import json
+import logging
 from functools import partial
 
 from asgiref.sync import async_to_sync
@@ -12,6 +13,8 @@ from labapp.runs.announce import announce_cancel, announce_events
 from labapp.runs.models import Run, State, StoredEvent
 from sandboxes.events import Event, printable
 from sandboxes.report import Outcome
+
+logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
@@ -36,7 +39,13 @@ def end_runs(runs: QuerySet[Run], outcome: Outcome, reason: str) -> int:
         run.charged_cpu_s = 0  # It never started, or the lab failed it.
         run.save(update_fields=["state", "outcome", "finished_at", "results", "charged_cpu_s"])
         transaction.on_commit(partial(async_to_sync(announce_events), [event], are_last=True))
+        if outcome == "lab_error":
+            log_lab_error(run.pk, reason)
     return len(unfinished)
+
+
+def log_lab_error(run_id: int, reason: str) -> None:
+    logger.warning("Run %d ended as a lab error: %s", run_id, reason)
 
 
 def _last_event(run: Run, outcome: Outcome, reason: str) -> Event:

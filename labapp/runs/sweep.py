@@ -28,8 +28,7 @@ def sweep() -> None:
 
 def _end_expired() -> None:
     expired = Run.objects.filter(state=State.RUNNING, lease_until__lt=timezone.now())
-    if ended := end_runs(expired, "lab_error", "Its runner stopped answering."):
-        logger.warning("Ended %d runs whose leases had expired", ended)
+    end_runs(expired, "lab_error", "Its runner stopped answering.")
 
 
 def _end_stranded() -> None:

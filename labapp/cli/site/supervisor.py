@@ -8,10 +8,11 @@ from collections import deque
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from labapp.cli.site.folder import SiteFolder, write_private
 
-UNEXPECTED_EXIT = re.compile(r"exited: (\w+) \(")
+UNEXPECTED_EXIT = re.compile(r"exited: (\w+) \(([^;]*)")
 # So that the site stops even if this process, or supervisor, is killed outright.
 ENDING_WITH_PARENT = ("setpriv", "--pdeathsig=TERM")
 # A confined program misses a signal that comes as it starts, and is then killed. Only the runner has work to finish.
@@ -45,6 +46,11 @@ stdout_logfile_backups = 2
 """
 
 
+class Exit(NamedTuple):
+    program: str
+    how: str = ""  # As in "terminated by SIGKILL".
+
+
 class Supervisor:
     def __init__(self, output: asyncio.StreamReader, log: Path) -> None:
         self._output = output
@@ -52,14 +58,14 @@ class Supervisor:
         self._last_lines: deque[str] = deque(maxlen=KEPT_LINES)
         self._has_started = False
 
-    async def next_exit(self) -> str:
-        """Waits for a program to end, and names it. If supervisor itself ends, the name is `supervisor`."""
+    async def next_exit(self) -> Exit:
+        """Waits for a program to end, or for `supervisor` itself to."""
         while line := await self._next_line():
             if exited := UNEXPECTED_EXIT.search(line):
-                return exited[1]
+                return Exit(*exited.groups())
         with suppress(OSError):
             self._log.write_text("".join(self._last_lines))
-        return "supervisor"
+        return Exit("supervisor")
 
     async def until_started(self) -> None:
         """Told to stop sooner, supervisor forks its programs anyway, and signals them before they can hear it."""

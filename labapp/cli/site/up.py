@@ -112,7 +112,8 @@ class Site:
             exited.cancel()
             await asyncio.wait([ready, exited])
         if exited in done:
-            raise self._failure(exited.result(), f"The {exited.result()} process ended as it started")
+            name = exited.result().program
+            raise self._failure(name, f"The {name} process ended as it started")
         if not done:
             raise CommandError(
                 f"The site did not start in {START_TIMEOUT_S} s. See the logs in {self._folder.logs_dir}"
@@ -120,9 +121,10 @@ class Site:
         ready.result()
 
     async def _report_exits(self, supervisor: Supervisor) -> None:
-        while (name := await supervisor.next_exit()) != "supervisor":
-            progress(f"The {name} process ended, and is being started again. See {self._folder.log(name)}")
-        raise self._failure(name, "The supervisor ended")
+        while (ended := await supervisor.next_exit()).program != "supervisor":
+            name, how = ended
+            progress(f"The {name} process ended ({how}), and is being started again. See {self._folder.log(name)}")
+        raise self._failure(ended.program, "The supervisor ended")
 
     def _failure(self, program: str, what: str) -> CommandError:
         log = self._folder.log(program)

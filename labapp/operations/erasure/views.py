@@ -50,6 +50,6 @@ def _preview_or_erase(request: SignedInRequest, person: Person) -> HttpResponse:
         except StillRunningError:
             form.add_error(None, STILL_RUNNING)
         else:
-            messages.success(request, "The student's data is deleted. Backups taken before now still hold it.")
+            messages.success(request, "The student's data is deleted. Earlier backups and databases still hold it.")
             return redirect("administration")
     return render(request, "operations/erase.html", {"person": person, "form": form, "counts": counts(person)})

@@ -122,6 +122,7 @@ def test_killed_programs_are_started_again(data_dir, lists):
         for name, words in {"runner": "-m labapp.runner", "redis": "redis-server", "web": "-m uvicorn"}.items():
             os.kill(lists.pid_of(words), signal.SIGKILL)
             wait_for(lambda name=name: f"The {name} process ended" in site.output, f"word of {name}")
+        assert "The runner process ended (terminated by SIGKILL)" in site.output
         wait_for(lambda: is_listening(site.port), "the web server")
         student = Visitor(site)
 

@@ -1,5 +1,7 @@
 """Health, the content security policy, and the administrator's page."""
 
+from datetime import timedelta
+
 import pytest
 from django.db import OperationalError, connection
 from django.urls import reverse
@@ -58,6 +60,20 @@ def test_the_page_shows_runners_queues_and_causes_but_no_student(administrator, 
     for private in ("classmate", "their own code", "swordfish"):
         assert private in own_page
         assert private not in page.text
+
+
+def test_a_lab_error_is_logged_with_its_runs_number_and_a_cancel_is_not(student, broker, launch_for, caplog):
+    failed, cancelled = (launch_for(student).runs.all() for _ in range(2))
+    end_runs(failed, "lab_error", "Its runner was restarted.")
+    end_runs(cancelled, "cancelled", "It was cancelled.")
+    assert caplog.messages == [f"Run {failed.get().pk} ended as a lab error: Its runner was restarted."]
+
+
+@pytest.mark.parametrize(("silent_days", "listed"), [(6, 1), (8, 0)])
+def test_a_silent_runner_is_listed_for_a_week(administrator, client, broker, heartbeat, silent_days, listed):
+    heartbeat.alive_until -= timedelta(days=silent_days)
+    heartbeat.save()
+    assert len(client.get(reverse("administration")).context["runners"]) == listed
 
 
 def test_administrators_add_and_remove_each_other_but_not_themselves(administrator, client, broker, instructor):
