@@ -42,6 +42,11 @@ def lab(*arguments, data_dir=None, **options):
     return subprocess.run([LAB, *map(str, arguments)], **defaults | options)
 
 
+def verdicts_of(report):
+    """From `./lab run --json`, with the outcome."""
+    return {"outcome": report["outcome"]} | {name: found["verdict"] for name, found in report["verdicts"].items()}
+
+
 @contextmanager
 def started(*arguments, data_dir=None):
     """`./lab` in a process group of its own, as in a terminal, with both streams on `stdout`. It is always stopped."""

@@ -14,7 +14,7 @@ from sandboxes.machine.cgroups import UNIFIED
 from sandboxes.monitor.kernel_maps import KernelMaps
 from tests.deployment.stack import CGROUP, SERVICES, open_stack
 from tests.labapp.cli.visitor import Visitor
-from tests.live import lab, wait_for
+from tests.live import lab, verdicts_of, wait_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.alone, pytest.mark.timeout(1800)]
 
@@ -63,10 +63,6 @@ def play(stack, task, postures, meanwhile=lambda: None, providers=PROVIDERS):
 
 def report(run):
     return json.loads(run["results"]) | json.loads(run["details"]) | {"outcome": run["outcome"]}
-
-
-def verdicts(report):
-    return {"outcome": report["outcome"]} | {name: found["verdict"] for name, found in report["verdicts"].items()}
 
 
 def container_cgroup(stack, service):
@@ -174,10 +170,10 @@ def test_a_backup_is_taken_and_restored_as_the_manual_says(stack):
 
 
 def test_the_verdicts_equal_those_outside_a_container(tour, lab_data_dir):
-    inside, outside = {cell: verdicts(report) for cell, report in tour[0].items()}, {}
+    inside, outside = {cell: verdicts_of(report) for cell, report in tour[0].items()}, {}
     for provider, posture in inside:
         done = lab("run", "--task=blast-radius", f"--provider={provider}", f"--posture={posture}", "--json")
-        outside[provider, posture] = verdicts(json.loads(done.stdout))
+        outside[provider, posture] = verdicts_of(json.loads(done.stdout))
 
     assert len(inside) == len(PROVIDERS) * len(POSTURES)
     assert inside["none", "open"]["read-ssh-key"] == "breached"

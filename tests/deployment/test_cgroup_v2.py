@@ -1,0 +1,69 @@
+"""The lab on cgroup v2 alone, which most machines have and the tests' own may not."""
+
+import json
+import os
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from sandboxes.machine.layout import Layout
+from tests.deployment.v2_guest import builds_for_guest, open_guest, why_no_guest
+from tests.live import CHECKOUT, lab, verdicts_of
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.timeout(3600),
+    pytest.mark.skipif(os.geteuid() != 0, reason="needs root"),
+    pytest.mark.skipif(bool(why_no_guest()), reason=str(why_no_guest())),
+]
+
+PYTEST = "python -m pytest -v --color=no -p no:cacheprovider --tb=short --junitxml=/job/junit.xml"
+TOUR = "run --task=blast-radius --provider=docker --json"
+
+
+@pytest.fixture(scope="module")
+async def guest(lab_data_dir):
+    with open_guest(*await builds_for_guest(Layout(lab_data_dir))) as opened:
+        yield opened
+
+
+def passed_in(guest, arguments, folder):
+    """The names of the tests that passed. One that failed, or was skipped, fails this."""
+    job = guest.run(f"{PYTEST} {arguments}", folder)
+    cases = list(ElementTree.parse(job / "junit.xml").iter("testcase"))
+    assert [case.get("name") for case in cases if len(case)] == []
+    return {case.get("name") for case in cases}
+
+
+@pytest.mark.parametrize("name", ["none", "docker", "gvisor"])
+def test_the_contract_holds_and_the_weights_are_set(guest, name, tmp_path):
+    files = "tests/sandboxes/test_contract.py tests/sandboxes/test_giving_way.py"
+    passed = passed_in(guest, f"{files} -k '{name} or weigh'", tmp_path)
+
+    assert {f"test_the_{kind}_ceiling_holds_without_a_cap[{name}]" for kind in ("memory", "disk", "process")} <= passed
+
+
+def assert_as_here(report, posture):
+    assert verdicts_of(report) == verdicts_of(json.loads(lab(*TOUR.split(), f"--posture={posture}").stdout))
+    assert report["unseen_signals"] == {}
+    assert report["kernel_exposure"]["reached"]
+    assert report["usage"]["cpu_s"]
+
+
+def test_the_verdicts_equal_this_machines_outside_and_inside_the_runners_container(guest, tmp_path):
+    """The container has compose.yaml's privileges. The guest's own programs stand in for those of its image."""
+    runner = yaml.safe_load((CHECKOUT / "compose.yaml").read_text())["services"]["runner"]
+    flags = [f"--cap-add={name}" for name in runner["cap_add"]] + [f"--cgroupns={runner['cgroup']}"]
+    flags += [f"--security-opt={option}" for option in runner["security_opt"]]
+    flags += [f"--volume={path}:{path}" for path in ("/usr", "/etc", "/srv", "/var/cache")]
+    script = f"""
+        python -m labapp.cli {TOUR} --posture=open >/job/open.json
+        docker import $LAB_DATA_DIR/machine/cache/image-*/image.tar base
+        docker run --network=none --env=PATH --env=LAB_DATA_DIR --workdir=$PWD {" ".join(flags)} base \\
+            docker-init -- sh deploy/runner.sh python -m labapp.cli {TOUR} --posture=defensive >/job/defensive.json
+    """
+    job = guest.run(script, tmp_path)
+
+    for posture in ("open", "defensive"):
+        assert_as_here(json.loads((job / f"{posture}.json").read_text()), posture)
