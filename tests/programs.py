@@ -21,7 +21,7 @@ def program(site, word):
     def matches(pid):
         with suppress(FileNotFoundError, ProcessLookupError):
             command = Path(f"/proc/{pid}/cmdline").read_text()
-            return word in command and not command.startswith("bwrap")
+            return word in command and not command.startswith("bwrap") and "site.precedence" not in command
 
     return wait_for(lambda: next(filter(matches, descendants(site.process.pid)), None), word)
 

@@ -20,7 +20,7 @@ CONTROLLERS = ("cpu", "memory", "pids")
 CPU_PERIOD_US = 100_000
 EMPTY_WAIT_S = 30
 # CPU weights, on v2's scale. A lab's top cgroup holds its sandboxes and its engine, and the site is outside it.
-USUAL_WEIGHT, LAB_WEIGHT, FAVOURED_WEIGHT = 100, 50, 10_000
+USUAL_WEIGHT, LAB_WEIGHT, WEB_WEIGHT, FAVOURED_WEIGHT = 100, 50, 1000, 10_000
 V1_USUAL_SHARES = 1024
 
 _LAB_PATH = re.compile(r"sandbox-lab-[\w-]+(/[\w-]+)*")

@@ -53,3 +53,8 @@ class Layout:
     @property
     def cgroup_name(self) -> str:
         return f"sandbox-lab-{self.lab_id}"
+
+    @property
+    def web_cgroup_name(self) -> str:
+        """Beside the lab's own, whose low weight it would otherwise share."""
+        return f"{self.cgroup_name}-web"

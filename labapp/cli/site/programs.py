@@ -9,7 +9,8 @@ from labapp.cli.site.address import Address
 from labapp.cli.site.confinement import as_web_user, copy_source
 from labapp.cli.site.folder import SiteFolder
 from labapp.cli.site.redis_server import configure_redis, redis_command
-from sandboxes.machine.layout import is_root
+from sandboxes.machine.cgroups import Cgroup, unusable_reason
+from sandboxes.machine.layout import Layout, is_root
 from sandboxes.providers.cloud.settings import VENDOR_PREFIXES
 
 PYTHON_MODULE = (sys.executable, "-P", "-u", "-m")
@@ -46,10 +47,19 @@ class Programs:
         # The runner comes last, so it stops first, while browsers can still be told how its runs ended.
         self.servers = {
             "redis": unprivileged(folder, redis_command(folder)),
-            "web": unprivileged(folder, web_server(address)),
+            "web": _with_precedence(folder, unprivileged(folder, web_server(address))),
             "sweep": unprivileged(folder, SWEEP),
             "runner": list(RUNNER),
         }
+
+
+def web_cgroup(folder: SiteFolder) -> Cgroup | None:
+    return Cgroup(Layout(folder.data_dir).web_cgroup_name) if is_root() and not unusable_reason() else None
+
+
+def _with_precedence(folder: SiteFolder, command: list[str]) -> list[str]:
+    cgroup = web_cgroup(folder)
+    return [*PYTHON_MODULE, "labapp.cli.site.precedence", cgroup.path, *command] if cgroup else command
 
 
 def role_environment(role: str) -> dict[str, str]:

@@ -14,7 +14,7 @@ from labapp.cli.site import checks
 from labapp.cli.site.address import Address, check_is_free, choose_address
 from labapp.cli.site.banner import print_banner
 from labapp.cli.site.folder import SiteFolder
-from labapp.cli.site.programs import Programs
+from labapp.cli.site.programs import Programs, web_cgroup
 from labapp.cli.site.readiness import read_log, until_ready
 from labapp.cli.site.supervisor import Supervisor, supervised
 from labapp.cli.stopping import both, stop_event, unless_stopped
@@ -48,6 +48,8 @@ def serve(host: str, port: int) -> None:
             asyncio.run(site.serve(secrets.demo_passwords))
         finally:
             reap(folder.data_dir)
+            if cgroup := web_cgroup(folder):  # Its keeper may have been killed.
+                cgroup.remove()
     progress("Stopped.")
 
 

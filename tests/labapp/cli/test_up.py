@@ -11,10 +11,14 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.layout import Layout
 from sandboxes.machine.uids import WEB_UID
 from tests.labapp.cli.kernel_lists import watching
 from tests.labapp.cli.visitor import Visitor, stored
 from tests.live import Site, free_port, lab, wait_for
+from tests.programs import program
+from tests.sandboxes.test_giving_way import share_of_usual
 
 
 @pytest.mark.parametrize("user", ["instructor", "student"])
@@ -112,3 +116,12 @@ def test_a_damaged_file_is_named_and_kept(new_data_dir, path, message):
     assert result.returncode == 1
     assert message in result.stderr
     assert (data_dir / path).read_bytes() == content
+
+
+def test_the_web_process_outweighs_the_runner_and_the_sandboxes(site):
+    layout = Layout(site.data_dir)
+    web, sandboxes = Cgroup(layout.web_cgroup_name), Cgroup(layout.cgroup_name)
+
+    assert program(site, "uvicorn") in web.processes()
+    assert site.runner_pid not in web.processes()
+    assert (share_of_usual(web), share_of_usual(sandboxes)) == (10, 0.5)
