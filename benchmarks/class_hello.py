@@ -104,8 +104,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=100, choices=range(1, 501), metavar="1..500")
     parser.add_argument("--window-s", type=int, default=10, choices=range(61), metavar="0..60")
+    parser.add_argument("--workers", type=int, default=1, choices=range(1, 9), metavar="1..8", help="web processes")
     asked = parser.parse_args()
-    with class_site("class-hello", asked.students + 1, SETTINGS) as site:
+    with class_site("class-hello", asked.students + 1, SETTINGS, asked.workers) as site:
         measuring = measure(site, asked.students, asked.window_s)
         results = asyncio.run(asyncio.wait_for(measuring, (asked.students + 10) * WAIT_PER_STUDENT_S))
     for words, is_met in results.items():

@@ -64,9 +64,14 @@ def own_data_dir(name: str) -> Iterator[Path]:
 
 
 @contextmanager
-def class_site(name: str, students: int, environment: Mapping[str, str] | None = None) -> Iterator[Site]:
+def class_site(
+    name: str, students: int, environment: Mapping[str, str] | None = None, workers: int = 1
+) -> Iterator[Site]:
     """A real `./lab up`. See `Site` for the settings that it has unless `environment` changes them."""
-    with own_data_dir(name) as data_dir, Site(data_dir, environment=environment, timeout_s=600) as site:
+    with (
+        own_data_dir(name) as data_dir,
+        Site(data_dir, f"--workers={workers}", environment=environment, timeout_s=600) as site,
+    ):
         enrol(site, students, environment)
         yield site
 

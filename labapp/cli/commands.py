@@ -27,22 +27,19 @@ app = typer.Typer(
 AsJson = Annotated[bool, Option("--json", help="Print JSON on standard output.")]
 Port = Annotated[int, Option(min=1, max=65535, metavar="N", help="The port to listen on.")]
 Host = Annotated[str, Option(metavar="H", help="The address to listen on.")]
+Workers = Annotated[int, Option(min=1, max=MAX_WORKERS, metavar="N", help="Web processes on this port.")]
 
 
 @app.command()
-def up(port: Port = 8000, host: Host = "127.0.0.1") -> None:
+def up(port: Port = 8000, host: Host = "127.0.0.1", workers: Workers = 1) -> None:
     """Set up what is missing and start the site. Ctrl-C stops it."""
     from labapp.cli.site.up import serve
 
-    serve(host, port)
+    serve(host, port, workers)
 
 
 @app.command()
-def web(
-    port: Port = 8000,
-    host: Host = "127.0.0.1",
-    workers: Annotated[int, Option(min=1, max=MAX_WORKERS, metavar="N", help="Web processes on this port.")] = 1,
-) -> None:
+def web(port: Port = 8000, host: Host = "127.0.0.1", workers: Workers = 1) -> None:
     """Serve the pages alone, from DATABASE_URL, LAB_REDIS_URL and LAB_SECRET_KEY."""
     from labapp.cli.site.web import serve_web
 

@@ -43,7 +43,9 @@ def test_a_run_outlives_the_web_server_and_redis(page, site, victim):
     assert_a_new_launch_completes(page)
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "stopped"])
+@pytest.mark.parametrize(
+    "number", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)], ids=["killed", "stopped"]
+)
 def test_a_run_whose_runner_ends_is_a_lab_error_with_its_events_kept(page, site, number):
     watch_a_ticker(page)
     os.kill(program(site, "labapp.runner"), number)

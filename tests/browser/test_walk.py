@@ -20,7 +20,6 @@ def verdict(page, run, probe):
     return page.locator(f"#verdict-{run_id}-{probe} .badge").inner_text()
 
 
-@pytest.mark.alone
 def test_the_default_launch_fills_the_table_and_the_chart(page):
     expect(page.locator("#tally")).to_have_text("4 providers × 2 postures = 8 runs")  # noqa: RUF001
     steps.click_launch(page)

@@ -71,6 +71,7 @@ async def test_a_slow_sampler_takes_fewer_turns_spread_over_the_rounds():
 
 
 @pytest.mark.usefixtures("needs_root")
+@pytest.mark.slow
 async def test_a_restore_is_timed_apart_from_a_boot(runtime):
     starts = await measure_starts(runtime, ["microvm"], 1, with_docker_run=False)
     (target,) = restores(starts)

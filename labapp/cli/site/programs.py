@@ -20,11 +20,13 @@ UVICORN_OPTIONS = (
     "--ws=labapp.runs.sockets.protocol:DroppingProtocol",
     "--ws-max-size=4096",
     "--timeout-graceful-shutdown=2",
+    "--timeout-worker-healthcheck=60",  # uvicorn would kill a worker that a busy machine had kept waiting for 5 s.
     "--no-access-log",
     "--no-proxy-headers",
 )
 DATABASE_SET_UP = (*PYTHON_MODULE, "labapp.cli.site.database")
 SWEEP = (*PYTHON_MODULE, "django", "sweep")
+PRECEDENCE = (*PYTHON_MODULE, "labapp.cli.site.precedence")
 RUNNER = (*PYTHON_MODULE, "labapp.runner")
 DJANGO_ENVIRONMENT = {"DJANGO_SETTINGS_MODULE": "labapp.settings", "PYTHONPATH": str(SOURCE_ROOT)}
 
@@ -32,7 +34,7 @@ DJANGO_ENVIRONMENT = {"DJANGO_SETTINGS_MODULE": "labapp.settings", "PYTHONPATH":
 class Programs:
     """Making one writes the files that the programs read."""
 
-    def __init__(self, folder: SiteFolder, address: Address, secret_key: str) -> None:
+    def __init__(self, folder: SiteFolder, address: Address, secret_key: str, workers: int = 1) -> None:
         folder.hand_database_to_web()
         if is_root():
             copy_source(folder)
@@ -47,7 +49,7 @@ class Programs:
         # The runner comes last, so it stops first, while browsers can still be told how its runs ended.
         self.servers = {
             "redis": unprivileged(folder, redis_command(folder)),
-            "web": _with_precedence(folder, unprivileged(folder, web_server(address))),
+            "web": _with_precedence(folder, unprivileged(folder, web_server(address, workers))),
             "sweep": unprivileged(folder, SWEEP),
             "runner": list(RUNNER),
         }
@@ -59,7 +61,7 @@ def web_cgroup(folder: SiteFolder) -> Cgroup | None:
 
 def _with_precedence(folder: SiteFolder, command: list[str]) -> list[str]:
     cgroup = web_cgroup(folder)
-    return [*PYTHON_MODULE, "labapp.cli.site.precedence", cgroup.path, *command] if cgroup else command
+    return _without_keys([*PRECEDENCE, cgroup.path, *command]) if cgroup else command
 
 
 def role_environment(role: str) -> dict[str, str]:
@@ -67,14 +69,19 @@ def role_environment(role: str) -> dict[str, str]:
     return os.environ | DJANGO_ENVIRONMENT | {"LAB_ROLE": role}
 
 
-def web_server(address: Address) -> list[str]:
-    listening = (f"--host={address.host}", f"--port={address.port}")
+def web_server(address: Address, workers: int = 1) -> list[str]:
+    listening = (f"--host={address.host}", f"--port={address.port}", f"--workers={workers}")
     return [*PYTHON_MODULE, "uvicorn", "labapp.asgi:application", *listening, *UVICORN_OPTIONS]
 
 
 def unprivileged(folder: SiteFolder | None, command: Sequence[str]) -> list[str]:
-    """Root needs the folder. The cloud vendors' keys are for the runner alone, with root or without."""
+    """Root needs the folder."""
     if is_root():
         assert folder
         command = as_web_user(folder, command)
+    return _without_keys(command)
+
+
+def _without_keys(command: Sequence[str]) -> list[str]:
+    """The cloud vendors' keys are for the runner alone, with root or without."""
     return ["env", *(f"--unset={name}" for name in os.environ if name.startswith(VENDOR_PREFIXES)), "--", *command]

@@ -29,7 +29,7 @@ START_TIMEOUT_S = 120
 SHOWN_LOG_LINES = 15
 
 
-def serve(host: str, port: int) -> None:
+def serve(host: str, port: int, workers: int) -> None:
     if not is_root():
         as_root = f"{sudo_lab_command()} up"
         progress(f"Comparing sandboxes needs root: {as_root}. Without it, the site starts with wasm alone.")
@@ -43,7 +43,7 @@ def serve(host: str, port: int) -> None:
             checks.reach_postgres()
         needs.provide_for_site()
         secrets = folder.secrets()
-        site = Site(folder, address, Programs(folder, address, secrets.secret_key), claim, offered)
+        site = Site(folder, address, Programs(folder, address, secrets.secret_key, workers), claim, offered)
         try:
             asyncio.run(site.serve(secrets.demo_passwords))
         finally:

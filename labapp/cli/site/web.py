@@ -51,9 +51,7 @@ class Web:
     def __init__(self, folder: SiteFolder | None, address: Address, workers: int) -> None:
         self._folder = folder
         self._address = address
-        # uvicorn would kill a worker that a busy machine had kept from answering for 5 s.
-        pool = (f"--workers={workers}", "--timeout-worker-healthcheck=60")
-        self._servers = {"web": [*web_server(address), *pool], "sweep": SWEEP}
+        self._servers = {"web": web_server(address, workers), "sweep": SWEEP}
 
     async def serve(self) -> None:
         stop = stop_event()

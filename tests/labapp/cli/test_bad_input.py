@@ -33,6 +33,7 @@ HELLO = "run --task hello --provider wasm --posture open"
         ("bench --provider podman", "provider: there is no provider 'podman'"),
         ("bench --samples 0", "--samples"),
         ("up --port 70000", "--port"),
+        ("up --workers 0", "--workers"),
         ("up --port 80", "port: the site never runs as root"),
         ("up --host=", "host: is empty"),
     ],

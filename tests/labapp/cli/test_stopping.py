@@ -134,6 +134,7 @@ def test_killed_programs_are_started_again(data_dir, lists):
 
 
 @pytest.mark.parametrize("moment", ["Preparing the database", "Docker engine", "Starting Redis"])
+@pytest.mark.slow
 def test_ctrl_c_again_and_again_during_the_start_leaves_nothing(data_dir, lists, moment):
     with started("up", "--port", free_port(), data_dir=data_dir) as process:
         read_until(process, moment)
@@ -160,6 +161,7 @@ def test_the_next_command_clears_what_a_killed_run_left(data_dir, lists, tmp_pat
     assert lists.left() == {}
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_bench_with_no_figures(data_dir, lists):
     with started("bench", "--provider", "docker", "--json", data_dir=data_dir) as process:
         wait_for(lambda: " run --rm " in " ".join(lists.processes().values()), "a plain docker run")
@@ -189,4 +191,13 @@ def test_ctrl_c_during_the_first_build_leaves_nothing(tmp_path):
 
         assert process.stdout.read().endswith("Stopping\nStopped.\n")
         assert process.wait() == 0
+        assert lists.left() == {}
+
+
+@pytest.mark.slow
+def test_several_web_workers_serve_and_leave_nothing(data_dir, lists):
+    with Site(data_dir, "--workers=2") as site:
+        assert Visitor(site).outcomes("hello", ["docker"]) == ["completed"]
+        assert sum("--multiprocessing-fork" in command for command in lists.processes().values()) == 2
+        assert site.stop() == 0
         assert lists.left() == {}

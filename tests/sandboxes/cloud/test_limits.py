@@ -107,7 +107,7 @@ def test_only_the_runner_gets_the_keys(tmp_path, monkeypatch, needs_root, is_roo
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(programs, "is_root", lambda: is_root)
     # Each program prints its environment in place of its work.
-    for command in ("PYTHON_MODULE", "DATABASE_SET_UP", "SWEEP", "RUNNER"):
+    for command in ("PYTHON_MODULE", "DATABASE_SET_UP", "SWEEP", "PRECEDENCE", "RUNNER"):
         monkeypatch.setattr(programs, command, ("sh", "-c", "env"))
     monkeypatch.setattr(programs, "redis_command", lambda folder: ["env"])
     folder = SiteFolder(tmp_path)
