@@ -20,12 +20,14 @@ register = template.Library()
 @register.inclusion_tag("coursework/lab_page/way_back.html")
 def way_back_to_lab(user: User, launch_pk: int) -> dict[str, Any]:
     """Its owner goes back to the step that they were on, and the course's staff to the student's work."""
-    for work_pk in StepLaunch.objects.filter(launch=launch_pk).values_list("work", flat=True):
-        work = Work.objects.select_related("assignment").get(pk=work_pk)
-        seat = user.enrolments.filter(course=work.assignment.course_id, dropped_at=None).first()
-        if seat and (seat.pk == work.seat_id or seat.is_staff):
-            return {"work": work, "is_own": seat.pk == work.seat_id}
-    return {}
+    # Most launches are no lab's, so the query that says so joins nothing.
+    if not (work_pk := StepLaunch.objects.filter(launch=launch_pk).values_list("work", flat=True).first()):
+        return {}
+    work = Work.objects.select_related("assignment").get(pk=work_pk)
+    seat = user.enrolments.filter(course=work.assignment.course_id, dropped_at=None).first()
+    if not seat or not (seat.pk == work.seat_id or seat.is_staff):
+        return {}
+    return {"work": work, "is_own": seat.pk == work.seat_id}
 
 
 @register.inclusion_tag("coursework/lab_page/waiting_labs.html")
