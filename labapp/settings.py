@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import warnings
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -108,8 +107,6 @@ FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static", ("plotly", str(files("plotly") / "package_data"))]
 WHITENOISE_USE_FINDERS = True
-# WhiteNoise reads files synchronously. Django copes with that under ASGI, but says so for every file.
-warnings.filterwarnings("ignore", message="StreamingHttpResponse must consume synchronous iterators")
 
 DATABASES = {"default": database_settings(LAB_DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
-from labapp.runs import line
+from labapp.runs.runners import Runners
 from labapp.runs.wording import why_not
 
 
 def lacking(needed: Collection[str]) -> list[str]:
     """A sentence for each one that cannot start a run just now."""
-    statuses = {status.name: status for status in line.provider_statuses()}
+    statuses = Runners().by_name
     return [
         why_not(statuses[name]) if name in statuses else f"No runner has a provider named {name}."
         for name in sorted(needed)

@@ -14,7 +14,7 @@ from labapp.operations import status
 from labapp.operations.access import check_is_administrator
 from labapp.operations.forms import AdministratorForm
 from labapp.operations.health import services_down
-from labapp.runs import line
+from labapp.runs.runners import Runners
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def administration(request: SignedInRequest) -> HttpResponse:
         return redirect("administration")
     context = {
         "down": services_down(),
-        "notices": line.notices(),
+        "notices": Runners().notices,
         "runners": status.runners(),
         "queues": status.queues(),
         "faults": status.faults(),

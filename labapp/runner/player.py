@@ -16,9 +16,9 @@ from labapp.runner.watchdog import Watchdog
 from labapp.runner.writer import EventWriter
 from labapp.runs.ending import end_runs, log_lab_error
 from labapp.runs.launching import check_startable
-from labapp.runs.line import MIN_FREE_DISK_MB
 from labapp.runs.models import Launch, Run, Start
 from labapp.runs.quotas.holding import release_held
+from labapp.runs.runners import MIN_FREE_DISK_MB
 from sandboxes.catalogue.task import Task
 from sandboxes.catalogue.terminal import TERMINAL
 from sandboxes.play.player import Player as StepPlayer

@@ -40,8 +40,10 @@ def access_run(user: User, pk: int) -> Run:
 
 def access_launch(user: User, pk: int) -> Launch:
     """Its owner asks at every refresh, and the full rule takes longer to build than their page does."""
-    launch = get_object_or_404(Launch.objects.select_related("owner"), pk=pk)
-    if launch.owner_id != user.pk and not visible_runs(user).filter(launch=launch).exists():
+    launch = get_object_or_404(Launch, pk=pk)
+    if launch.owner_id == user.pk:
+        launch.owner = user
+    elif not visible_runs(user).filter(launch=launch).exists():
         raise Http404
     return launch
 

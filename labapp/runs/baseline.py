@@ -11,10 +11,10 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from labapp.runs import line
 from labapp.runs.ending import end_runs
 from labapp.runs.launching import Cell, start_launch
 from labapp.runs.models import UNFINISHED, UNMEASURED_OUTCOMES, Heartbeat, Run, Start, State
+from labapp.runs.runners import Runners
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import PRESETS
 from sandboxes.report import ProviderStatus
@@ -78,7 +78,7 @@ def planned(runner: str = "") -> list[Measurement]:
 
 def _statuses(runner: str) -> list[ProviderStatus]:
     if not runner:
-        return line.provider_statuses()
+        return Runners().statuses
     return [status for beat in Heartbeat.living().filter(runner=runner) for status in beat.statuses]
 
 

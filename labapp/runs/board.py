@@ -7,6 +7,7 @@ from itertools import groupby
 
 from labapp.runs import blast, line
 from labapp.runs.models import Launch, Run, Start
+from labapp.runs.runners import Runners
 from labapp.runs.wording import duration
 from sandboxes.catalogue import PROBES, VECTORS
 from sandboxes.catalogue.probe import Probe
@@ -91,10 +92,9 @@ class VerdictRow:
     cells: list[tuple[Run, Finding | None]]
 
 
-def tiles_of(launch: Launch, runs: Sequence[Run]) -> list[Tile]:
+def tiles_of(launch: Launch, runs: Sequence[Run], runners: Runners) -> list[Tile]:
     tasks = {name: launch.task(name) for name in launch.tasks}
-    statuses = {status.name: status for status in line.provider_statuses()}
-    places = line.places(runs)
+    statuses, places = runners.by_name, line.places(runs, runners.slots)
     return [Tile(run, tasks[run.task_name], statuses.get(run.provider), places.get(run.pk)) for run in runs]
 
 

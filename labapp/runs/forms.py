@@ -8,9 +8,10 @@ from django import forms
 from django.http import QueryDict
 
 from labapp.accounts.models import User
-from labapp.runs import floor, line
+from labapp.runs import floor
 from labapp.runs.launching import FLAGS_TITLE, Cell, flag_cells, grid_cells, started_as
 from labapp.runs.models import Run, Start
+from labapp.runs.runners import Runners
 from labapp.runs.wording import listed, why_not
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.task import CUSTOM, Task, custom_task
@@ -103,7 +104,8 @@ def _messages(noun: str, required: str) -> dict[str, str]:
 
 
 class LaunchForm(forms.Form):
-    task = forms.ChoiceField(choices=[(name, name) for name in OFFERS], error_messages=_messages("task", "Pick one."))
+    # A list of choices would be copied deeply for each form.
+    task = forms.ChoiceField(choices=lambda: dict.fromkeys(OFFERS, ""), error_messages=_messages("task", "Pick one."))
     code = forms.Field(required=False)
     provider = forms.MultipleChoiceField(error_messages=_messages("provider", "Tick at least one."))
     posture = forms.MultipleChoiceField(required=False, error_messages=_messages("posture", ""))
@@ -113,7 +115,8 @@ class LaunchForm(forms.Form):
 
     def __init__(self, data: QueryDict | None, *, user: User, asked: QueryDict, via_proxy: bool) -> None:
         """`asked` is a link's query, which ticks the boxes of a form that has not been sent."""
-        self.statuses = line.provider_statuses()
+        self.runners = Runners()
+        self.statuses = self.runners.statuses
         self._saved = {f"saved-{saved.pk}": saved for saved in user.postures.all()}
         self._via_proxy = via_proxy
         self._asked = asked

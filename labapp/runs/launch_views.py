@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.models import students_of
-from labapp.runs import board, line, takeaways
+from labapp.runs import board, takeaways
 from labapp.runs.access import access_launch, check_may_cancel, launches_in_history
 from labapp.runs.ending import cancel_runs
 from labapp.runs.flag_table import flag_table
@@ -23,6 +23,7 @@ from labapp.runs.floor import came_through_proxy
 from labapp.runs.forms import FLAGS, FLAGS_PROVIDER, OFFERS, LaunchForm, choices_of
 from labapp.runs.launching import launch_again, start_launch
 from labapp.runs.models import Launch, Run
+from labapp.runs.runners import Runners
 from sandboxes.catalogue.task import CUSTOM
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError
@@ -43,12 +44,12 @@ def new_launch(request: SignedInRequest) -> HttpResponse:
     form = LaunchForm(posted(request), user=request.user, asked=request.GET, via_proxy=via_proxy)
     if form.is_valid():
         try:
-            return redirect(start_launch(request.user, form.cells(), via_proxy=via_proxy))
+            return redirect(start_launch(request.user, form.cells(), via_proxy=via_proxy, runners=form.runners))
         except InputError as error:
             form.refuse(error)
     elif "from" in request.GET:
         form.initial["code"] = _earlier_code(request)
-    notices = [*form.link_problems, *line.notices()]
+    notices = [*form.link_problems, *form.runners.notices]
     context = {"form": form, "offer": form.offer, "notices": notices, **_FORM_FACTS}
     return render(request, "runs/new_launch.html", context, status=400 if form.errors else 200)
 
@@ -81,7 +82,8 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
     if launch.kind == Launch.Kind.TERMINAL:
         run = launch.runs.get()
         return redirect(reverse("terminals", query={"run": run.pk}) if launch.owner == request.user else run)
-    tiles = board.tiles_of(launch, list(launch.runs.defer("details")))
+    runners = Runners()
+    tiles = board.tiles_of(launch, list(launch.runs.defer("details")), runners)
     finished = sum(tile.run.is_finished for tile in tiles)
     context = {
         "launch": launch,
@@ -90,12 +92,12 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
         "finished": finished,
         "is_finished": finished == len(tiles),
         "refresh_gap_ms": board.refresh_gap_ms(tiles),
-        "notices": line.notices() if finished < len(tiles) else [],
+        "notices": runners.notices if finished < len(tiles) else [],
         "names": {tile.run.pk: f"{tile.run.provider} · {tile.run.posture_name}" for tile in tiles},
     }
     results = _flag_results(tiles) if launch.kind == Launch.Kind.FLAGS else _grid_results(tiles)
     if finished == len(tiles):
-        results["next"] = takeaways.suggestion(results["task"].name, tiles)
+        results["next"] = takeaways.suggestion(results["task"].name, tiles, runners.statuses)
     return render(request, template, context | results)
 
 

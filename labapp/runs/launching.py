@@ -8,9 +8,10 @@ from django.db import transaction
 
 from labapp.accounts.models import User
 from labapp.courses.models import Course, course_of
-from labapp.runs import floor, jobs, line, turns
+from labapp.runs import floor, jobs, turns
 from labapp.runs.models import UNFINISHED, Launch, Run, Start
 from labapp.runs.quotas import admission
+from labapp.runs.runners import Runners
 from labapp.runs.wording import why_not
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.task import Task
@@ -83,9 +84,10 @@ def start_launch(
     via_proxy: bool = False,
     kind: str | None = None,
     course: Course | None = None,
+    runners: Runners | None = None,
 ) -> Launch:
     """Raises InputError, and then starts nothing. With no owner, the runs are the baseline's and go last."""
-    _check_providers(cells, via_proxy)
+    _check_providers(cells, (runners or Runners()).by_name, via_proxy)
     course = course or (course_of(owner) if owner else None)
     if owner:
         admission.lock(owner.pk, course)
@@ -123,8 +125,7 @@ def _run(launch: Launch, course: Course | None, cell: Cell, priority: int) -> Ru
     )
 
 
-def _check_providers(cells: Sequence[Cell], via_proxy: bool) -> None:
-    statuses = {status.name: status for status in line.provider_statuses()}
+def _check_providers(cells: Sequence[Cell], statuses: Mapping[str, ProviderStatus], via_proxy: bool) -> None:
     for cell in cells:
         if (status := statuses.get(cell.provider)) is None:
             raise InputError({"provider": f"No runner has a provider named {cell.provider}."})

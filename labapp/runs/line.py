@@ -1,53 +1,14 @@
-"""The line of waiting runs, and what the runners' heartbeats say about it."""
+"""Where waiting runs stand in line, and how long they can expect to wait."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db import connection
 
-from labapp.runs import outage
 from labapp.runs.durations import recent_durations
-from labapp.runs.models import Heartbeat, Run, State
-from sandboxes.report import ProviderStatus
+from labapp.runs.models import Run, State
 
-MIN_FREE_DISK_MB = 1024
-NO_RUNNER = "No runner is alive, so nothing can start. Runs keep their place in line, and start when one is back."
-
-
-def _heartbeats() -> list[Heartbeat]:
-    """The living runners, or else the one that was seen last."""
-    known = list(Heartbeat.objects.order_by("-alive_until"))
-    return sorted((beat for beat in known if beat.is_alive), key=str) or known[:1]
-
-
-def provider_statuses() -> list[ProviderStatus]:
-    """Weakest boundary first. A provider is available if any runner has it, or else preparing if any soon will."""
-    statuses: dict[str, ProviderStatus] = {}
-    for beat in _heartbeats():
-        for status in beat.statuses:
-            if status.name not in statuses or _readiness(status) > _readiness(statuses[status.name]):
-                statuses[status.name] = status
-    return list(statuses.values())
-
-
-def _readiness(status: ProviderStatus) -> tuple[bool, bool, int]:
-    """One runner may keep warm pools, and another not."""
-    return status.available, status.preparing, len(status.start_kinds)
-
-
-def notices() -> list[str]:
-    """Why runs are not starting, if there is a reason."""
-    if outage.disk_is_full():
-        return [f"{outage.DISK_IS_FULL} Runs keep their place in line."]
-    alive = [beat for beat in _heartbeats() if beat.is_alive]
-    if not alive:
-        return [NO_RUNNER]
-    if (free_mb := max(beat.free_disk_mb for beat in alive)) < MIN_FREE_DISK_MB:
-        return [
-            f"The runner has too little free disk: {free_mb} MB, and it needs {MIN_FREE_DISK_MB} MB. "
-            "Runs keep their place in line, and start when space is freed."
-        ]
-    return [f"The runner is getting ready, and runs may wait for it: {b.preparing}" for b in alive if b.preparing][:1]
+OPEN_RUNS_SHARE_LEFT = 0.5  # On average, an open run is half done.
 
 
 class Place(NamedTuple):
@@ -55,21 +16,47 @@ class Place(NamedTuple):
     wait_s: float | None  # None if no run has been measured, or no runner is alive.
 
 
-def places(runs: Iterable[Run]) -> dict[int, Place]:
+class _Stretch(NamedTuple):
+    """Runs of one kind, between two of those that are asked about."""
+
+    state: str
+    asked_pk: int | None  # Each of those has a stretch to itself.
+    task_name: str
+    provider: str
+    runs: int
+
+
+def places(runs: Iterable[Run], slots: int) -> dict[int, Place]:
     """Of each run that is waiting for a slot. Someone who has had no turn yet may still go ahead of it."""
-    waiting = {run.pk: run.priority for run in runs if run.state == State.QUEUED and not run.held_for}
-    if not waiting:
+    if not (waiting := [run for run in runs if run.state == State.QUEUED and not run.held_for]):
         return {}
-    is_ahead = Q(state=State.QUEUED, held_for="", priority__lte=max(waiting.values()))
-    unfinished = Run.objects.filter(is_ahead | Q(state=State.RUNNING)).order_by("priority", "pk")
-    rows = list(unfinished.values_list("pk", "state", "task_name", "provider"))
-    durations = recent_durations()
-    slots = sum(Heartbeat.living().values_list("slots", flat=True))
-    # On average, an open run is half done.
-    work_s = sum(durations.expected_s(task, provider) for _, state, task, provider in rows if state == "running") / 2
-    found = {}
-    for number, (pk, _, task, provider) in enumerate((row for row in rows if row[1] == "queued"), 1):
-        if pk in waiting:
-            found[pk] = Place(number, work_s / slots if durations and slots else None)
-        work_s += durations.expected_s(task, provider)
+    durations, found, ahead, work_s = recent_durations(), {}, 0, 0.0
+    for stretch in _stretches(waiting):
+        if stretch.asked_pk:
+            found[stretch.asked_pk] = Place(ahead + 1, work_s / slots if durations and slots else None)
+        is_open = stretch.state == State.RUNNING
+        each_s = durations.expected_s(stretch.task_name, stretch.provider) * (OPEN_RUNS_SHARE_LEFT if is_open else 1)
+        work_s += stretch.runs * each_s
+        ahead += 0 if is_open else stretch.runs
     return found
+
+
+def _stretches(asked: Collection[Run]) -> list[_Stretch]:
+    """The open runs, and then the line in its order.
+
+    The database counts them, since every waiting page asks, and a thread gives way to all others at each row it reads.
+    """
+    statement = f"""
+        SELECT state, asked_pk, task_name, provider, COUNT(*) FROM (
+            SELECT *, COUNT(asked_pk) OVER (ORDER BY state DESC, priority, id) AS asked_so_far FROM (
+                SELECT id, state, priority, task_name, provider,
+                    CASE WHEN state = 'queued' AND id IN ({", ".join(["%s"] * len(asked))}) THEN id END AS asked_pk
+                FROM runs_run WHERE state = 'running' OR state = 'queued' AND held_for = '' AND priority <= %s
+            ) AS unfinished
+        ) AS numbered
+        GROUP BY asked_so_far, asked_pk, state, task_name, provider
+        ORDER BY asked_so_far, asked_pk NULLS LAST
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(statement, [*(run.pk for run in asked), max(run.priority for run in asked)])
+        return list(map(_Stretch._make, cursor.fetchall()))

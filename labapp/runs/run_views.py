@@ -11,13 +11,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from labapp.accounts.middleware import SignedInRequest
-from labapp.runs import blast, line
+from labapp.runs import blast
 from labapp.runs.access import access_run, check_may_cancel
 from labapp.runs.board import Tile, tiles_of
 from labapp.runs.ending import cancel_runs
 from labapp.runs.launch_views import repeat
 from labapp.runs.models import Run
 from labapp.runs.plots import resource_plots
+from labapp.runs.runners import Runners
 from labapp.runs.wording import LOOKS, SIGNALS
 from sandboxes.catalogue import PROBES
 from sandboxes.policy.controls import CONTROLS
@@ -45,7 +46,8 @@ def compare(request: SignedInRequest) -> HttpResponse:
     except ValueError:
         raise Http404 from None
     launches = dict.fromkeys(tile.run.launch for tile in tiles)
-    choices = [tile for launch in launches for tile in tiles_of(launch, list(launch.runs.defer("details")))]
+    runners = Runners()
+    choices = [tile for launch in launches for tile in tiles_of(launch, list(launch.runs.defer("details")), runners)]
     context = {"tiles": tiles, "choices": choices, "signals": SIGNALS, "timeline": _timeline(tiles)}
     return render(request, "runs/compare.html", context)
 
@@ -74,7 +76,7 @@ def repeat_run(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def _tile(request: SignedInRequest, pk: int) -> Tile:
     run = access_run(request.user, pk)
-    return tiles_of(run.launch, [run])[0]
+    return tiles_of(run.launch, [run], Runners())[0]
 
 
 def _results(tile: Tile) -> dict[str, Any]:
@@ -84,7 +86,7 @@ def _results(tile: Tile) -> dict[str, Any]:
         "tile": tile,
         "run": run,
         "report": report,
-        "notices": [] if run.is_finished else line.notices(),
+        "notices": [] if run.is_finished else Runners().notices,
         "meaning": LOOKS[run.standing].meaning,
         "sentence": blast.sentence(tile.attacks) if run.is_finished else "",
         "not_enforced": [CONTROLS[key] for key in report.not_enforced if key in CONTROLS],

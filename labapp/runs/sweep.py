@@ -5,10 +5,11 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from labapp.runs import baseline, jobs, line
+from labapp.runs import baseline, jobs
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Heartbeat, Run, State
 from labapp.runs.quotas.holding import release_held
+from labapp.runs.runners import Runners
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def _end_stranded() -> None:
     """Runs keep their place while no runner is alive, or their provider is being prepared. A build has deadlines."""
     if not Heartbeat.living().filter(preparing="").exists():
         return
-    statuses = {status.name: status for status in line.provider_statuses()}
+    statuses = Runners().by_name
     recent = Heartbeat.objects.filter(alive_until__gt=timezone.now() - RUNNER_RETURNS_IN)
     expected = {status.name for beat in recent for status in beat.statuses if status.available or status.preparing}
     for provider in _providers_waited_for():

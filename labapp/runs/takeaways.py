@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from labapp.runs import line
 from labapp.runs.blast import Attack
 from labapp.runs.board import Tile, by_provider
 from labapp.runs.forms import DEFAULT_PROVIDERS, DEFAULT_TASK, FLAGS, OFFERS
@@ -126,10 +125,10 @@ def _names(tiles: Sequence[Tile]) -> str:
     return listed([tile.name for tile in tiles])
 
 
-def suggestion(offer_name: str, tiles: Sequence[Tile]) -> Suggestion:
+def suggestion(offer_name: str, tiles: Sequence[Tile], statuses: Sequence[ProviderStatus]) -> Suggestion:
     offer = OFFERS.get(offer_name, OFFERS[DEFAULT_TASK])
     # No suggestion names a provider that cannot start, or one that costs money.
-    free = [status for status in line.provider_statuses() if status.available and status.has_stage]
+    free = [status for status in statuses if status.available and status.has_stage]
     can_vary = offer_name in OFFERS and offer_name != FLAGS and not offer.is_custom
     if can_vary and (variation := _variation(offer, tiles, free)):
         return variation

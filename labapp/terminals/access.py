@@ -3,8 +3,9 @@
 from django.db.models import QuerySet
 
 from labapp.accounts.models import User
-from labapp.runs import floor, line
+from labapp.runs import floor
 from labapp.runs.models import Launch, Run
+from labapp.runs.runners import Runners
 from sandboxes.report import ProviderStatus
 
 
@@ -14,7 +15,7 @@ def own_terminals(user: User) -> QuerySet[Run]:
 
 
 def status_of(run: Run) -> ProviderStatus | None:
-    return next((status for status in line.provider_statuses() if status.name == run.provider), None)
+    return Runners().by_name.get(run.provider)
 
 
 def why_no_keys(run: Run, status: ProviderStatus | None, *, via_proxy: bool) -> str:

@@ -6,9 +6,10 @@ from django import forms
 from django.http import QueryDict
 
 from labapp.accounts.models import User
-from labapp.runs import floor, line
+from labapp.runs import floor
 from labapp.runs.forms import KILL_SUFFIX
 from labapp.runs.models import Run
+from labapp.runs.runners import Runners
 from labapp.runs.wording import why_not
 from labapp.terminals.opening import open_terminal
 from sandboxes.catalogue.terminal import why_not_kept
@@ -34,7 +35,7 @@ class TerminalForm(forms.Form):
     def __init__(self, data: QueryDict | None, *, user: User, via_proxy: bool) -> None:
         super().__init__(data)
         self._user, self._via_proxy = user, via_proxy
-        self.providers = {status.name: self._offered(status) for status in line.provider_statuses()}
+        self.providers = {status.name: self._offered(status) for status in Runners().statuses}
         self._saved = {f"saved-{saved.pk}": saved for saved in user.postures.all()}
         self.postures = {name: name for name in PRESETS} | {key: saved.name for key, saved in self._saved.items()}
         for name, offered in (("provider", self.providers), ("posture", self.postures)):

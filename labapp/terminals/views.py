@@ -16,6 +16,7 @@ from labapp.runs import line
 from labapp.runs.ending import cancel_runs
 from labapp.runs.floor import came_through_proxy
 from labapp.runs.models import UNFINISHED, Run, State
+from labapp.runs.runners import Runners
 from labapp.runs.wording import LOOKS
 from labapp.terminals import capacity
 from labapp.terminals.access import own_terminals, status_of, why_no_keys
@@ -51,7 +52,7 @@ def page(request: SignedInRequest) -> HttpResponse:
     context = {
         "form": form,
         "problems": problems,
-        "notices": line.notices(),
+        "notices": Runners().notices,
         "seats": [_seat(request, run) for run in runs],
         "free_seats": [pair for pair in SUGGESTED if pair[0] not in taken][: max(min(free, 2 - len(runs) % 2), 0)],
         "earlier": own_terminals(request.user).filter(state=State.FINISHED).defer("details").reverse()[:EARLIER_SHOWN],
@@ -98,7 +99,7 @@ def _seat(request: SignedInRequest, run: Run) -> dict[str, Any]:
         "run": run,
         "report": report,
         "title": status.title if status else run.provider,
-        "place": line.places([run]).get(run.pk),
+        "place": line.places([run], Runners().slots).get(run.pk),
         "why_no_keys": why_no_keys(run, status, via_proxy=came_through_proxy(request)),
         "why_not_suspended": rules.why_not_suspended(run.posture.harness, enforced),
         "not_applied": [CONTROLS[key].title for key in not_applied],

@@ -72,7 +72,9 @@ class Engine:
 
     @cached_property
     def client(self) -> docker.DockerClient:
-        return docker.DockerClient(self.address, version="auto", timeout=CALL_WAIT_S, max_pool_size=32)
+        client = docker.DockerClient(self.address, version="auto", timeout=CALL_WAIT_S, max_pool_size=32)
+        client.api.trust_env = False  # Or each call searches the environment for a proxy, which a socket cannot use.
+        return client
 
     @property
     def pid(self) -> int | None:

@@ -14,6 +14,7 @@ from labapp.coursework.models import Assignment, Attempt
 from labapp.runs import line
 from labapp.runs.ending import cancel_runs
 from labapp.runs.models import Run, State, StoredEvent
+from labapp.runs.runners import Runners
 from labapp.runs.sockets.rounds import heads_of
 from labapp.runs.sweep import sweep
 from labapp.runs.tradeoff import class_runs, series
@@ -73,7 +74,7 @@ def test_no_page_or_chore_grows_with_the_stored_runs(course, student, instructor
 
     def launch_and_wait():
         launch = launch_for(student, providers=["docker", "gvisor"])
-        line.places(launch.runs.all())
+        line.places(launch.runs.all(), Runners().slots)
         sweep()
         launch_for(student)
         cancel_runs(Run.objects.filter(state=State.QUEUED))

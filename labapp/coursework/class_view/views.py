@@ -14,7 +14,7 @@ from labapp.coursework.attempts import AWAY_MINUTES
 from labapp.coursework.class_view import places, tallies
 from labapp.coursework.gradebook.roll import Roll
 from labapp.coursework.models import Assignment
-from labapp.runs import line
+from labapp.runs.runners import Runners
 
 _TEMPLATES = "coursework/class_view"
 
@@ -45,7 +45,7 @@ def _nameless(assignment: Assignment, roll: Roll, everyone: list[places.Place]) 
         "statuses": tallies.status_counts(everyone),
         "steps": tallies.step_tallies(assignment, everyone),
         "predictions": tallies.predictions_of(assignment, roll),
-        "notices": line.notices(),
+        "notices": Runners().notices,
         "stuck_attempts": places.STUCK_ATTEMPTS,
         "stuck_minutes": places.STUCK_MINUTES,
         "away_minutes": AWAY_MINUTES,

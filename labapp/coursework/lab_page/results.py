@@ -10,6 +10,7 @@ from labapp.coursework.labs.steps.base import Remark
 from labapp.coursework.models import Attempt, Standing
 from labapp.runs import board
 from labapp.runs.models import Run
+from labapp.runs.runners import Runners
 
 MAX_UNFOLDED = 8
 
@@ -59,6 +60,7 @@ def accounts_of(place: Place) -> list[Account]:
 def tiles_by_provider(runs: Sequence[Run]) -> list[list[board.Tile]]:
     """A run that was made again has a launch of its own, and joins its provider's others."""
     launches = groupby(runs, lambda run: run.launch)
-    tiles = [tile for launch, own in launches for tile in board.tiles_of(launch, list(own))]
+    runners = Runners()
+    tiles = [tile for launch, own in launches for tile in board.tiles_of(launch, list(own), runners)]
     providers = [run.provider for run in runs]
     return board.by_provider(sorted(tiles, key=lambda tile: providers.index(tile.run.provider)))

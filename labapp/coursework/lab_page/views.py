@@ -20,8 +20,9 @@ from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.models import Standing, Work
 from labapp.coursework.providers import lacking
 from labapp.coursework.terms import Terms
-from labapp.runs import board, line
+from labapp.runs import board
 from labapp.runs.floor import came_through_proxy
+from labapp.runs.runners import Runners
 from sandboxes.policy.posture import InputError
 
 _RUN_ACTIONS = {"look": attempts.look, "again": attempts.run_again}
@@ -122,7 +123,7 @@ def _context(
         "commented_steps": {comment.step for comment in comments},
         "unfinished": unfinished,
         "is_live": bool(unfinished) or any(each.standing == Standing.RUNNING for each in places),
-        "notices": line.notices() if unfinished else [],
+        "notices": Runners().notices if unfinished else [],
         "source": _place(places, place.step.looks_at) if place.step.flow == "looks" else None,
     } | ({"keeps_form": True} if keeps_form else _desk_context(place, refused))
 

@@ -9,10 +9,10 @@ from django.views.decorators.http import require_safe
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
-from labapp.runs import line
 from labapp.runs.models import Heartbeat
 from labapp.runs.providers.chooser import recommend
 from labapp.runs.providers.questions import DEFAULT_ANSWERS, QUESTIONS
+from labapp.runs.runners import Runners
 from labapp.runs.tradeoff.profiles import Profile, profiles_of
 from labapp.runs.tradeoff.series import COSTS, measured_series
 from sandboxes.events import Signal
@@ -30,7 +30,7 @@ def providers(request: SignedInRequest) -> HttpResponse:
         "profiles": profiles,
         "statuses": statuses,
         "heartbeats": Heartbeat.objects.order_by("runner"),
-        "notices": line.notices(),
+        "notices": Runners().notices,
         "costs": COSTS.values(),
         "has_emulated": any(profile.cold.kind.is_emulated for profile in profiles if profile.cold),
         "signals": MONITOR_SIGNALS,
@@ -54,7 +54,7 @@ def choose(request: SignedInRequest) -> HttpResponse:
 
 
 def _profiles(viewer: User) -> list[Profile]:
-    statuses = line.provider_statuses()
+    statuses = Runners().statuses
     return profiles_of(statuses, measured_series(viewer, statuses))
 
 

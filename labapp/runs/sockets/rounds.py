@@ -11,13 +11,12 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
 from channels.db import database_sync_to_async
-from django.db import Error
-from django.db.models import OuterRef, Subquery
+from django.db import Error, connection
 
 from labapp.accounts.models import User
 from labapp.accounts.sessions import still_signed_in
 from labapp.runs.access import visible_runs
-from labapp.runs.models import Run, State, StoredEvent
+from labapp.runs.models import State
 
 logger = logging.getLogger(__name__)
 
@@ -59,9 +58,16 @@ def joined(watcher: Watcher) -> Iterator[None]:
 
 
 def heads_of(run_ids: Collection[int]) -> dict[int, Head]:
-    last = Subquery(StoredEvent.objects.filter(run=OuterRef("pk")).order_by("-seq").values("seq")[:1])
-    rows = Run.objects.filter(pk__in=run_ids).values_list("pk", "owner", "state", last)
-    return {pk: Head(owner, state == State.FINISHED, seq or 0) for pk, owner, state, seq in rows}
+    """Written out, since each new socket asks twice, and the ORM is slow to build a subquery."""
+    if not run_ids:
+        return {}
+    statement = f"""
+        SELECT id, owner_id, state, (SELECT MAX(seq) FROM runs_storedevent WHERE run_id = run.id)
+        FROM runs_run run WHERE id IN ({", ".join(["%s"] * len(run_ids))})
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(statement, list(run_ids))
+        return {pk: Head(owner, state == State.FINISHED, seq or 0) for pk, owner, state, seq in cursor.fetchall()}
 
 
 async def _go_round() -> None:

@@ -10,8 +10,9 @@ from django.views.decorators.http import require_safe
 from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
 from labapp.courses.models import Course
-from labapp.runs import baseline, line
+from labapp.runs import baseline
 from labapp.runs.models import UNFINISHED, Launch
+from labapp.runs.runners import Runners
 from labapp.runs.tradeoff import class_runs
 from labapp.runs.tradeoff.chart import ISOLATIONS, chart_of, exposure_notes
 from labapp.runs.tradeoff.claims import checked_claims
@@ -41,7 +42,7 @@ class Progress:
     @classmethod
     def of(cls, viewer: User) -> "Progress":
         own_left = viewer.runs.filter(state__in=UNFINISHED).exclude(launch__kind=Launch.Kind.TERMINAL).count()
-        return cls(*baseline.progress(), own_left, line.notices())
+        return cls(*baseline.progress(), own_left, Runners().notices)
 
     @property
     def is_measuring(self) -> bool:
@@ -68,7 +69,7 @@ def tradeoff(request: SignedInRequest) -> HttpResponse:
     asked = {name: request.GET.get(name, values[0]) for name, values in CHOICES.items()}
     problems = {name: values for name, values in CHOICES.items() if asked[name] not in values}
     view = asked | {name: values[0] for name, values in problems.items()}
-    statuses = line.provider_statuses()
+    statuses = Runners().statuses
     all_series = measured_series(request.user, statuses, course)
     context = view | {
         "problems": problems,
@@ -97,7 +98,7 @@ def tradeoff(request: SignedInRequest) -> HttpResponse:
 @require_safe
 def tradeoff_csv(request: SignedInRequest) -> HttpResponse:
     course = _chosen_course(request, _courses_of(request.user))
-    return _download("tradeoff.csv", as_csv(measured_series(request.user, line.provider_statuses(), course)))
+    return _download("tradeoff.csv", as_csv(measured_series(request.user, Runners().statuses, course)))
 
 
 @require_safe

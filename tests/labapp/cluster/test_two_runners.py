@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from labapp.celery import own_queue
 from labapp.runner.claims import claim_first
-from labapp.runs import baseline, line
+from labapp.runs import baseline
 from labapp.runs.launching import grid_cells, start_launch
 from labapp.runs.models import Heartbeat, Launch, Run, State
+from labapp.runs.runners import Runners
 from labapp.runs.sweep import sweep
 from labapp.schema import Schema, compare_schema
 from sandboxes.catalogue.terminal import TERMINAL
@@ -28,7 +29,7 @@ def second(heartbeat):
 
 
 def test_the_site_offers_what_either_runner_has(second):
-    offered = {status.name: status.start_kinds for status in line.provider_statuses() if status.available}
+    offered = {status.name: status.start_kinds for status in Runners().statuses if status.available}
     assert (offered["docker"], offered["wasm"]) == (("cold", "warm"), ("cold",))
 
 

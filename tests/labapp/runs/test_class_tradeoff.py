@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from labapp.accounts.models import User
 from labapp.courses.models import Enrolment, Role
-from labapp.runs import line
 from labapp.runs.models import Launch, Run, State
+from labapp.runs.runners import Runners
 from labapp.runs.tradeoff import class_runs
 from labapp.runs.tradeoff.chart import chart_of
 from labapp.runs.tradeoff.series import Source, measured_series
@@ -28,7 +28,7 @@ def class_run(make_run, course):
 
 @pytest.fixture
 def series(student, course):
-    return lambda: measured_series(student, line.provider_statuses(), course)
+    return lambda: measured_series(student, Runners().statuses, course)
 
 
 def test_the_class_is_its_students_runs_in_this_course(class_run, series, course, classmate, instructor, stranger):

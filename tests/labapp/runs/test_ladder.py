@@ -10,6 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 from labapp.runs import baseline, takeaways
 from labapp.runs.forms import OFFERS
 from labapp.runs.models import Heartbeat, Launch, Run
+from labapp.runs.runners import Runners
 from labapp.runs.sweep import sweep
 from sandboxes.policy.presets import OPEN
 from sandboxes.report import EMULATED, Finding
@@ -121,7 +122,7 @@ def test_a_cloud_run_says_why_it_has_so_little_to_show(read, make_run, student):
 
 
 def suggested(launch, task):
-    return parse_qs(urlsplit(takeaways.suggestion(task, tiles(launch)).url).query)
+    return parse_qs(urlsplit(takeaways.suggestion(task, tiles(launch), Runners().statuses).url).query)
 
 
 def test_the_cloud_is_in_no_default_suggestion_or_baseline(client, ladder, launch_for, student):

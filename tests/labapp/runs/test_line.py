@@ -8,9 +8,10 @@ import pytest
 from django.utils import timezone
 
 from labapp.celery import app
-from labapp.runs import baseline, jobs, line
+from labapp.runs import baseline, jobs
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Heartbeat, Run, State, StoredEvent
+from labapp.runs.runners import MIN_FREE_DISK_MB
 from labapp.runs.sweep import sweep
 from sandboxes.events import EventLog
 
@@ -38,7 +39,7 @@ def test_a_job_is_only_an_id_as_json(launch_for, student, broker):
     ("change", "notice"),
     [
         ({"alive_until": a_minute_ago()}, "No runner is alive"),
-        ({"free_disk_mb": line.MIN_FREE_DISK_MB - 1}, "too little free disk: 1023 MB"),
+        ({"free_disk_mb": MIN_FREE_DISK_MB - 1}, "too little free disk: 1023 MB"),
         ({"preparing": "Building the image"}, "Building the image"),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 from django.utils.html import strip_tags
 
-from labapp.runs import line
+from labapp.runs.runners import NO_RUNNER
 
 
 @pytest.fixture
@@ -117,5 +117,5 @@ def test_an_unknown_answer_is_named(choose, heartbeat):
 def test_before_any_heartbeat_the_page_says_why_it_is_empty(page, choose):
     text = page()
     assert "No runner has reported yet" in text
-    assert line.NO_RUNNER in text
+    assert NO_RUNNER in text
     assert "No runner has reported yet" in choose().text

@@ -70,7 +70,7 @@ def test_a_run_past_the_limit_waits_with_no_job_and_blocks_nobody(client, launch
     launch = launch_for(student, postures=PRESETS)
     (first,) = claim_all(launch)
     theirs = launch_for(classmate)
-    assert {pk: place.number for pk, place in line.places(Run.objects.all()).items()} == {theirs.runs.get().pk: 1}
+    assert {pk: place.number for pk, place in line.places(Run.objects.all(), 1).items()} == {theirs.runs.get().pk: 1}
     assert claim_all(theirs)
 
     Run.objects.update(sent_at=timezone.now() - timedelta(minutes=1))

@@ -10,6 +10,7 @@ from labapp.runs import takeaways
 from labapp.runs.board import tiles_of
 from labapp.runs.models import Launch, Run, State
 from labapp.runs.recovery import crash_story
+from labapp.runs.runners import Runners
 from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.report import Job, RecoveryRecord, Report, Stretch, Usage
 
@@ -35,7 +36,7 @@ def finish(run, outcome="completed", step=30, **fields):
 
 
 def tiles(launch):
-    return tiles_of(launch, list(launch.runs.all()))
+    return tiles_of(launch, list(launch.runs.all()), Runners())
 
 
 def text(client, shown):

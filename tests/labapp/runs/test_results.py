@@ -12,6 +12,7 @@ from labapp.runs.flag_table import flag_table
 from labapp.runs.launching import flag_cells, start_launch
 from labapp.runs.models import Run, State
 from labapp.runs.plots import resource_plots
+from labapp.runs.runners import Runners
 from sandboxes.catalogue.probe import ATTACK_VECTORS
 from sandboxes.report import Finding, Job, Report, Sample, StepRecord
 
@@ -31,7 +32,7 @@ def finish(runs, outcome="completed", **fields):
 
 
 def tiles(launch):
-    return tiles_of(launch, list(launch.runs.all()))
+    return tiles_of(launch, list(launch.runs.all()), Runners())
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from websockets.sync.client import connect
 
 from labapp.asgi import application
 from labapp.cli.site.programs import UVICORN_OPTIONS
-from labapp.runs import line
 from labapp.runs.announce import announce_events
 from labapp.runs.models import State, StoredEvent
+from labapp.runs.runners import Runners
 from labapp.runs.sockets import protocol
 from labapp.terminals.opening import open_terminal
 from sandboxes.policy.presets import OPEN
@@ -132,7 +132,7 @@ def test_uvicorn_alone_would_keep_it(serve, run):
 
 
 def test_a_stalled_terminal_is_dropped_with_its_queue(serve, student, broker):
-    web, run = serve(), open_terminal(student, line.provider_statuses()[0], "open", OPEN, via_proxy=False)
+    web, run = serve(), open_terminal(student, Runners().statuses[0], "open", OPEN, via_proxy=False)
     stalled = web.stalled(f"/ws/terminal/{run.pk}/0")
     (channel,) = broker.pubsub_channels()
     for _ in range(20):

@@ -4,8 +4,9 @@ import io
 import pytest
 from django.urls import reverse
 
-from labapp.runs import baseline, line
+from labapp.runs import baseline
 from labapp.runs.models import Run, State
+from labapp.runs.runners import NO_RUNNER, Runners
 from labapp.runs.tradeoff.chart import chart_of
 from labapp.runs.tradeoff.published import PUBLISHED
 from labapp.runs.tradeoff.series import PROBING_TASK, RUNS_PER_PROVIDER, Source, measured_series
@@ -32,7 +33,7 @@ def blast(*others, reached=8, done=True, cold_start_ms=400):
 
 @pytest.fixture
 def series(student):
-    return lambda: measured_series(student, line.provider_statuses())
+    return lambda: measured_series(student, Runners().statuses)
 
 
 @pytest.fixture
@@ -214,7 +215,7 @@ def test_a_baseline_that_is_switched_off_is_not_promised(page, settings):
 
 def test_with_no_runner_the_page_says_so(page, heartbeat):
     heartbeat.delete()
-    assert line.NO_RUNNER in page().text
+    assert NO_RUNNER in page().text
 
 
 def test_a_poll_gets_nothing_until_a_run_finishes(make_run, page):

@@ -14,6 +14,7 @@ from labapp.runs import durations, line, turns
 from labapp.runs.ending import cancel_runs
 from labapp.runs.launching import flag_cells, start_launch
 from labapp.runs.models import Heartbeat, Run, State
+from labapp.runs.runners import Runners
 from labapp.runs.wording import wait
 
 FOUR = ("none", "docker", "gvisor", "wasm")
@@ -38,7 +39,7 @@ def test_the_place_shown_is_the_order_of_the_claims_and_the_baseline_goes_last(l
     (idle,) = launch_for(None).runs.all()
     first, second, third = launch_for(student, providers=FOUR[:3]).runs.all()
     (late,) = launch_for(classmate, providers=["wasm"]).runs.all()
-    places = line.places(Run.objects.all())
+    places = line.places(Run.objects.all(), Runners().slots)
     assert play_all() == [first, late, second, third, idle]
     assert [places[run.pk].number for run in (first, late, second, third, idle)] == [1, 2, 3, 4, 5]
 
@@ -117,7 +118,7 @@ def test_the_estimate_is_the_measured_work_ahead_over_the_slots(client, launch_f
     client.force_login(student)
 
     def waits_s():
-        return [place.wait_s for place in line.places(launch.runs.all()).values()]
+        return [place.wait_s for place in line.places(launch.runs.all(), Runners().slots).values()]
 
     assert waits_s() == [None, None]
     assert "Starts in" not in client.get(launch.get_absolute_url()).text

@@ -14,9 +14,9 @@ from django.test import Client
 from labapp.accounts.models import User
 from labapp.asgi import application
 from labapp.runner import keeping
-from labapp.runs import line
 from labapp.runs.consumers import ALL_SENT
 from labapp.runs.models import Heartbeat, Run, State
+from labapp.runs.runners import Runners
 from labapp.terminals import consumer
 from labapp.terminals.messages import Keys, Order, terminal_group
 from labapp.terminals.opening import open_terminal
@@ -77,7 +77,7 @@ async def attach():
 
 @sync_to_async
 def opened(owner, via_proxy=False):
-    return open_terminal(owner, line.provider_statuses()[0], "open", OPEN, via_proxy=via_proxy)
+    return open_terminal(owner, Runners().statuses[0], "open", OPEN, via_proxy=via_proxy)
 
 
 async def test_only_its_owner_may_attach(attach, student, instructor, classmate, launch_for):
