@@ -2,7 +2,8 @@
 
 Each student posts the form, loads the launch's page, opens its socket, and refreshes as the page does. The idle figure
 is of the same two pages, with nothing running. `docker run` has the same flags, image and engine, as many at once as
-the runner has slots, and networks that are made beforehand.
+the runner has slots, and networks that are made beforehand. A machine's speed drifts, so half of each figure to
+compare with is taken before the batch, and half after it.
 """
 
 import argparse
@@ -32,14 +33,14 @@ IDLE_SAMPLES, IDLE_GAP_S = 50, 0.03
 WAIT_PER_STUDENT_S = 15
 
 
-async def idle_pages(runtime: Runtime, student: Student) -> Spread:
+async def idle_pages_ms(runtime: Runtime, student: Student) -> list[float]:
     await student.watch(launched := await student.launch(**HELLO))
     await at_rest(runtime)
     student.page_ms.clear()
     for path in [launched.path, f"{launched.path}board"] * IDLE_SAMPLES:
         await student.get(path)
         await asyncio.sleep(IDLE_GAP_S)
-    return Spread.of(student.page_ms)
+    return list(student.page_ms)
 
 
 async def submit(student: Student, after_s: float) -> Watched:
@@ -80,14 +81,16 @@ async def measure(site: Site, count: int, window_s: float) -> dict[str, bool]:
     (slots,) = stored(site, "SELECT slots FROM runs_heartbeat")[0]
     async with Runtime(site.data_dir) as runtime, signed_in(site, count + 1) as (alone, *students):
         await runtime.ready("docker")
-        idle = await idle_pages(runtime, alone)
+        await at_rest(runtime)
+        plain_s = await docker_runs_s(runtime, count // 2, slots)
+        idle_ms = await idle_pages_ms(runtime, alone)
         chance, began = random.Random(0), time.monotonic()
         delays_s = [0, *(chance.uniform(0, window_s) for _ in students[1:])]
         watched = await asyncio.gather(*map(submit, students, delays_s))
         batch_s = max(one.last_at["finished"] for one in watched) - began
-        await at_rest(runtime)
-        plain_s = await docker_runs_s(runtime, count, slots)
-    pages = Spread.of([ms for student in students for ms in student.page_ms])
+        idle_ms += await idle_pages_ms(runtime, alone)
+        plain_s += await docker_runs_s(runtime, count - count // 2, slots)
+    idle, pages = Spread.of(idle_ms), Spread.of([ms for student in students for ms in student.page_ms])
     completed = sum(events[-1]["data"]["outcome"] == "completed" for one in watched for events in one.events.values())
     lost, page_ratio, batch_ratio = runs_with_lost_events(site, watched), pages.p95 / idle.p95, batch_s / plain_s
     return {

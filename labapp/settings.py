@@ -120,6 +120,7 @@ CHANNEL_LAYERS = {
     }
 }
 
+SESSION_ENGINE = "labapp.accounts.sessions"
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 # The second reads older passwords, each of which is hashed anew at its next sign-in.

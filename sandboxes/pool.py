@@ -87,7 +87,7 @@ class Pool:
     async def at_rest(self) -> AsyncIterator[None]:
         """Fills it, and then keeps it from beginning any chore."""
         async with self._working:
-            while self._next_chore() and await self._is_quiet():
+            while not self._runtime.timed and self._next_chore() and await self._is_quiet():
                 if chore := self._next_chore():
                     await chore()
             yield

@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from labapp.accounts.models import OneTimeLink, User
 from labapp.courses.limits import Limits, default_limits
+from labapp.prepared import Prepared
 
 
 class Course(models.Model):
@@ -167,10 +168,15 @@ def students_of(user: User) -> models.QuerySet[User]:
     return User.objects.filter(pk__in=student_seats_seen_by(user).values("user"))
 
 
+@Prepared
+def _joined_last(user_pk: int) -> models.QuerySet[Course]:
+    joined = Course.objects.filter(enrolments__user=user_pk, enrolments__dropped_at=None)
+    return joined.order_by(models.F("enrolments__claimed_at").desc(nulls_last=True), "-enrolments__pk")[:1]
+
+
 def course_of(user: User) -> Course | None:
     """The course that their launches are charged to: the one that they joined last."""
-    joined = Course.objects.filter(enrolments__user=user, enrolments__dropped_at=None)
-    return joined.order_by(models.F("enrolments__claimed_at").desc(nulls_last=True), "-enrolments__pk").first()
+    return next(iter(_joined_last(user.pk)), None)
 
 
 def courses_taught_by(user: User) -> models.QuerySet[Course]:

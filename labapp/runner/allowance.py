@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -34,6 +36,10 @@ def enforced(run: Run, cancel: asyncio.Event) -> Iterator[UsageMeter]:
             chore.cancel()
 
 
+def _soonest_burnt_s(cpu_s: float) -> float:
+    return cpu_s / (os.cpu_count() or math.inf)
+
+
 class _Allowance:
     def __init__(self, run: Run, cancel: asyncio.Event) -> None:
         self.meter = UsageMeter()
@@ -42,8 +48,8 @@ class _Allowance:
         self._refusal = ""
 
     async def watch(self) -> None:
-        while self._left_s > MARGIN_CPU_S:
-            await asyncio.sleep(CHECK_EVERY_S)
+        while (spare_s := self._left_s - MARGIN_CPU_S) > 0:
+            await asyncio.sleep(max(_soonest_burnt_s(spare_s), CHECK_EVERY_S))
         if not self._cancel.is_set():
             self.meter.cut_off_for = f"The lab stopped it. {self._refusal}" if self._refusal else NO_ANSWER
             self._cancel.set()

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from labapp.prepared import Prepared
 from labapp.runs.models import Heartbeat, Launch, Run, State
 from labapp.runs.quotas.admission import reserve_start
 from labapp.runs.turns import in_line
@@ -14,13 +15,15 @@ from labapp.terminals import capacity
 
 LEASE = timedelta(seconds=30)
 
+_first_in_line = Prepared(lambda: in_line().only("pk")[:1])
+
 
 def held_by(runner: str) -> QuerySet[Run]:
     return Run.objects.filter(state=State.RUNNING, runner=runner)
 
 
 def is_anyone_waiting() -> bool:
-    return in_line().exists()
+    return bool(_first_in_line())
 
 
 def claim_first(runner: str, lacking: Collection[str], only: int | None = None) -> Run | None:

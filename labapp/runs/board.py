@@ -8,13 +8,14 @@ from itertools import groupby
 from labapp.runs import blast, line
 from labapp.runs.models import Launch, Run, Start
 from labapp.runs.runners import Runners
-from labapp.runs.wording import duration
+from labapp.runs.wording import A_FEW_S, duration
 from sandboxes.catalogue import PROBES, VECTORS
 from sandboxes.catalogue.probe import Probe
 from sandboxes.catalogue.task import Task
 from sandboxes.report import Finding, ProviderStatus
 
-LONGEST_REFRESH_GAP_S = 15
+# A waiting page's. Under the shorter, an estimate's words change no more, and the start itself wakes the page.
+SHORTEST_REFRESH_GAP_S, LONGEST_REFRESH_GAP_S = A_FEW_S, 15
 
 
 @dataclass(frozen=True)
@@ -99,9 +100,11 @@ def tiles_of(launch: Launch, runs: Sequence[Run], runners: Runners) -> list[Tile
 
 
 def refresh_gap_ms(tiles: Sequence[Tile]) -> int:
-    """How long a page may go without asking, while all its runs are far back in line. A start still wakes it."""
+    """How long a page may go without asking, while all its runs wait in line. A start still wakes it."""
     waits_s = [(tile.place and tile.place.wait_s) or 0 for tile in tiles if not tile.run.is_finished]
-    return round(min(min(waits_s, default=0) / 2, LONGEST_REFRESH_GAP_S) * 1000)
+    if not (soonest_s := min(waits_s, default=0)):
+        return 0
+    return round(min(max(soonest_s / 2, SHORTEST_REFRESH_GAP_S), LONGEST_REFRESH_GAP_S) * 1000)
 
 
 def by_provider(tiles: Sequence[Tile]) -> list[list[Tile]]:

@@ -83,7 +83,7 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
         run = launch.runs.get()
         return redirect(reverse("terminals", query={"run": run.pk}) if launch.owner == request.user else run)
     runners = Runners()
-    tiles = board.tiles_of(launch, list(launch.runs.defer("details")), runners)
+    tiles = board.tiles_of(launch, launch.listed_runs(), runners)
     finished = sum(tile.run.is_finished for tile in tiles)
     context = {
         "launch": launch,
@@ -133,7 +133,7 @@ def cancel_launch(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def repeat_launch(request: SignedInRequest, pk: int) -> HttpResponse:
     launch = access_launch(request.user, pk)
-    return repeat(request, launch, list(launch.runs.defer("details")), back_to=launch)
+    return repeat(request, launch, launch.listed_runs(), back_to=launch)
 
 
 def repeat(request: SignedInRequest, launch: Launch, runs: Sequence[Run], back_to: Launch | Run) -> HttpResponse:

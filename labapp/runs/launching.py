@@ -8,6 +8,7 @@ from django.db import transaction
 
 from labapp.accounts.models import User
 from labapp.courses.models import Course, course_of
+from labapp.prepared import Prepared
 from labapp.runs import floor, jobs, turns
 from labapp.runs.models import UNFINISHED, Launch, Run, Start
 from labapp.runs.quotas import admission
@@ -22,6 +23,10 @@ from sandboxes.report import ProviderStatus
 MAX_RUNS_IN_LAUNCH = 48
 MAX_UNFINISHED_RUNS = 96
 FLAGS_TITLE = "What does each flag buy?"
+
+_unfinished_of = Prepared(
+    lambda owner_pk: Run.objects.filter(owner=owner_pk, state__in=UNFINISHED).only("pk").order_by()
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,7 @@ def start_launch(
     if owner:
         admission.lock(owner.pk, course)
         admission.check_launch(owner.pk, course, new_terminals=len(cells) if kind == Launch.Kind.TERMINAL else 0)
-    unfinished = Run.objects.filter(owner=owner, state__in=UNFINISHED).count()
+    unfinished = len(_unfinished_of(owner.pk)) if owner else 0
     _check_size(len(cells), unfinished)
     is_experiment = bool(cells[0].trial_base)
     launch = Launch.objects.create(

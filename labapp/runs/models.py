@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from labapp.accounts.models import User
 from labapp.courses.models import Course
+from labapp.prepared import Prepared
 from sandboxes.catalogue import find_task
 from sandboxes.catalogue.task import CUSTOM, Task, custom_task
 from sandboxes.events import Event
@@ -36,6 +37,13 @@ class Launch(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("launch", args=[self.pk])
+
+    def listed_runs(self) -> list["Run"]:
+        """Without the details, which only a run's own page reads."""
+        runs = _runs_of(self.pk)
+        for run in runs:
+            run.launch = self
+        return runs
 
     def task(self, name: str) -> Task:
         return Task.model_validate(self.tasks[name])
@@ -195,6 +203,9 @@ class Run(models.Model):
     def _report(self, stored: dict[str, object]) -> ReportSoFar:
         asked = {"task": self.task_name, "provider": self.provider, "posture": self.posture}
         return ReportSoFar.model_validate(stored | asked | {"outcome": self.outcome or None})
+
+
+_runs_of = Prepared(lambda launch_pk: Run.objects.filter(launch=launch_pk).defer("details"))
 
 
 class StoredEvent(models.Model):

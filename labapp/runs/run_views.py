@@ -47,7 +47,7 @@ def compare(request: SignedInRequest) -> HttpResponse:
         raise Http404 from None
     launches = dict.fromkeys(tile.run.launch for tile in tiles)
     runners = Runners()
-    choices = [tile for launch in launches for tile in tiles_of(launch, list(launch.runs.defer("details")), runners)]
+    choices = [tile for launch in launches for tile in tiles_of(launch, launch.listed_runs(), runners)]
     context = {"tiles": tiles, "choices": choices, "signals": SIGNALS, "timeline": _timeline(tiles)}
     return render(request, "runs/compare.html", context)
 

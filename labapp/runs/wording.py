@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from sandboxes.report import ProviderStatus
 
+A_FEW_S = 7.5
+
 
 class Look(NamedTuple):
     label: str
@@ -58,7 +60,7 @@ def duration(ms: float | None) -> str:
 
 def wait(seconds: float) -> str:
     """No finer than an estimate deserves."""
-    if seconds < 7.5:
+    if seconds < A_FEW_S:
         return "a few seconds"
     return f"about {round(seconds / 5) * 5} s" if seconds < 90 else f"about {round(seconds / 60)} min"
 

@@ -12,11 +12,12 @@ STAGE_PROGRAMS = {"ip": "iproute2", "nft": "nftables", "nsenter": "util-linux"}
 DOCKER_PROGRAMS = {"dockerd": "docker.io"}
 GVISOR_PROGRAMS = {"runsc": "runsc"}
 MONITOR_PROGRAMS = {"bpftrace": "bpftrace"}
+ROOT_PROGRAMS = STAGE_PROGRAMS | DOCKER_PROGRAMS | GVISOR_PROGRAMS | MONITOR_PROGRAMS
+SECCOMP_PACKAGE = "libseccomp2"
 
 
 def missing_packages() -> list[str]:
-    programs = STAGE_PROGRAMS | DOCKER_PROGRAMS | GVISOR_PROGRAMS | MONITOR_PROGRAMS if is_root() else {}
-    return _lacking(programs)
+    return _lacking(ROOT_PROGRAMS if is_root() else {})
 
 
 def why_unavailable(programs: Mapping[str, str], *, needs_root: bool = True) -> str | None:
@@ -40,5 +41,5 @@ def _has_seccomp() -> bool:
 
 
 def _lacking(programs: Mapping[str, str]) -> list[str]:
-    libraries = [] if _has_seccomp() else ["libseccomp2"]
+    libraries = [] if _has_seccomp() else [SECCOMP_PACKAGE]
     return sorted({*libraries, *(package for program, package in programs.items() if not find_program(program))})

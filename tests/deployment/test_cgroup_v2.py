@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from xml.etree import ElementTree
 
 import pytest
@@ -20,6 +21,24 @@ pytestmark = [
 
 PYTEST = "python -m pytest -v --color=no -p no:cacheprovider --tb=short --junitxml=/job/junit.xml"
 TOUR = "run --task=blast-radius --provider=docker --json"
+ONE_LAUNCH = """
+import asyncio
+from benchmarks.classroom import HELLO, class_site, signed_in
+from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.layout import Layout
+from tests.programs import program
+
+async def outcome(site):
+    async with signed_in(site, 1) as (student,):
+        (events,) = (await student.watch(await student.launch(**HELLO))).events.values()
+    return events[-1]["data"]["outcome"]
+
+with class_site("v2", 1, {"LAB_PROVIDERS": "docker"}) as site:
+    web = Cgroup(Layout(site.data_dir).web_cgroup_name)
+    weight = (web.unified / "cpu.weight").read_text()
+    print(asyncio.run(outcome(site)), program(site, "uvicorn") in web.processes(), weight)
+print(web.unified.exists())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +61,12 @@ def test_the_contract_holds_and_the_weights_are_set(guest, name, tmp_path):
     passed = passed_in(guest, f"{files} -k '{name} or weigh'", tmp_path)
 
     assert {f"test_the_{kind}_ceiling_holds_without_a_cap[{name}]" for kind in ("memory", "disk", "process")} <= passed
+
+
+def test_the_site_plays_a_launch_and_removes_its_web_cgroup(guest, tmp_path):
+    job = guest.run(f"python -c {shlex.quote(ONE_LAUNCH)} >/job/seen.txt", tmp_path)
+
+    assert (job / "seen.txt").read_text().split() == ["completed", "True", "1000", "False"]
 
 
 def assert_as_here(report, posture):

@@ -13,13 +13,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from labapp.cli import packages
+from labapp.cli.needs import SITE_PROGRAMS
 from sandboxes.machine.cache import cached
 from sandboxes.machine.image import ensure_image
+from sandboxes.machine.prerequisites import ROOT_PROGRAMS, SECCOMP_PACKAGE
 from tests.live import CHECKOUT, ENDING_WITH_PARENT
 
 TOOLS = {"qemu-system-x86_64": "qemu-system-x86", "mmdebstrap": "mmdebstrap", "mke2fs": "e2fsprogs"}
 SYSTEM = ("linux-image-cloud-amd64", "systemd-sysv", "dbus", "apparmor", "python3")
-FOR_THE_LAB = ("docker.io", "runsc", "bpftrace", "nftables", "iproute2", "libseccomp2")
+FOR_THE_LAB = sorted({*(ROOT_PROGRAMS | SITE_PROGRAMS).values(), SECCOMP_PACKAGE})
 MEMORY_MB = 6144  # Room for a sandbox to reach the memory ceiling.
 KERNEL_WORDS = (
     "panic=-1 root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.show_status=0",
@@ -27,7 +29,7 @@ KERNEL_WORDS = (
 )
 _PROLOGUE = """exec >/dev/console 2>&1
 set -ex
-export PATH=/srv/venv/bin:$PATH HOME=/root LANG=C.UTF-8 LAB_DATA_DIR=/var/cache/lab
+export PATH=/srv/venv/bin:$PATH HOME=/root LANG=C.UTF-8 LAB_DATA_DIR=/var/cache/lab LAB_VENV=/srv/venv
 test "$(grep cgroup /proc/mounts | cut -d" " -f2,3)" = "/sys/fs/cgroup cgroup2"
 mkdir -p $LAB_DATA_DIR/machine
 ln -s /var/cache/sandbox-lab/tests/builds $LAB_DATA_DIR/machine/cache

@@ -16,6 +16,8 @@ def take_backup(path: Path) -> None:
     prepare_for(path)
     if os.path.lexists(path):
         raise InputError({"file": f"{path} is there already, and a backup replaces no file; choose a new name"})
+    if not (stores.uses_postgres() or os.path.lexists(chosen_data_dir())):  # Opening it would make it.
+        raise _no_site_in(chosen_data_dir())
     write_backup(path)
     progress(inert(f"Wrote {path}, {path.stat().st_size / 1e6:,.2f} MB. It holds the lab's secrets: keep it private."))
 
@@ -49,8 +51,12 @@ def _sqlite_data_dir(folder: SiteFolder) -> Path:
     if folder.database.is_symlink():
         raise CommandError(f"{folder.database} is a link, which the lab does not follow. Put the file itself there.")
     if not folder.database.exists():
-        raise CommandError(f"No site has run in {folder.data_dir}. Use the site's sudo, LAB_DATA_DIR and DATABASE_URL.")
+        raise _no_site_in(folder.data_dir)
     return folder.data_dir
+
+
+def _no_site_in(data_dir: Path) -> CommandError:
+    return CommandError(f"No site has run in {data_dir}. Use the site's sudo, LAB_DATA_DIR and DATABASE_URL.")
 
 
 def _secrets_in_use(folder: SiteFolder | None) -> Secrets:

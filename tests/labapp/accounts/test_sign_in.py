@@ -1,4 +1,8 @@
+from datetime import timedelta
+
 import pytest
+from django.contrib.sessions.models import Session
+from django.utils import timezone
 
 from labapp.accounts.models import User
 from labapp.courses.demo import ensure_demo_accounts
@@ -22,6 +26,16 @@ def sign_in(client, name, password=None, **more):
 def test_signing_in_leads_to_the_launch_page(client, typed):
     assert sign_in(client, typed, PASSWORDS["student"]).url == "/"
     assert client.get("/").status_code == 200
+
+
+def test_a_session_that_djangos_own_store_wrote_lasts_until_it_expires(client, settings):
+    engine, settings.SESSION_ENGINE = settings.SESSION_ENGINE, "django.contrib.sessions.backends.db"
+    client.force_login(User.objects.get(username="student"))
+    settings.SESSION_ENGINE = engine
+    Session.objects.update(expire_date=timezone.now() + timedelta(minutes=1))
+    assert client.get("/").status_code == 200
+    Session.objects.update(expire_date=timezone.now())
+    assert client.get("/").status_code == 302
 
 
 def test_a_wrong_password_says_so(client):

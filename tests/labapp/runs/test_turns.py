@@ -44,6 +44,28 @@ def test_the_place_shown_is_the_order_of_the_claims_and_the_baseline_goes_last(l
     assert [places[run.pk].number for run in (first, late, second, third, idle)] == [1, 2, 3, 4, 5]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_each_launchs_places_and_waits_are_those_of_the_whole_line(seed, launch_for, make_run, student, classmate):
+    chance, seconds = random.Random(seed), dict(zip(FOUR, (1, 10, 100, 1000), strict=True))
+    for provider in FOUR:
+        run = make_run(student, provider, task="hello")
+        Run.objects.filter(pk=run.pk).update(finished_at=run.started_at + timedelta(seconds=seconds[provider]))
+    owners = chance.choices([student, classmate, None], k=6)
+    launches = [launch_for(owner, providers=chance.sample(FOUR, chance.randint(1, 4))) for owner in owners]
+    stale = [launch.listed_runs() for launch in launches]  # The line moves between a page's two queries.
+    opened, held = chance.sample(list(turns.in_line()), 2)
+    Run.objects.filter(pk=opened.pk).update(state=State.RUNNING)
+    Run.objects.filter(pk=held.pk).update(held_for="A quota.")
+
+    expected, work_s = {}, seconds[opened.provider] / 2
+    for number, run in enumerate(turns.in_line(), 1):
+        expected[run.pk] = (number, work_s / 4)
+        work_s += seconds[run.provider]
+
+    for runs in stale:
+        assert line.places(runs, slots=4) == {run.pk: expected[run.pk] for run in runs if run.pk in expected}
+
+
 def test_a_runner_passes_over_the_providers_that_it_lacks(launch_for, student):
     launch_for(student, providers=FOUR[:2])
     assert play_next(lacking=["none"]).provider == "docker"
@@ -132,7 +154,7 @@ def test_the_estimate_is_the_measured_work_ahead_over_the_slots(client, launch_f
         Run.objects.filter(pk=run.pk).update(finished_at=run.started_at + timedelta(seconds=seconds))
     assert waits_s() == [40 / 2 / 2, (40 / 2 + 10 + 100) / 2]
     assert "Starts in about 65 s" in client.get(launch.get_absolute_url()).text
-    assert 'data-gap-ms="5000"' in client.get(launch.get_absolute_url()).text
+    assert 'data-gap-ms="7500"' in client.get(launch.get_absolute_url()).text
     assert "should start in about 10 s" in client.get(launch.runs.first().get_absolute_url()).text
     Heartbeat.objects.update(alive_until=timezone.now())
     assert waits_s() == [None, None]
