@@ -15,6 +15,7 @@ from docker.models.containers import Container
 
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.commands import MAX_ERROR_CHARS
+from sandboxes.machine.engine_process import network_of
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.image import Image
 from sandboxes.machine.layout import Layout
@@ -86,7 +87,7 @@ class Engine:
 
     @property
     def network(self) -> str:
-        return f"/proc/{self.pid}/ns/net"
+        return network_of(self.pid)
 
     async def ensure(self, spawner: Spawner, image: Image, runtimes: Runtimes, progress: Callable[[str], None]) -> None:
         imported = self._folder / image.folder.name

@@ -9,6 +9,12 @@ from sandboxes.machine.namespaces import leave_network
 
 # dockerd and containerd write to these, whatever they are told.
 _HIDDEN = (Path("/etc/docker"), Path("/opt"))
+_NETWORK = Path("/run/engine-network")
+
+
+def network_of(pid: int | None) -> str:
+    """Not `/proc/PID/ns/net`. That follows the first thread, and dockerd's threads visit its containers' networks."""
+    return f"/proc/{pid}/root{_NETWORK}"
 
 
 def run(cgroup: str, runtime_dir: str, config: str, log: str) -> None:
@@ -23,6 +29,8 @@ def run(cgroup: str, runtime_dir: str, config: str, log: str) -> None:
     # With no system containerd in sight, dockerd starts one of its own.
     for folder in [Path("/run"), *filter(Path.is_dir, _HIDDEN)]:
         kernel.mount_tmpfs(folder, "size=64m,mode=755")
+    _NETWORK.touch()
+    kernel.mount("/proc/self/ns/net", _NETWORK, flags=kernel.BIND)
     Path(runtime_dir).mkdir(parents=True)
     kernel.mount(f"/proc/self/fd/{kept}", runtime_dir, flags=kernel.BIND | kernel.RECURSIVE)
     for number, descriptor in enumerate((os.open(os.devnull, os.O_RDONLY), output, output)):

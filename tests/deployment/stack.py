@@ -17,6 +17,7 @@ from pathlib import Path
 
 from labapp.cli import packages
 from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.engine_process import network_of
 from sandboxes.machine.namespaces import enter_network
 from tests.environment import TESTS_DIR
 from tests.live import CHECKOUT, ENDING_WITH_PARENT, wait_for
@@ -34,7 +35,7 @@ class Stack:
 
     def __init__(self, project, socket, engine_pid):
         self.project = project
-        self._network = f"/proc/{engine_pid}/ns/net"
+        self._network = network_of(engine_pid)
         self._compose = [shutil.which("docker-compose")] if shutil.which("docker-compose") else ["docker", "compose"]
         settings = {"DOCKER_HOST": f"unix://{socket}", "DOCKER_BUILDKIT": "0", "LAB_BASE_IMAGE": BASE_IMAGE}
         self._environment = os.environ | settings
@@ -119,7 +120,7 @@ def _engine(run_dir):
     with subprocess.Popen([sys.executable, "-c", START_ENGINE, *arguments], cwd=CHECKOUT, process_group=0) as engine:
         try:
             wait_for((run_dir / "docker.pid").exists, "the engine to start")
-            subprocess.run(["nsenter", f"--net=/proc/{engine.pid}/ns/net", "ip", "link", "set", "lo", "up"], check=True)
+            subprocess.run(["nsenter", f"--net={network_of(engine.pid)}", "ip", "link", "set", "lo", "up"], check=True)
             yield engine
         finally:
             CGROUP.remove()

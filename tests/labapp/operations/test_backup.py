@@ -131,6 +131,12 @@ def test_a_newer_format_is_refused(tmp_path):
         pass
 
 
+def test_a_mistyped_data_folder_is_refused_and_not_made(tmp_path):
+    refusal = run_lab("backup", tmp_path / "file", data_dir=tmp_path / "mistyped")
+    assert (refusal.returncode, "No site has run in" in refusal.stderr) == (1, True)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_backup_that_fails_leaves_no_file(tmp_path):
     with pytest.raises(CommandError), archive.writing(tmp_path / "file", new_secrets()):
         raise CommandError
