@@ -33,6 +33,8 @@ HELLO = {"task": "hello", "provider": "docker", "posture": "defensive"}
 SIGN_INS_AT_ONCE = 4
 ANSWER_WAIT_S = 120
 AT_REST_S = 2
+# uvicorn closes a connection that has been idle for 5 s. A browser resends a post that meets this; aiohttp cannot.
+KEEP_IDLE_S = 4
 # As in static/js/live.js.
 ALL_SENT = 4000
 MIN_REFRESH_GAP_S, MAX_REFRESH_GAP_S = 0.4, 3
@@ -118,7 +120,10 @@ class Student:
         self.page_ms: list[float] = []
         jar = aiohttp.CookieJar(unsafe=True)  # Or it keeps no cookie from a bare address.
         timeout = aiohttp.ClientTimeout(total=ANSWER_WAIT_S)
-        self.session = aiohttp.ClientSession(url, cookie_jar=jar, timeout=timeout, raise_for_status=True)
+        connector = aiohttp.TCPConnector(keepalive_timeout=KEEP_IDLE_S)
+        self.session = aiohttp.ClientSession(
+            url, connector=connector, cookie_jar=jar, timeout=timeout, raise_for_status=True
+        )
 
     async def sign_in(self, password: str = PASSWORD) -> None:
         await self.get("/accounts/login/")
