@@ -19,6 +19,7 @@ SOCKETS_PER_USER = 32  # In each web process.
 ALL_SENT = 4000
 TOO_MANY = 4001
 SERVER_ERROR = 1011
+STANDING_CHANNEL = "standing."
 
 _Send = Callable[[dict[str, Any]], Awaitable[None]]
 _open_by_user: Counter[int] = Counter()
@@ -62,6 +63,7 @@ class PageSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         if not (_is_own_origin(dict(self.scope["headers"])) and user.is_authenticated and await self.admit()):
             await self.close()
             return
+        await self._keep_layer_listening()
         await self.accept()
         if _open_by_user[user.pk] >= SOCKETS_PER_USER:
             await self.close(TOO_MANY)
@@ -76,6 +78,11 @@ class PageSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
             logger.exception("A socket failed, and its page will reconnect")
             code = SERVER_ERROR
         await self.close(code)
+
+    async def _keep_layer_listening(self) -> None:
+        """With no channel, the layer sleeps for 100 ms at a time, which a lone student's events would wait out."""
+        if not any(STANDING_CHANNEL in name for name in self.channel_layer.channels):
+            await self.channel_layer.new_channel(STANDING_CHANNEL)
 
     async def _leave_layer(self) -> None:
         """The layer frees a channel only when a wait on it is cancelled, which a socket that ends busy never has."""

@@ -18,6 +18,7 @@ from labapp.runs.announce import announce_events
 from labapp.runs.models import State, StoredEvent
 from labapp.runs.runners import Runners
 from labapp.runs.sockets import protocol
+from labapp.runs.sockets.base import STANDING_CHANNEL
 from labapp.terminals.opening import open_terminal
 from sandboxes.policy.presets import OPEN
 from tests.live import wait_for
@@ -104,10 +105,22 @@ def was_reset(client):
     return client.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) != 0
 
 
+def channels_of_sockets(broker):
+    return [name for name in broker.pubsub_channels() if STANDING_CHANNEL not in name.decode()]
+
+
+def test_one_channel_outlasts_the_sockets_so_that_the_layer_keeps_listening(serve, run, broker):
+    web, of_other_tests = serve(), set(broker.pubsub_channels())
+    for _ in range(2):
+        web.reader(f"/ws/events/?after={run.pk}:0").close()
+    wait_for(lambda: web.is_empty and not channels_of_sockets(broker), "all to be released")
+    assert len(set(broker.pubsub_channels()) - of_other_tests) == 1
+
+
 def test_a_stalled_client_is_dropped_and_can_come_back_while_a_reader_stays(serve, run, broker):
     web, path = serve(), f"/ws/events/?after={run.pk}:"
     stalled, reader = web.stalled(f"{path}0"), web.reader(f"{path}0")
-    assert len(broker.pubsub_channels()) == 3  # A channel for each, and the run's group.
+    assert len(channels_of_sockets(broker)) == 3  # A channel for each, and the run's group.
     print_much(run)
     assert numbers(reader, EVENTS) == list(range(1, EVENTS + 1))
     wait_for(lambda: was_reset(stalled), "the reset")
@@ -116,7 +129,7 @@ def test_a_stalled_client_is_dropped_and_can_come_back_while_a_reader_stays(serv
     assert numbers(again, EVENTS - 7) == list(range(8, EVENTS + 1))
     reader.close()
     again.close()
-    wait_for(lambda: web.is_empty and not broker.pubsub_channels(), "all to be released")
+    wait_for(lambda: web.is_empty and not channels_of_sockets(broker), "all to be released")
 
 
 def test_uvicorn_alone_would_keep_it(serve, run):
@@ -134,11 +147,11 @@ def test_uvicorn_alone_would_keep_it(serve, run):
 def test_a_stalled_terminal_is_dropped_with_its_queue(serve, student, broker):
     web, run = serve(), open_terminal(student, Runners().statuses[0], "open", OPEN, via_proxy=False)
     stalled = web.stalled(f"/ws/terminal/{run.pk}/0")
-    (channel,) = broker.pubsub_channels()
+    (channel,) = channels_of_sockets(broker)
     for _ in range(20):
         async_to_sync(get_channel_layer().send)(channel.decode(), {"type": "terminal.refused", "reason": "x" * 100_000})
     wait_for(lambda: was_reset(stalled), "the reset")
-    wait_for(lambda: web.is_empty and not broker.pubsub_channels(), "all to be released")
+    wait_for(lambda: web.is_empty and not channels_of_sockets(broker), "all to be released")
 
 
 def test_pongs_do_not_pile_up_for_a_client_that_only_pings(serve, run, monkeypatch):
