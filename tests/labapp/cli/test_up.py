@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import socket
 import stat
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -16,7 +18,7 @@ from sandboxes.machine.layout import Layout
 from sandboxes.machine.uids import WEB_UID
 from tests.labapp.cli.kernel_lists import watching
 from tests.labapp.cli.visitor import Visitor, stored
-from tests.live import Site, free_port, lab, wait_for
+from tests.live import LAB, Site, free_port, lab, wait_for
 from tests.programs import program
 from tests.sandboxes.test_giving_way import share_of_usual
 
@@ -71,6 +73,15 @@ def test_only_the_runner_is_root_and_no_secret_is_on_a_command_line(new_data_dir
         secret_key = json.loads((data_dir / "site/secrets.json").read_text())["secret_key"]
         for secret in (secret_key, site.redis_setting("requirepass"), *site.passwords.values()):
             assert secret not in " ".join(lists.processes().values())
+
+
+@pytest.mark.slow
+def test_the_site_holds_more_connections_than_a_login_has_descriptors(new_data_dir):
+    with Site(new_data_dir(), command=("prlimit", "--nofile=256:", LAB)) as site, ExitStack() as held:
+        for _ in range(300):
+            held.enter_context(socket.create_connection(("127.0.0.1", site.port)))
+
+        assert Visitor(site).is_signed_in
 
 
 @pytest.mark.slow
