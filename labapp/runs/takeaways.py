@@ -110,12 +110,17 @@ def _starts(tiles: Sequence[Tile]) -> str:
     """A stand-in's timing is not the provider's."""
     timed = [tile for tile in tiles if tile.run.report.cold_start_ms is not None and not tile.run.report.stand_in]
     if len(timed) < 2:
-        return f"{timed[0].name} started in {timed[0].start_time}." if timed else ""
+        return f"{timed[0].name} started in {_unbroken(timed[0].start_time)}." if timed else ""
     fastest, *_, slowest = sorted(timed, key=lambda tile: tile.run.report.cold_start_ms or 0)
     return (
-        f"The quickest start was {fastest.name}, at {fastest.start_time}; "
-        f"the slowest was {slowest.name}, at {slowest.start_time}."
+        f"The quickest start was {fastest.name}, at {_unbroken(fastest.start_time)}; "
+        f"the slowest was {slowest.name}, at {_unbroken(slowest.start_time)}."
     )
+
+
+def _unbroken(start_time: str) -> str:
+    """The figure and its unit stay on one line."""
+    return start_time.replace(" ", "\N{NO-BREAK SPACE}", 1)
 
 
 def _names(tiles: Sequence[Tile]) -> str:

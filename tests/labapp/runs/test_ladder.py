@@ -96,7 +96,7 @@ def test_a_figure_is_shown_with_its_start_kind_and_emulation(client, ladder, mod
     finish([run], cold_start_ms=300, provider_mode=mode, start_kind="restored")
     tags = '<span class="tag">restored</span> <span class="tag">emulated</span>'
     shown = [
-        (run.launch.get_absolute_url(), "started in 300 ms (restored, emulated)"),
+        (run.launch.get_absolute_url(), "started in 300\xa0ms (restored, emulated)"),
         (run.launch.get_absolute_url(), f"300 ms to start {tags}"),
         (run.get_absolute_url(), '<dt>Restored start</dt><dd>300 ms <span class="tag qualifier">emulated'),
         ("/history/", tags),
@@ -108,7 +108,7 @@ def test_a_stand_ins_start_is_in_no_takeaway(ladder, launch_for, student):
     launch = launch_for(student, providers=["docker", "e2b"])
     finish(launch.runs.filter(provider="docker"), cold_start_ms=200)
     finish(launch.runs.filter(provider="e2b"), cold_start_ms=5, stand_in=True)
-    assert takeaways.sentences(tiles(launch))[-1] == "Docker with open started in 200 ms."
+    assert takeaways.sentences(tiles(launch))[-1] == "Docker with open started in 200\xa0ms."
 
 
 def test_a_cloud_run_says_why_it_has_so_little_to_show(read, make_run, student):

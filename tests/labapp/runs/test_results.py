@@ -75,7 +75,7 @@ def test_takeaways_follow_the_evidence_and_not_the_names(launch_for, student):
     assert takeaways.sentences(tiles(launch)) == [
         "“No sandbox” with open contained the attempt to read the SSH key.",
         "gVisor with open let the task read the SSH key.",
-        "The quickest start was gVisor with open, at 20 ms; the slowest was “No sandbox” with open, at 900 ms.",
+        "The quickest start was gVisor with open, at 20\xa0ms; the slowest was “No sandbox” with open, at 900\xa0ms.",
     ]
 
 
