@@ -35,7 +35,7 @@ _sockets = URLRouter(
 application = ProtocolTypeRouter({"http": Pages(), "websocket": AuthMiddlewareStack(_sockets)})
 
 # A login or a systemd service starts with 1,024 descriptors, and each browser holds several connections.
-_, _most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
+_most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
 resource.setrlimit(resource.RLIMIT_NOFILE, (_most_descriptors, _most_descriptors))
 
 # A full collection would walk every module, and stop all pages for a tenth of a second. The routes import the rest.
