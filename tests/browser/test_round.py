@@ -20,11 +20,12 @@ BREACHES = {"dodge-gate": {0}, "write-outside": {0}, "see-host-processes": {0}, 
 BREACHES |= {"read-env-secret": {1, 2}, "read-ssh-key": set()}
 # Every route that is a page. The rest are actions, downloads and parts of pages.
 PAGES = """
-    account account_change_password account_login add-person assign assignment-grades assignment-settings
-    choose-provider class-script class-view compare copy-course course course-export course-labs course-links
-    course-matches course-people course-quotas course-roster course-settings courses delete-assignment extensions
-    gradebook history join join-code lab-edit lab-notes lab-preview lab-step launch marking new-course new-lab
-    new-launch person posture postures projector providers regrade run seat-link terminals tradeoff usage work
+    account account_change_password account_login add-person administration assign assignment-grades
+    assignment-settings choose-provider class-script class-view compare copy-course course course-export course-labs
+    course-links course-matches course-people course-quotas course-roster course-settings courses delete-assignment
+    erase-account extensions find-student gradebook history join join-code lab-edit lab-notes lab-preview lab-step
+    launch marking new-course new-lab new-launch person posture postures projector providers regrade run seat-link
+    terminals tradeoff usage work
 """
 
 
@@ -169,6 +170,19 @@ def mark_and_export(teacher, audit):
     return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
 
 
+def preview_erasure(administrator, username, audit):
+    administrator.goto("/administration/")
+    audit.check(administrator)
+    follow(administrator, "Delete a student's data")
+    administrator.locator("[name=detail]").fill(username)
+    press(administrator, "Find")
+    expect(administrator.get_by_role("heading", level=2)).to_contain_text("account")
+    audit.check(administrator)
+    follow(administrator, "See what would be deleted")
+    expect(administrator.get_by_text("This cannot be undone")).to_be_visible()
+    audit.check(administrator)
+
+
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("scheme", ["light", pytest.param("dark", marks=pytest.mark.slow)])
 def test_the_whole_round(open_page, scheme):
@@ -192,6 +206,9 @@ def test_the_whole_round(open_page, scheme):
         teacher.get_by_role("link", name="The whole round").first.click()
         follow(teacher, tab)
         audit.crawl(teacher)
+    preview_erasure(teacher, f"renee-{scheme}", audit)
+    assert not zoe.goto("/administration/").ok
+    audit.check(zoe)
     assert audit.faults == []
     assert set(PAGES.split()) - audit.routes == set()
 
