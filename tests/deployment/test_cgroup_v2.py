@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from xml.etree import ElementTree
 
@@ -21,23 +22,11 @@ pytestmark = [
 
 PYTEST = "python -m pytest -v --color=no -p no:cacheprovider --tb=short --junitxml=/job/junit.xml"
 TOUR = "run --task=blast-radius --provider=docker --json"
-ONE_LAUNCH = """
-import asyncio
-from benchmarks.classroom import HELLO, class_site, signed_in
-from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.layout import Layout
-from tests.programs import program
-
-async def outcome(site):
-    async with signed_in(site, 1) as (student,):
-        (events,) = (await student.watch(await student.launch(**HELLO))).events.values()
-    return events[-1]["data"]["outcome"]
-
-with class_site("v2", 1, {"LAB_PROVIDERS": "docker"}) as site:
-    web = Cgroup(Layout(site.data_dir).web_cgroup_name)
-    weight = (web.unified / "cpu.weight").read_text()
-    print(asyncio.run(outcome(site)), program(site, "uvicorn") in web.processes(), weight)
-print(web.unified.exists())
+# The guest has no network to install from, and no proxy.
+UNIT_IN_GUEST = """[Service]
+Environment=LAB_VENV=/srv/venv LAB_DATA_DIR=/var/cache/lab LAB_PUBLIC_URL=
+Environment=LAB_PROVIDERS=docker LAB_BASELINE=off LAB_POOL_MB=0
+StandardOutput=journal+console
 """
 
 
@@ -63,10 +52,24 @@ def test_the_contract_holds_and_the_weights_are_set(guest, name, tmp_path):
     assert {f"test_the_{kind}_ceiling_holds_without_a_cap[{name}]" for kind in ("memory", "disk", "process")} <= passed
 
 
-def test_the_site_plays_a_launch_and_removes_its_web_cgroup(guest, tmp_path):
-    job = guest.run(f"python -c {shlex.quote(ONE_LAUNCH)} >/job/seen.txt", tmp_path)
+def test_the_manuals_unit_serves_outlives_a_kill_and_stops_clean(guest, tmp_path):
+    unit = re.search(r"```ini\n(.*?)```", (CHECKOUT / "docs/administration.md").read_text(), re.DOTALL)[1]
+    script = f"""
+        cp --archive . /opt/sandbox-lab
+        printf %s {shlex.quote(unit + UNIT_IN_GUEST)} >/etc/systemd/system/sandbox-lab.service
+        python -m tests.deployment.service_trial
+    """
+    job = guest.run(script, tmp_path)
 
-    assert (job / "seen.txt").read_text().split() == ["completed", "True", "1000", "False"]
+    assert json.loads((job / "seen.json").read_text()) == {
+        "first": ["completed"],
+        "web_weight": 1000,
+        "web_listed": True,
+        "after_kill": ["completed"],
+        "outlived": [],
+        "result": "success",
+        "cgroups_left": [],
+    }
 
 
 def assert_as_here(report, posture):

@@ -77,7 +77,7 @@ class Guest:
 
 
 async def builds_for_guest(layout):
-    """The guest's system, which is kept between sessions, and the sandbox image, which it could not fetch."""
+    """The guest's system, which is kept for later test runs, and the sandbox image, which it could not fetch."""
     if missing := [package for program, package in TOOLS.items() if not packages.find_program(program)]:
         packages.offer(missing)
 
