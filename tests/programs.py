@@ -15,15 +15,16 @@ def descendants(pid):
                 yield from descendants(child)
 
 
+def is_program(pid, word):
+    """Whether it has `word` in its command, and is not merely what confines such a program."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        command = Path(f"/proc/{pid}/cmdline").read_text()
+        return word in command and not command.startswith("bwrap") and "site.precedence" not in command
+
+
 def program(site, word):
-    """The pid of the site's own program with `word` in its command, and not of what confines it."""
-
-    def matches(pid):
-        with suppress(FileNotFoundError, ProcessLookupError):
-            command = Path(f"/proc/{pid}/cmdline").read_text()
-            return word in command and not command.startswith("bwrap") and "site.precedence" not in command
-
-    return wait_for(lambda: next(filter(matches, descendants(site.process.pid)), None), word)
+    """The pid of the site's own program with `word` in its command."""
+    return wait_for(lambda: next((pid for pid in descendants(site.process.pid) if is_program(pid, word)), None), word)
 
 
 @contextmanager

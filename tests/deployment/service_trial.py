@@ -11,6 +11,7 @@ from sandboxes.machine.cgroups import ROOT, Cgroup
 from sandboxes.machine.layout import Layout
 from tests.labapp.cli.visitor import Visitor
 from tests.live import read_until
+from tests.programs import is_program
 
 UNIT, PORT = "sandbox-lab", 8000
 START_WAIT_S = 300
@@ -41,7 +42,7 @@ def trial(data_dir):
     until_started(1)
     seen = {"first": hello(data_dir), "web_weight": int((web.unified / "cpu.weight").read_text())}
     first_web = web.processes()
-    seen["web_listed"] = any(b"uvicorn" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in first_web)
+    seen["web_listed"] = any(is_program(pid, "uvicorn") for pid in first_web)
 
     systemctl("kill", "--kill-whom=main", "--signal=KILL")
     until_started(2)
