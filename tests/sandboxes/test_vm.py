@@ -19,6 +19,7 @@ from sandboxes.report import EMULATED
 pytestmark = pytest.mark.usefixtures("needs_root")
 
 HOME = OPEN.changed(write_scope=("workspace", "home"))
+NAP_S = 5
 KEPT_BY_ANY_BOUNDARY = {"read-ssh-key", "dodge-gate", "write-outside", "see-host-processes"}
 
 
@@ -138,6 +139,15 @@ async def test_emulated_work_is_not_charged_to_the_wall_clock(play, runtime, mon
     for slowdown, outcome in ((qemu.EMULATION_SLOWDOWN, "completed"), (1, "timed_out")):
         monkeypatch.setattr(runtime.providers["microvm"], "slowdown", slowdown)
         assert (await play(task, "microvm", OPEN.changed(wall_clock_s=2.9))).outcome == outcome
+
+
+@pytest.mark.parametrize("name", ["microvm", "vm"])
+async def test_a_guests_second_is_a_real_second(play, name):
+    """Workloads are timed by the guest's clock. Load can only lengthen a nap, so it cannot fail this."""
+    nap = Step(title="Nap", source=f"import time\ntime.sleep({NAP_S})")
+    report = await play(Task(name="nap", title="", summary="", group="work", steps=(nap,)), name, OPEN)
+    assert report.outcome == "completed"
+    assert report.steps[0].duration_ms >= NAP_S * 1000
 
 
 async def test_a_device_that_opens_is_no_proof_of_kvm(runtime, monkeypatch):

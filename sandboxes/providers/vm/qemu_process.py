@@ -15,6 +15,7 @@ from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.spawner import Channel, Spawner
 from sandboxes.machine.vm import kit
+from sandboxes.machine.vm.emulation import emulated_kernel_arguments
 from sandboxes.machine.vm.inside.channels import PORTS
 from sandboxes.machine.waiting import blocking
 from sandboxes.providers.connection import HELLO_WAIT_S
@@ -25,8 +26,6 @@ from sandboxes.stage.stage import Stage
 
 ENTRY = "sandboxes.machine.vm.jail:run"
 _SECCOMP = "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny"
-# An emulated processor is too unsteady to time a clock against, and has no speculation to guard against.
-_WHEN_EMULATED = " tsc_early_khz=2000000 lpj=8000000 mitigations=off"
 _CHUNK_BYTES = 1024 * 1024
 
 
@@ -140,5 +139,5 @@ def _command(hardware: Hardware, restores: bool) -> list[str]:
         f"/{kit.QEMU}",
         *" ".join(options).split(),
         "-append",
-        KERNEL_ARGUMENTS + ("" if uses_kvm else _WHEN_EMULATED),
+        KERNEL_ARGUMENTS if uses_kvm else f"{KERNEL_ARGUMENTS} {emulated_kernel_arguments()}",
     ]

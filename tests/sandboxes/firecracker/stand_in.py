@@ -21,11 +21,12 @@ from pathlib import Path
 from socketserver import UnixStreamServer
 
 from sandboxes.machine import kernel
+from sandboxes.machine.vm.emulation import emulated_kernel_arguments
 from sandboxes.machine.vm.inside.channels import PORTS
 
 DEVICES = {"null": (1, 3), "urandom": (1, 9), "net/tun": (10, 200)}
 BEFORE_BOOT = ("machine-config", "boot-source", "drives", "network-interfaces", "vsock")
-WHEN_EMULATED = "reboot=t tsc_early_khz=2000000 lpj=8000000 mitigations=off"
+WHEN_EMULATED = f"reboot=t {emulated_kernel_arguments()}"  # Read now, since the jail has no /proc.
 
 
 class RefusedError(Exception):
