@@ -93,10 +93,10 @@ def postgres_url(postgres):
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings(request):
-    if request.config.getoption("--postgres"):
-        from django.conf import settings
+def django_db_modify_db_settings(request, tmp_path_factory):
+    from django.conf import settings
 
+    if request.config.getoption("--postgres"):
         from labapp.postgres import base
         from labapp.stores import postgres_settings
 
@@ -105,6 +105,10 @@ def django_db_modify_db_settings(request):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("DATABASE_URL", request.getfixturevalue("postgres").url)
             settings.DATABASES["default"].update(postgres_settings())
+    else:
+        # A file, as a lab has. In memory, a thread that reads a table fails at once while another writes it.
+        file = tmp_path_factory.mktemp("database") / "lab.sqlite3"
+        settings.DATABASES["default"].setdefault("TEST", {})["NAME"] = str(file)
 
 
 @pytest.fixture(scope="session")
