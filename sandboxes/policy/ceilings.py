@@ -20,7 +20,7 @@ SNAPSHOT_S = 10
 CODE_BYTES = 256 * 1024
 POSTURE_FILE_BYTES = 64 * 1024
 
-# Output past the first figure is counted and searched for canaries, but not kept. The second ends the run.
-KEPT_OUTPUT_BYTES = 256 * 1024
-OUTPUT_BYTES = 64 * MB
+KEPT_OUTPUT_BYTES = 256 * 1024  # Of each stream. The rest is counted and searched for canaries.
+KEPT_STDERR_END_BYTES = 16 * 1024  # Of each step, past that allowance.
+OUTPUT_BYTES = 64 * MB  # Of both streams together. It ends the run.
 EVENTS = 2000
