@@ -20,6 +20,7 @@ class Course(models.Model):
     # The learning management system that its last roster came from, and by system, the grade headers seen there.
     lms = models.CharField(max_length=20, blank=True, default="", db_default="")
     lms_headers = models.JSONField(default=dict, blank=True)
+    archived_at = models.DateTimeField(null=True, blank=True)  # From then on, no one joins, launches or answers.
 
     def __str__(self) -> str:
         return self.title
@@ -169,14 +170,14 @@ def students_of(user: User) -> models.QuerySet[User]:
 
 
 @Prepared
-def _joined_last(user_pk: int) -> models.QuerySet[Course]:
-    joined = Course.objects.filter(enrolments__user=user_pk, enrolments__dropped_at=None)
-    return joined.order_by(models.F("enrolments__claimed_at").desc(nulls_last=True), "-enrolments__pk")[:1]
+def _open_courses(user_pk: int) -> models.QuerySet[Course]:
+    joined = Course.objects.filter(enrolments__user=user_pk, enrolments__dropped_at=None, archived_at=None)
+    return joined.order_by(models.F("enrolments__claimed_at").desc(nulls_last=True), "-enrolments__pk")
 
 
-def course_of(user: User) -> Course | None:
-    """The course that their launches are charged to: the one that they joined last."""
-    return next(iter(_joined_last(user.pk)), None)
+def open_courses_of(user: User) -> list[Course]:
+    """The courses that they can launch for, with the one that they joined last first."""
+    return _open_courses(user.pk)
 
 
 def courses_taught_by(user: User) -> models.QuerySet[Course]:

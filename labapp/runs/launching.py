@@ -7,11 +7,11 @@ from functools import partial
 from django.db import transaction
 
 from labapp.accounts.models import User
-from labapp.courses.models import Course, course_of
+from labapp.courses.models import Course, open_courses_of
 from labapp.prepared import Prepared
 from labapp.runs import floor, jobs, turns
 from labapp.runs.models import UNFINISHED, Launch, Run, Start
-from labapp.runs.quotas import admission
+from labapp.runs.quotas import admission, seats
 from labapp.runs.runners import Runners
 from labapp.runs.wording import why_not
 from sandboxes.catalogue import TASKS
@@ -78,7 +78,8 @@ def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy:
         )
         for run in runs
     ]
-    return start_launch(owner, cells, via_proxy=via_proxy)
+    same_course = next((course for course in open_courses_of(owner) if course.pk == runs[0].course_id), None)
+    return start_launch(owner, cells, via_proxy=via_proxy, course=same_course)
 
 
 @transaction.atomic
@@ -93,8 +94,8 @@ def start_launch(
 ) -> Launch:
     """Raises InputError, and then starts nothing. With no owner, the runs are the baseline's and go last."""
     _check_providers(cells, (runners or Runners()).by_name, via_proxy)
-    course = course or (course_of(owner) if owner else None)
     if owner:
+        course = seats.course_for_launch(owner, course, via_proxy=via_proxy)
         admission.lock(owner.pk, course)
         admission.check_launch(owner.pk, course, new_terminals=len(cells) if kind == Launch.Kind.TERMINAL else 0)
     unfinished = len(_unfinished_of(owner.pk)) if owner else 0

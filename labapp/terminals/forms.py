@@ -9,6 +9,7 @@ from labapp.accounts.models import User
 from labapp.runs import floor
 from labapp.runs.forms import KILL_SUFFIX
 from labapp.runs.models import Run
+from labapp.runs.quotas.seats import chosen_course
 from labapp.runs.runners import Runners
 from labapp.runs.wording import why_not
 from labapp.terminals.opening import open_terminal
@@ -50,7 +51,8 @@ class TerminalForm(forms.Form):
         if self.cleaned_data["kill"] and posture.monitor != "kill":
             name, posture = name + KILL_SUFFIX, posture.changed(monitor="kill")
         status = self.providers[self.cleaned_data["provider"]].status
-        return open_terminal(self._user, status, name, posture, via_proxy=self._via_proxy)
+        course = chosen_course(self._user, self.data)
+        return open_terminal(self._user, status, name, posture, via_proxy=self._via_proxy, course=course)
 
     def _offered(self, status: ProviderStatus) -> Offered:
         refusal = why_not_kept(status) or ("" if status.available else why_not(status))

@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from labapp.accounts.models import User
+from labapp.courses.models import Course
 from labapp.runs.launching import Cell, start_launch
 from labapp.runs.models import UNFINISHED, Heartbeat, Launch, Run, Start
 from labapp.runs.quotas.admission import lock
@@ -13,14 +14,22 @@ from sandboxes.report import ProviderStatus
 
 
 @transaction.atomic
-def open_terminal(owner: User, status: ProviderStatus, posture_name: str, posture: Posture, *, via_proxy: bool) -> Run:
+def open_terminal(
+    owner: User,
+    status: ProviderStatus,
+    posture_name: str,
+    posture: Posture,
+    *,
+    via_proxy: bool,
+    course: Course | None = None,
+) -> Run:
     """Raises InputError."""
     if reason := why_not_kept(status):
         raise InputError({"provider": reason})
     _check_room(owner)
     start_kind = Start.RESTORED if Start.RESTORED in status.start_kinds else Start.COLD
     cell = Cell(TERMINAL, status.name, posture_name, posture, start_kind=start_kind)
-    return start_launch(owner, [cell], via_proxy=via_proxy, kind=Launch.Kind.TERMINAL).runs.get()
+    return start_launch(owner, [cell], via_proxy=via_proxy, kind=Launch.Kind.TERMINAL, course=course).runs.get()
 
 
 def _check_room(owner: User) -> None:

@@ -12,12 +12,15 @@ from django.utils import timezone
 
 from labapp.accounts.models import User
 from labapp.courses.models import Course
+from labapp.prepared import Prepared
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Run, State
 from labapp.runs.quotas.ledger import LEAST_CPU_S, Quota, quotas_of
 from sandboxes.policy.posture import InputError
 
 RESERVATION_CPU_S = 20
+
+_switched_off = Prepared(lambda user_pk: User.objects.filter(pk=user_pk, is_active=False).only("pk"))
 
 
 def lock(owner_id: int, course: Course | None) -> None:
@@ -30,6 +33,8 @@ def lock(owner_id: int, course: Course | None) -> None:
 
 def check_launch(owner_id: int, course: Course | None, new_terminals: int) -> None:
     """Raises InputError for a launch that waiting would not help. The caller holds the lock."""
+    if _switched_off(owner_id):  # Since their request began.
+        raise InputError({"launch": "This account is switched off."})
     for quota in quotas_of(owner_id, course, timezone.now()):
         if quota.is_spent:
             raise InputError({"launch": quota.cpu_refusal})
@@ -68,7 +73,9 @@ def _why_wait(quota: Quota) -> str | None:
     if quota.open >= quota.sandboxes:
         return f"It waits under {quota.sandbox_limit}, until one closes."
     if quota.left_cpu_s < LEAST_CPU_S:
-        return f"It waits for an open run to end, since the last of {quota.whose} CPU minutes are reserved."
+        return (
+            f"It waits for an open run to end, since the last of {quota.whose} CPU minutes{quota.where} are reserved."
+        )
     return None
 
 

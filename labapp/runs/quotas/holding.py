@@ -32,13 +32,14 @@ def _within_limits() -> list[Run]:
     runs = list(unfinished.only("owner", "course", "provider", "priority", "state", "held_for", "runner"))
     limits = {course.pk: course.limits for course in Course.objects.filter(pk__in={run.course_id for run in runs})}
     defaults, fitting = default_limits(), []
-    by_owner: Counter[int | None] = Counter()
+    by_seat: Counter[tuple[int | None, int | None]] = Counter()
     by_course: Counter[int | None] = Counter()
     for run in sorted(runs, key=lambda run: (run.state == State.QUEUED, run.priority, run.pk)):
         limit = limits.get(run.course_id or 0, defaults)
+        seat = run.owner_id, run.course_id
         course_is_full = run.course_id and by_course[run.course_id] >= limit.course_sandboxes
-        if run.state == State.RUNNING or not (course_is_full or by_owner[run.owner_id] >= limit.student_sandboxes):
-            by_owner[run.owner_id] += 1
+        if run.state == State.RUNNING or not (course_is_full or by_seat[seat] >= limit.student_sandboxes):
+            by_seat[seat] += 1
             by_course[run.course_id] += 1
             fitting.append(run)
     return fitting

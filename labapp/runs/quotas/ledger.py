@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from django.db import connection
+from django.utils.text import Truncator
 
 from labapp.courses.limits import Day, default_limits
 from labapp.courses.models import Course
@@ -12,12 +13,14 @@ from labapp.runs.models import Launch, State
 
 # With less than this left, no run starts.
 LEAST_CPU_S = 1
+TITLE_CHARS = 60  # So that a reason which names the course fits a run's `held_for`.
 
 
 @dataclass(frozen=True)
 class Quota:
-    """One student's, or one course's."""
+    """One student's in one course, or the whole course's."""
 
+    course: Course | None
     is_course: bool
     day: Day
     sandboxes: int
@@ -41,13 +44,17 @@ class Quota:
         return "your course's" if self.is_course else "your"
 
     @property
+    def where(self) -> str:
+        return f" in “{Truncator(self.course.title).chars(TITLE_CHARS)}”" if self.course else ""
+
+    @property
     def cpu_refusal(self) -> str:
         limit = f"{self.cpu_s / 60:,.10g} CPU minute{'' if self.cpu_s == 60 else 's'} a day"
-        return f"{self.whose.capitalize()} quota of {limit} is spent. It resets at {self.day.reset}."
+        return f"{self.whose.capitalize()} quota of {limit} is spent{self.where}. It resets at {self.day.reset}."
 
     @property
     def sandbox_limit(self) -> str:
-        return f"{self.whose} limit of {self.sandboxes} open sandbox{'' if self.sandboxes == 1 else 'es'}"
+        return f"{self.whose} limit of {self.sandboxes} open sandbox{'' if self.sandboxes == 1 else 'es'}{self.where}"
 
 
 class _Row(NamedTuple):
@@ -62,11 +69,12 @@ def quotas_of(owner_id: int, course: Course | None, moment: datetime) -> list[Qu
     """The student's, and then the course's if there is one. A run belongs to the day on which it started."""
     limits = course.limits if course else default_limits()
     day, course_id = Day.around(moment, course.zone if course else UTC), course.pk if course else None
-    rows = _rows(owner_id, course_id, day)
+    rows = [row for row in _rows(owner_id, course_id, day) if row.course_id == course_id]
 
     def quota(own: list[_Row], sandboxes: int, cpu_minutes: float, *, is_course: bool) -> Quota:
-        reserved_s = sum(row.charged_cpu_s for row in own if row.state and row.course_id == course_id)
+        reserved_s = sum(row.charged_cpu_s for row in own if row.state)
         return Quota(
+            course,
             is_course,
             day,
             sandboxes,
@@ -80,8 +88,7 @@ def quotas_of(owner_id: int, course: Course | None, moment: datetime) -> list[Qu
     students = [row for row in rows if row.owner_id == owner_id]
     quotas = [quota(students, limits.student_sandboxes, limits.student_cpu_minutes, is_course=False)]
     if course:
-        courses = [row for row in rows if row.course_id == course_id]
-        quotas.append(quota(courses, limits.course_sandboxes, limits.course_cpu_minutes, is_course=True))
+        quotas.append(quota(rows, limits.course_sandboxes, limits.course_cpu_minutes, is_course=True))
     return quotas
 
 

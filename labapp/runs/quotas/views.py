@@ -11,9 +11,11 @@ from django.views.decorators.http import require_http_methods, require_safe
 from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.forms import QuotaForm
-from labapp.courses.models import course_of, courses_taught_by
+from labapp.courses.models import courses_taught_by, open_courses_of
+from labapp.runs.floor import came_through_proxy
 from labapp.runs.models import Run, State
 from labapp.runs.quotas.ledger import quotas_of
+from labapp.runs.quotas.seats import needs_seat
 
 HEAVIEST_USERS = 10
 
@@ -21,11 +23,11 @@ HEAVIEST_USERS = 10
 @require_safe
 @never_cache
 def usage_page(request: SignedInRequest) -> HttpResponse:
-    course = course_of(request.user)
-    quotas = quotas_of(request.user.pk, course, timezone.now())
-    return render(
-        request, "quotas/usage.html", {"course": course, "quotas": quotas, "taught": courses_taught_by(request.user)}
-    )
+    user, now = request.user, timezone.now()
+    by_course = [quotas_of(user.pk, course, now) for course in open_courses_of(user)]
+    if not by_course and not needs_seat(user, via_proxy=came_through_proxy(request)):
+        by_course = [quotas_of(user.pk, None, now)]
+    return render(request, "quotas/usage.html", {"by_course": by_course, "taught": courses_taught_by(user)})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -43,7 +43,7 @@ def twenty_at_once(student, code):
 
     with ThreadPoolExecutor(20) as threads:
         answers = list(threads.map(launch, range(20)))
-    assert all(answer.ok or "a day is spent. It resets at 00:00" in answer.text for answer in answers)
+    assert all(answer.ok or "a day is spent in “Demo course”. It resets at 00:00" in answer.text for answer in answers)
     return [run for answer in answers if answer.ok for run in student.finished(int(answer.url.split("/")[-2]))]
 
 

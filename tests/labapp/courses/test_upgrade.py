@@ -5,7 +5,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from labapp.accounts.models import User
-from labapp.courses.models import Course, JoinCode, course_of, why_no_reset
+from labapp.courses.models import Course, JoinCode, open_courses_of, why_no_reset
 from labapp.runs.access import visible_runs
 
 RELEASED = [("accounts", "0001_initial"), ("courses", "0002_quotas"), ("runs", "0003_lifecycle")]
@@ -27,7 +27,7 @@ def test_every_row_and_right_survives():
     before[0][0]["is_staff"] = True  # The first instructor becomes the administrator.
     assert rows_of(models) == before
     instructor, student = (User.objects.get(username=name) for name in ("instructor", "student"))
-    assert course_of(student) == Course.objects.get()
+    assert open_courses_of(student) == [Course.objects.get()]
     assert visible_runs(instructor).count() == 2
     assert why_no_reset(student, instructor) == ""
     assert not JoinCode.objects.exists(), "an upgrade opens no way in"

@@ -78,7 +78,9 @@ def test_a_run_past_the_limit_waits_with_no_job_and_blocks_nobody(client, launch
     assert jobs.waiting("docker") == 0
     client.force_login(student)
     for page in (launch, launch.runs.last()):
-        assert "your limit of 1 open sandbox, until one closes" in client.get(page.get_absolute_url()).text
+        assert (
+            "your limit of 1 open sandbox in “Sandboxing”, until one closes" in client.get(page.get_absolute_url()).text
+        )
 
     finish(first)
     sweep()
@@ -106,7 +108,9 @@ def test_a_launch_is_refused_while_terminals_hold_every_place(launch_for, studen
         open_terminals(student, 3)
     kept = open_terminals(student, 2)
     for launch in (open_terminals, launch_for):
-        with pytest.raises(InputError, match=f"{whose} limit of 2 open sandboxes. A place is free as soon as"):
+        with pytest.raises(
+            InputError, match=f"{whose} limit of 2 open sandboxes in “Sandboxing”. A place is free as soon as"
+        ):
             launch(student)
     finish(claim_all(kept)[0])
     assert len(claim_all(launch_for(student, postures=PRESETS))) == 1
@@ -120,7 +124,8 @@ def test_spent_minutes_refuse_a_launch_until_the_courses_midnight(
     set_clock(2027, 3, 2, 18, 29)
     waiting, theirs = launch_for(student, postures=PRESETS), launch_for(classmate)
     spend(student, 120)
-    refusal = f"{whose} quota of 2 CPU minutes a day is spent. It resets at 00:00 on 3 March, Asia/Kolkata (UTC+05:30)."
+    refusal = f"{whose} quota of 2 CPU minutes a day is spent in “Sandboxing”. "
+    refusal += "It resets at 00:00 on 3 March, Asia/Kolkata (UTC+05:30)."
     with pytest.raises(InputError) as refused:
         launch_for(student)
     assert refused.value.problems == {"launch": refusal}
