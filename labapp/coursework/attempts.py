@@ -45,6 +45,8 @@ def attempts_allowed(step: BaseStep, terms: Terms) -> int:
 
 def refusal(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt], now: datetime) -> str:
     """Why the step takes no new answer, if it does not. `attempts` are those at this step."""
+    if work.assignment.course.archived_at:
+        return "This course is archived."
     if terms.has_closed(now) and not work.seat.is_staff:
         return "This assignment has closed."
     if any(attempt.standing == Standing.RUNNING for attempt in attempts):

@@ -23,6 +23,7 @@ from labapp.runs.floor import came_through_proxy
 from labapp.runs.forms import FLAGS, FLAGS_PROVIDER, OFFERS, LaunchForm, choices_of
 from labapp.runs.launching import launch_again, start_launch
 from labapp.runs.models import Launch, Run
+from labapp.runs.quotas.seats import chosen_course
 from labapp.runs.runners import Runners
 from sandboxes.catalogue.task import CUSTOM
 from sandboxes.policy import ceilings
@@ -44,7 +45,8 @@ def new_launch(request: SignedInRequest) -> HttpResponse:
     form = LaunchForm(posted(request), user=request.user, asked=request.GET, via_proxy=via_proxy)
     if form.is_valid():
         try:
-            return redirect(start_launch(request.user, form.cells(), via_proxy=via_proxy, runners=form.runners))
+            cells, course = form.cells(), chosen_course(request.user, request.POST)
+            return redirect(start_launch(request.user, cells, via_proxy=via_proxy, course=course, runners=form.runners))
         except InputError as error:
             form.refuse(error)
     elif "from" in request.GET:

@@ -9,6 +9,7 @@ from labapp.runs import baseline, jobs
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Heartbeat, Run, State
 from labapp.runs.quotas.holding import release_held
+from labapp.runs.quotas.seats import close_unseated_terminals
 from labapp.runs.runners import Runners
 
 logger = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ def sweep() -> None:
     _end_expired()
     _end_stranded()
     baseline.end_orphans()
+    close_unseated_terminals()
     release_held()
     _send_lost_jobs()
 

@@ -35,7 +35,8 @@ def way_back_to_lab(user: User, launch_pk: int) -> dict[str, Any]:
 @register.inclusion_tag("coursework/lab_page/waiting_labs.html")
 def waiting_labs(user: User) -> dict[str, Any]:
     """For each of their courses, the open labs that they have not finished, with the soonest due first."""
-    seats = user.enrolments.filter(role=Role.STUDENT, dropped_at=None).select_related("course").order_by("-pk")
+    seats = user.enrolments.filter(role=Role.STUDENT, dropped_at=None, course__archived_at=None)
+    seats = seats.select_related("course").order_by("-pk")
     waiting = [[row for row in progress_of(seat) if row.is_waiting] for seat in seats]
     return {"courses": [sorted(rows, key=lambda row: row.urgency) for rows in waiting if rows]}
 

@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from labapp.courses.models import Role, course_of
+from labapp.courses.models import Role, open_courses_of
 from labapp.runs.access import visible_runs
 from tests.labapp.courses.people.acts import browser_of, link_for, waiting_seat
 
@@ -26,8 +26,10 @@ def test_staff_see_what_was_launched_under_their_course_or_under_none(
     launch_for, make_run, student, assistant, stranger
 ):
     here, courseless = launch_for(student).runs.get(), make_run(student)
-    stranger.enrolments.get().course.enrolments.create(user=student, role=Role.STUDENT)
-    there = launch_for(student).runs.get()
+    elsewhere = stranger.enrolments.get().course
+    elsewhere.enrolments.create(user=student, role=Role.STUDENT)
+    browser_of(student).post("/", {"task": "hello", "provider": "docker", "posture": "open", "course": elsewhere.pk})
+    there = elsewhere.runs.get()
     assert [sees(assistant, run) for run in (here, there, courseless)] == [True, False, True]
     assert [sees(stranger, run) for run in (here, there, courseless)] == [False, True, True]
 
@@ -47,11 +49,11 @@ def test_dropped_staff_see_nothing(launch_for, course, student, instructor):
     assert (sees(instructor, run), browser_of(instructor).get(quotas).status_code) == (False, 404)
 
 
-def test_the_seat_claimed_last_is_charged_though_it_was_made_first(course, instructor, stranger):
+def test_the_seat_claimed_last_comes_first_though_it_was_made_first(course, instructor, stranger):
     seat = waiting_seat(course)
     other = stranger.enrolments.get().course
     stranger.enrolments.all().delete()
     other.enrolments.create(user=stranger, role=Role.STUDENT)
-    assert course_of(stranger) == other
+    assert open_courses_of(stranger) == [other]
     browser_of(stranger).post(link_for(seat, instructor))
-    assert course_of(stranger) == course
+    assert open_courses_of(stranger) == [course, other]
