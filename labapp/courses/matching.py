@@ -10,7 +10,7 @@ from django.dispatch import Signal
 from labapp.courses.models import Enrolment, Role, SeatError, lock
 from labapp.courses.names import plain
 
-ROSTER_FIELDS = ("name", "login", "email", "student_id", "section", "lms_cells")
+ROSTER_FIELDS = ("name", "login", "email", "student_id", "section", "lms_cells", "imported")
 
 # Sent with `kept` and `absorbed` before the second is deleted, so that what hangs on it can be moved.
 seats_merging = Signal()
@@ -42,7 +42,7 @@ def unmatch(seat: Enrolment) -> None:
         raise SeatError(f"{seat} has no roster entry to be parted from.")
     seat.course.enrolments.create(role=Role.STUDENT, **{field: getattr(seat, field) for field in ROSTER_FIELDS})
     seat.name, seat.login, seat.email, seat.student_id = seat.user.get_full_name()[:200], "", "", ""
-    seat.lms_cells, seat.joined_by_code = {}, True
+    seat.lms_cells, seat.imported, seat.joined_by_code = {}, {}, True
     seat.save()
 
 

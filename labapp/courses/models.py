@@ -21,6 +21,8 @@ class Course(models.Model):
     lms = models.CharField(max_length=20, blank=True, default="", db_default="")
     lms_headers = models.JSONField(default=dict, blank=True)
     archived_at = models.DateTimeField(null=True, blank=True)  # From then on, no one joins, launches or answers.
+    # By system and header, what that column is out of, as a roster or the instructor last said.
+    lms_maxima = models.JSONField(default=dict, blank=True)
 
     def __str__(self) -> str:
         return self.title
@@ -73,6 +75,8 @@ class Enrolment(models.Model):
     student_id = _text(200)
     # By learning management system, its identity cells by header, verbatim. They go back into its export.
     lms_cells = models.JSONField(default=dict, blank=True)
+    # By field, what a roster import last said. A field that differs from this was changed by hand.
+    imported = models.JSONField(default=dict, blank=True)
     dropped_at = models.DateTimeField(null=True, blank=True)  # Their work is kept.
     claimed_at = models.DateTimeField(null=True, blank=True)
     joined_by_code = models.BooleanField(default=False, db_default=False)  # Until it is matched with a roster's seat.
