@@ -14,6 +14,7 @@ LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "::1", "[::1]"]
 MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 MAIL_EXAMPLE = "smtp+tls://USER:PASSWORD@mail.example.edu?from=lab@example.edu"
 OIDC_SETTINGS = ("LAB_OIDC_ISSUER", "LAB_OIDC_CLIENT_ID", "LAB_OIDC_CLIENT_SECRET")
+TOKEN_AUTH_METHODS = ("client_secret_basic", "client_secret_post")
 MAX_KEEP_DAYS = 36_500
 
 
@@ -34,6 +35,7 @@ class University:
     client_secret: str = field(repr=False)
     name: str
     login_claim: str
+    token_auth_method: str = ""  # Empty leaves it to the provider's own list.
 
     @property
     def allauth_app(self) -> dict[str, object]:
@@ -66,12 +68,15 @@ def university() -> University | None:
     url = _url("LAB_OIDC_ISSUER")
     if not (url.hostname and (url.scheme == "https" or (url.scheme == "http" and url.hostname in LOOPBACK_HOSTS))):
         raise InputError({"LAB_OIDC_ISSUER": "must be an https address, such as https://login.example.edu"})
+    if (token_auth_method := _setting("LAB_OIDC_TOKEN_AUTH")) not in ("", *TOKEN_AUTH_METHODS):
+        raise InputError({"LAB_OIDC_TOKEN_AUTH": f"must be {' or '.join(TOKEN_AUTH_METHODS)}, or be left out"})
     return University(
         issuer.removesuffix("/.well-known/openid-configuration").rstrip("/"),
         client_id,
         client_secret,
         name=_setting("LAB_OIDC_NAME") or "your university",
         login_claim=_setting("LAB_OIDC_LOGIN_CLAIM") or "preferred_username",
+        token_auth_method=token_auth_method,
     )
 
 

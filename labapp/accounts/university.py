@@ -2,8 +2,10 @@
 
 import logging
 from typing import Any
+from urllib.parse import quote
 
 from allauth.socialaccount.models import SocialAccount
+from allauth.socialaccount.providers.oauth2.client import OAuth2Client
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView, OAuth2LoginView
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
@@ -17,6 +19,7 @@ from django.views.decorators.http import require_POST, require_safe
 from requests import RequestException
 
 from labapp.accounts.codes import digest_of
+from labapp.accounts.identity import Identity
 from labapp.accounts.links import full_url
 from labapp.accounts.models import User
 from labapp.services import University
@@ -24,7 +27,28 @@ from labapp.services import University
 logger = logging.getLogger(__name__)
 
 
+class _Client(OAuth2Client):  # type: ignore[misc]
+    consumer_key: str
+    consumer_secret: str
+
+    def get_access_token(self, *args: Any, **kwargs: Any) -> Any:
+        """RFC 6749, section 2.3.1, has the id and the secret percent-encoded for Basic, which allauth leaves out."""
+        if self.basic_auth:
+            self.consumer_key = quote(self.consumer_key, safe="")
+            self.consumer_secret = quote(self.consumer_secret, safe="")
+        return super().get_access_token(*args, **kwargs)
+
+
 class _Protocol(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
+    client_class = _Client
+
+    @property
+    def basic_auth(self) -> bool:
+        """Basic is the standard's default, for a provider and for a client's registration. allauth prefers to post."""
+        chosen = configured().token_auth_method
+        methods = [chosen] if chosen else self.openid_config.get("token_endpoint_auth_methods_supported") or []
+        return "client_secret_basic" in methods or "client_secret_post" not in methods
+
     def get_callback_url(self, request: HttpRequest, app: object) -> str:
         return full_url(request, reverse("university-callback"))
 
@@ -47,6 +71,16 @@ def configured() -> University:
 def connections_of(user: User) -> QuerySet[Any]:
     connections: QuerySet[Any] = SocialAccount.objects.filter(user=user)
     return connections
+
+
+def identity_in(connection: Any) -> Identity:
+    """What the university said at this connection's last sign-in."""
+    return Identity.from_claims(connection.extra_data, configured().login_claim)
+
+
+def identity_of(user: User) -> Identity | None:
+    connection = connections_of(user).first() if settings.LAB_UNIVERSITY else None
+    return identity_in(connection) if connection else None
 
 
 @login_not_required

@@ -1,14 +1,14 @@
 """One seat for each student: the one that they joined by code has the work, and the roster's has the ids."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from django.db import transaction
 from django.dispatch import Signal
 
+from labapp.accounts.university import identity_of
 from labapp.courses.models import Enrolment, Role, SeatError, lock
-from labapp.courses.names import plain
+from labapp.courses.names import name_words, plain
 
 ROSTER_FIELDS = ("name", "login", "email", "student_id", "section", "lms_cells", "imported")
 
@@ -40,9 +40,18 @@ def unmatch(seat: Enrolment) -> None:
     seat.refresh_from_db()
     if not (seat.user and seat.can_be_unmatched):
         raise SeatError(f"{seat} has no roster entry to be parted from.")
-    seat.course.enrolments.create(role=Role.STUDENT, **{field: getattr(seat, field) for field in ROSTER_FIELDS})
-    seat.name, seat.login, seat.email, seat.student_id = seat.user.get_full_name()[:200], "", "", ""
-    seat.lms_cells, seat.imported, seat.joined_by_code = {}, {}, True
+    waiting, blank = Enrolment(course=seat.course, role=Role.STUDENT), Enrolment()
+    # Their verified address stays with them. On the waiting seat, it would claim that again at their next sign-in.
+    own_address = identity.email if (identity := identity_of(seat.user)) else ""
+    for field in ROSTER_FIELDS:
+        value = getattr(seat, field)
+        if not (field in ("login", "email") and value.lower() == own_address):
+            setattr(waiting, field, value)
+            setattr(seat, field, getattr(blank, field))
+    if not str(waiting):
+        raise SeatError(f"{seat} has only the address that the university confirms for this account.")
+    waiting.save()
+    seat.name, seat.joined_by_code = seat.user.get_full_name()[:200], True
     seat.save()
 
 
@@ -62,5 +71,4 @@ def suggestions(joined: Sequence[Enrolment], waiting: Sequence[Enrolment]) -> di
 
 def _clues(seat: Enrolment) -> set[str]:
     logins = (seat.login, seat.email, seat.student_id, seat.user.username if seat.user else "")
-    name = " ".join(sorted(re.findall(r"\w+", plain(seat.name))))
-    return {name, *(plain(login).partition("@")[0] for login in logins)} - {""}
+    return {name_words(seat.name), *(plain(login).partition("@")[0] for login in logins)} - {""}

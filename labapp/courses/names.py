@@ -1,14 +1,26 @@
 """How names are searched and ordered. SQLite folds neither accents nor the case of any letter past Z."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
 from labapp.courses.models import Enrolment
 
+# Unicode does not split these into a letter and a mark.
+_BARE_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "\N{LATIN SMALL LETTER DOTLESS I}": "i", "æ": "ae", "œ": "oe"}
+)
+
 
 def plain(text: str) -> str:
     """Without case or accents."""
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    split = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(c for c in split if not unicodedata.combining(c)).translate(_BARE_LETTERS)
+
+
+def name_words(name: str) -> str:
+    """The same for "Zoë Example" and "EXAMPLE, Zoe"."""
+    return " ".join(sorted(re.findall(r"\w+", plain(name))))
 
 
 def name_order(seat: Enrolment) -> tuple[str, int]:

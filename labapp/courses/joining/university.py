@@ -1,27 +1,26 @@
-"""Who the university's sign-in lets in, and which waiting seats are theirs.
+"""Who the university's sign-in lets in.
 
 An account is found by the provider's subject alone. A name or an address finds only seats that no one has claimed.
 """
 
-from collections import defaultdict
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlsplit
 
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.urls import Resolver404, resolve
 
 from labapp.accounts.forms import suggest_username
+from labapp.accounts.identity import Identity
 from labapp.accounts.models import User
-from labapp.accounts.university import configured, connections_of, failure, refusal
+from labapp.accounts.university import connections_of, failure, identity_in, identity_of, refusal
+from labapp.courses.joining.claiming import claim_waiting, seats_of
 from labapp.courses.joining.codes import find_code
-from labapp.courses.joining.seats import DROPPED, accept, claim
+from labapp.courses.joining.seats import DROPPED, accept
 from labapp.courses.models import Enrolment, JoinCode, SeatError, SeatLink
 
 NO_SEAT = (
@@ -30,43 +29,20 @@ NO_SEAT = (
 )
 
 
-class Identity(NamedTuple):
-    """What the university vouches for. Each may be empty."""
-
-    name: str
-    login: str
-    email: str
-
-    @classmethod
-    def of(cls, sociallogin: Any) -> "Identity":
-        data = sociallogin.account.extra_data
-        claims = data.get("id_token", {}) | data.get("userinfo", {})
-        email = next((address.email for address in sociallogin.email_addresses if address.verified), "")
-        login = claims.get(configured().login_claim)
-        return cls(_text(claims.get("name"), 150), _text(login, 200), _text(email, 254).lower())
-
-    @property
-    def seats(self) -> QuerySet[Enrolment]:
-        named = Q(email__iexact=self.email) & ~Q(email="") | Q(login__iexact=self.login) & ~Q(login="")
-        return Enrolment.objects.filter(named).select_related("course").order_by("pk")
-
-
-def _text(value: object, max_chars: int) -> str:
-    """Dropped and not cut, since a part of one person's login may be the whole of another's."""
-    text = str(value).strip() if isinstance(value, str | int) else ""
-    return text if len(text) <= max_chars and "\0" not in text else ""
-
-
 class UniversityAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
-        identity = Identity.of(sociallogin)
+        if sociallogin.is_existing and not sociallogin.user.is_active:
+            raise ImmediateHttpResponse(redirect("account_inactive"))
+        identity = identity_in(sociallogin.account)
         is_connecting = sociallogin.state.get("process") == "connect"
         try:
             with transaction.atomic():
+                joined = []
                 if is_connecting:
                     _connect(request, sociallogin)
+                    joined = [seat.course for seat in sociallogin.user.enrolments.all() if seat.is_unmatched]
                 if sociallogin.is_existing:
-                    seats = _claim_waiting(identity, sociallogin.user, is_new=False)
+                    seats = claim_waiting(identity, sociallogin.user, joined, is_new=False)
                 else:
                     seats = _admit(request, sociallogin, identity)
         except SeatError as error:
@@ -105,7 +81,7 @@ def _admit(request: HttpRequest, sociallogin: Any, identity: Identity) -> list[E
         seats.append(_accept(invitation, user, identity))
         del sociallogin.state["next"]
     sociallogin.connect(request, user)
-    seats += _claim_waiting(identity, user, is_new=True)
+    seats += claim_waiting(identity, user, [seat.course for seat in seats], is_new=True)
     if not seats:
         raise SeatError(NO_SEAT)
     return list({seat.pk: seat for seat in seats}.values())
@@ -114,15 +90,27 @@ def _admit(request: HttpRequest, sociallogin: Any, identity: Identity) -> list[E
 def _accept(invitation: JoinCode | SeatLink, user: User, identity: Identity) -> Enrolment:
     if isinstance(invitation, SeatLink):
         return accept(invitation, user)
-    known = identity.seats.filter(course=invitation.course)
+    known = seats_of(identity, [invitation.course]).filter(course=invitation.course)
     if known.exclude(dropped_at=None).exists() and not known.filter(dropped_at=None).exists():
         raise SeatError(DROPPED)
     if known.exclude(user=None).exists():
         raise SeatError("Your seat has an account already. Sign in to it, and connect the university sign-in there.")
     seat = accept(invitation, user)
-    seat.login, seat.email = identity.login, identity.email  # So that a later roster finds them.
-    seat.save(update_fields=["login", "email"])
+    _record(identity, seat)
     return seat
+
+
+def match_after_joining(seat: Enrolment, user: User) -> None:
+    """For someone who was signed in when they joined by code: finds their roster's seat, by their connection."""
+    if seat.is_unmatched and (identity := identity_of(user)):
+        _record(identity, seat)
+        claim_waiting(identity, user, [seat.course], is_new=False)
+
+
+def _record(identity: Identity, seat: Enrolment) -> None:
+    """So that a later roster finds their seat."""
+    seat.login, seat.email = identity.login, identity.email
+    seat.save(update_fields=["login", "email"])
 
 
 def _invitation_at(url: str) -> JoinCode | SeatLink | None:
@@ -134,15 +122,3 @@ def _invitation_at(url: str) -> JoinCode | SeatLink | None:
         link = SeatLink.find(route.kwargs["code"])
         return link if link and link.seat.user is None else None
     return find_code(route.kwargs["code"]) if route.url_name == "join" else None
-
-
-def _claim_waiting(identity: Identity, user: User, *, is_new: bool) -> list[Enrolment]:
-    by_course = defaultdict(list)
-    for seat in identity.seats.filter(user=None, dropped_at=None):
-        by_course[seat.course_id].append(seat)
-    claimed = []
-    for seats in by_course.values():
-        if len(seats) == 1:  # Between two, the instructor must choose.
-            with suppress(SeatError):
-                claimed.append(claim(seats[0], user, is_new=is_new))
-    return claimed

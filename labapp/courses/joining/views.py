@@ -14,6 +14,7 @@ from labapp.accounts.university import refusal
 from labapp.courses.joining.codes import find_code
 from labapp.courses.joining.forms import CodeForm
 from labapp.courses.joining.seats import DROPPED, accept, why_not_claim
+from labapp.courses.joining.university import match_after_joining
 from labapp.courses.models import Enrolment, JoinCode, SeatError, SeatLink
 
 
@@ -53,7 +54,9 @@ def _invitation_page(request: HttpRequest, invitation: JoinCode | SeatLink, wait
     form = _account_form(request, waiting)
     try:
         if isinstance(request.user, User) and request.method == "POST":
-            return _welcome(request, accept(invitation, request.user))
+            seat = accept(invitation, request.user)
+            match_after_joining(seat, request.user)
+            return _welcome(request, seat)
         if form.is_valid():
             user = form.account()
             seat = accept(invitation, user)

@@ -36,6 +36,7 @@ def test_both_are_off_until_set(read):
     ("name", "value"),
     [
         ("LAB_OIDC_CLIENT_ID", ""),
+        ("LAB_OIDC_TOKEN_AUTH", "private_key_jwt"),
         ("LAB_OIDC_ISSUER", "http://login.example.edu"),
         ("LAB_OIDC_ISSUER", "login.example.edu"),
         ("LAB_MAIL_URL", "smtp://lab:hush@mail.example.edu"),

@@ -88,4 +88,5 @@ def test_a_wrong_match_is_undone(room):
     browser_of(room.instructor.user).post(url_of("unmatch-person", seat))
     seat.refresh_from_db()
     assert (seat.name, seat.student_id, seat.is_unmatched, room.points(seat)) == ("example, zoe", "", True, 2)
+    assert (seat.section, seat.login, seat.lms_cells) == ("", "", {})
     assert room.course.students.values(*IDS).get(user=None) == IDS

@@ -1,5 +1,7 @@
 """University sign-in, against a real OpenID Connect provider on loopback."""
 
+from base64 import b64encode
+from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -9,10 +11,12 @@ from django.urls import reverse
 from django.utils import timezone
 from oidc_provider_mock import run_server_in_thread
 
+from labapp.accounts.identity import Identity
 from labapp.accounts.models import User
 from labapp.courses.joining.codes import rotate_code
+from labapp.courses.models import Course
 from labapp.services import University
-from tests.labapp.courses.people.acts import NEW_PASSWORD, browser_of, link_for, sign_up, waiting_seat, who
+from tests.labapp.courses.people.acts import NEW_PASSWORD, browser_of, link_for, sign_up, url_of, waiting_seat, who
 from tests.live import free_port
 
 SECRET = "the-clients-own-secret"
@@ -29,8 +33,9 @@ def port():
 
 @pytest.fixture
 def use_issuer(settings, broker):
-    def use(issuer, login_claim="preferred_username"):
-        settings.LAB_UNIVERSITY = University(issuer, "lab", SECRET, "Example University", login_claim)
+    def use(issuer, **changes):
+        usual = University(issuer, "lab", SECRET, "Example University", "preferred_username")
+        settings.LAB_UNIVERSITY = replace(usual, **changes)
         provider = settings.SOCIALACCOUNT_PROVIDERS["openid_connect"] | {"APPS": [settings.LAB_UNIVERSITY.allauth_app]}
         settings.SOCIALACCOUNT_PROVIDERS = {"openid_connect": provider}
 
@@ -66,11 +71,11 @@ def test_it_is_off_unless_configured(client, db):
     assert client.post(reverse("university-login")).status_code == 404
 
 
-def test_it_claims_waiting_seats_by_address_or_login_then_and_later(arrive, course, stranger):
+def test_it_claims_waiting_seats_by_address_then_and_later(arrive, course, stranger):
     waiting_seat(course, email="zoe@example.edu")
     response = arrive()
     assert (who(response.client), response.url) == ("zex1", course.get_absolute_url())
-    waiting_seat(stranger.enrolments.get().course, login="ZEX1")
+    waiting_seat(stranger.enrolments.get().course, login="ZOE@example.edu")
     user = User.objects.get(username=who(arrive().client))
     assert (user.enrolments.count(), user.has_usable_password()) == (2, False)
     assert browser_of(user).get(reverse("account_change_password"), follow=True).status_code == 200
@@ -83,10 +88,19 @@ def test_it_claims_waiting_seats_by_address_or_login_then_and_later(arrive, cour
         ({}, [{}]),
         (ZOE | {"email_verified": False}, [{"email": "zoe@example.edu"}]),
         ({"email": "zoe@example.edu"}, [{"email": "zoe@example.edu"}]),
-        (ZOE, [{"login": "zex1", "dropped_at": timezone.now()}]),
-        (ZOE, [{"login": "zex1"}, {"email": "zoe@example.edu"}]),
+        (ZOE, [{"email": "zoe@example.edu", "dropped_at": timezone.now()}]),
+        (ZOE, [{"login": "zoe@example.edu"}, {"email": "zoe@example.edu"}]),
+        (ZOE, [{"login": "zex1"}]),
     ],
-    ids=["no seat", "nothing to go by", "unverified", "silent on verification", "dropped", "two seats"],
+    ids=[
+        "no seat",
+        "nothing to go by",
+        "unverified",
+        "silent on verification",
+        "dropped",
+        "two seats",
+        "a login alone",
+    ],
 )
 def test_without_a_seat_there_is_no_account(arrive, course, claims, seats):
     for fields in seats:
@@ -97,9 +111,109 @@ def test_without_a_seat_there_is_no_account(arrive, course, claims, seats):
 
 def test_the_login_may_come_from_another_claim(arrive, use_issuer, port, course):
     use_issuer(f"http://127.0.0.1:{port}", login_claim="uid")
-    waiting_seat(course, login="zex1")
-    assert not who(arrive().client)
-    assert who(arrive(claims={"uid": "zex1"}).client)
+    seat, join = waiting_seat(course, login="zex1"), rotate_code(course).get_absolute_url()
+    arrive(next=join, claims={"preferred_username": "zex1"})
+    assert course.students.get(user=None) == seat
+    arrive(next=join, claims={"uid": "ZEX1"}, sub="1002")
+    assert not course.students.filter(user=None)
+
+
+@pytest.mark.parametrize("is_signed_in", [False, True])
+@pytest.mark.parametrize(
+    ("fields", "is_theirs"),
+    [({}, True), ({"email": "someone-else@example.edu"}, False), ({"role": "instructor"}, False)],
+)
+def test_a_login_claims_only_a_students_seat_in_the_course_being_joined(
+    arrive, course, stranger, is_signed_in, fields, is_theirs
+):
+    listed = waiting_seat(course, login="zex1", student_id="0042", **fields)
+    namesake = waiting_seat(stranger.enrolments.get().course, login="zex1")
+    join = rotate_code(course).get_absolute_url()
+    if is_signed_in:
+        waiting_seat(Course.objects.create(title="Last term"), email=ZOE["email"])
+        arrive().client.post(join)
+    else:
+        arrive(next=join)
+    own = course.enrolments.get(user__username=who(arrive().client))
+    assert (own.role, own.student_id) == ("student", listed.student_id if is_theirs else "")
+    namesake.refresh_from_db()
+    assert namesake.user is None
+
+
+@pytest.mark.parametrize("address", ["", "zoe@example.edu"])
+def test_signing_in_again_does_not_redo_a_match_that_was_undone(arrive, course, instructor, address):
+    waiting_seat(course, login="zex1", email=address)
+    arrive(next=rotate_code(course).get_absolute_url())
+    browser_of(instructor).post(url_of("unmatch-person", course.students.get()))
+    assert who(arrive().client)
+    assert course.students.values_list("login", "email").get(user=None) == ("zex1", "")
+
+
+def test_an_archived_course_and_a_switched_off_account_claim_nothing(arrive, course, stranger):
+    waiting_seat(course, email=ZOE["email"])
+    later = waiting_seat(stranger.enrolments.get().course, email=ZOE["email"])
+    Course.objects.filter(pk=later.course_id).update(archived_at=timezone.now())
+    assert who(arrive().client)
+    Course.objects.update(archived_at=None)
+    User.objects.update(is_active=False)
+    assert arrive().url == reverse("account_inactive")
+    assert later.course.students.get().user is None
+
+
+def test_entras_verified_domain_stands_for_a_verified_address(arrive, course):
+    waiting_seat(course, email="zoe@example.edu")
+    assert not who(arrive(claims={"email": ZOE["email"], "xms_edov": False}).client)
+    assert who(arrive(claims={"email": ZOE["email"], "xms_edov": True}).client) == "zoe"
+
+
+@pytest.mark.parametrize(
+    ("token", "userinfo", "address"),
+    [
+        ({"email": "a@example.edu", "xms_edov": True}, {"email": "a@example.edu"}, "a@example.edu"),
+        ({"email": "a@example.edu", "xms_edov": True}, {"email": "b@example.edu"}, "a@example.edu"),
+        ({"xms_edov": True}, {"email": "b@example.edu"}, ""),
+        ({"email": "a@example.edu", "email_verified": "false", "xms_edov": True}, {}, ""),
+        ({"preferred_username": "a@example.edu", "email": "a@example.edu"}, {}, ""),
+    ],
+)
+def test_a_proof_covers_only_the_address_beside_it(token, userinfo, address):
+    assert Identity.from_claims({"id_token": token, "userinfo": userinfo}, "preferred_username").email == address
+
+
+@pytest.mark.parametrize(
+    ("registered", "chosen", "gets_in"),
+    [("basic", "", True), ("post", "client_secret_post", True), ("post", "", False)],
+)
+def test_the_client_proves_itself_as_it_was_registered(arrive, use_issuer, port, course, registered, chosen, gets_in):
+    issuer = f"http://127.0.0.1:{port}"
+    asked = {"redirect_uris": [f"http://testserver{reverse('university-callback')}"]}
+    asked |= {"token_endpoint_auth_method": f"client_secret_{registered}"}
+    client = requests.post(f"{issuer}/oauth2/clients", json=asked, timeout=20).json()
+    use_issuer(issuer, client_id=client["client_id"], client_secret=client["client_secret"], token_auth_method=chosen)
+    waiting_seat(course, email=ZOE["email"])
+    assert bool(who(arrive().client)) == gets_in
+
+
+@pytest.mark.parametrize(
+    ("listed", "is_basic"),
+    [(None, True), (["client_secret_post", "client_secret_basic"], True), (["client_secret_post"], False)],
+)
+def test_basic_is_used_unless_the_provider_lacks_it(arrive, use_issuer, settings, port, monkeypatch, listed, is_basic):
+    use_issuer(f"http://127.0.0.1:{port}", client_id="urn:lab", client_secret="a+b%c")
+    app = settings.SOCIALACCOUNT_PROVIDERS["openid_connect"]["APPS"][0]
+    app["settings"]["openid_configuration_overrides"] = {"token_endpoint_auth_methods_supported": listed}
+    sent, send = {}, requests.Session.send
+
+    def watched(session, request, **options):
+        sent[urlsplit(request.url).path] = request
+        return send(session, request, **options)
+
+    monkeypatch.setattr(requests.Session, "send", watched)
+    arrive()
+    basic = f"Basic {b64encode(b'urn%3Alab:a%2Bb%25c').decode()}"
+    exchange = sent["/oauth2/token"]
+    proof = exchange.headers.get("Authorization"), parse_qs(exchange.body).get("client_secret")
+    assert proof == ((basic, None) if is_basic else (None, ["a+b%c"]))
 
 
 def test_it_never_takes_a_local_account_by_name_or_address(arrive, course, stranger):
@@ -107,7 +221,7 @@ def test_it_never_takes_a_local_account_by_name_or_address(arrive, course, stran
     waiting_seat(course, user=local, login="zex1", email="zoe@example.edu")
     assert not who(arrive().client)
     assert "has an account already" in arrive(next=rotate_code(course).get_absolute_url()).text
-    waiting_seat(stranger.enrolments.get().course, login="zex1")
+    waiting_seat(stranger.enrolments.get().course, email=ZOE["email"])
     assert who(arrive().client) == "zex12"
     assert course.students.get().user == local
 
@@ -141,23 +255,23 @@ def test_connecting_matches_the_roster_and_lets_them_sign_in(arrive, course, ins
 
 
 def test_an_instructor_who_resets_an_account_cannot_follow_its_owner(arrive, course, instructor, stranger):
-    seat = waiting_seat(course, login="zex1")
+    seat = waiting_seat(course, email=ZOE["email"])
     arrive()
     taken = Client().post(link_for(seat, instructor), NEW_PASSWORD).client
-    elsewhere = waiting_seat(stranger.enrolments.get().course, login="zex1").course
+    elsewhere = waiting_seat(stranger.enrolments.get().course, email=ZOE["email"]).course
     assert arrive().client.get(elsewhere.get_absolute_url()).status_code == 200
     assert (who(taken), taken.get(elsewhere.get_absolute_url()).status_code) == ("zex1", 404)
 
 
 def test_another_issuers_subject_is_another_person(arrive, use_issuer, port, course):
-    waiting_seat(course, login="zex1")
+    waiting_seat(course, email=ZOE["email"])
     assert who(arrive().client)
     use_issuer(f"http://localhost:{port}")
     assert not who(arrive().client)
 
 
 def test_the_way_back_works_only_in_the_browser_that_left(way_back, client, course):
-    waiting_seat(course, login="zex1")
+    waiting_seat(course, email=ZOE["email"])
     url = way_back(client)
     assert not who(Client().get(url).client)
     assert who(client.get(url).client)
@@ -182,5 +296,5 @@ def test_failures_get_a_page_and_the_log_gets_no_secret(way_back, arrive, use_is
 @pytest.mark.slow
 def test_a_class_behind_one_address_gets_in(arrive, course):
     for number in range(61):
-        waiting_seat(course, login=f"s{number}")
-        assert who(arrive(claims={"preferred_username": f"s{number}"}, sub=number).client) == f"s{number}"
+        seat = waiting_seat(course, email=f"s{number}@example.edu")
+        assert who(arrive(claims={"email": seat.email, "email_verified": True}, sub=number).client) == f"s{number}"
