@@ -12,11 +12,13 @@ COURSE_TITLE = "Demo course"
 
 @transaction.atomic
 def ensure_demo_accounts(passwords: Mapping[str, str | None]) -> None:
-    """Each account is named for its role, and the instructor is the administrator. One that exists is left as it is."""
+    """Makes them only in a database with no accounts, so that one that was deleted stays deleted.
+
+    Each is named for its role, and the instructor is the administrator.
+    """
+    if User.objects.exists():
+        return
+    course = Course.objects.create(title=COURSE_TITLE)
     for role in (Role.INSTRUCTOR, Role.STUDENT):
-        if not User.objects.filter(username=role.value).exists():
-            user = User.objects.create_user(
-                role.value, password=passwords[role.value], is_staff=role == Role.INSTRUCTOR
-            )
-            course = Course.objects.filter(title=COURSE_TITLE).first() or Course.objects.create(title=COURSE_TITLE)
-            Enrolment.objects.create(course=course, user=user, role=role)
+        user = User.objects.create_user(role.value, password=passwords[role.value], is_staff=role == Role.INSTRUCTOR)
+        Enrolment.objects.create(course=course, user=user, role=role)

@@ -80,7 +80,7 @@ class Enrolment(models.Model):
     dropped_at = models.DateTimeField(null=True, blank=True)  # Their work is kept.
     claimed_at = models.DateTimeField(null=True, blank=True)
     joined_by_code = models.BooleanField(default=False, db_default=False)  # Until it is matched with a roster's seat.
-    # False if the account was there before it took this seat, or has ever been on a course's staff.
+    # False if the account was there before it took this seat, took it as staff, or has ever been an instructor's.
     allows_reset = models.BooleanField(default=True, db_default=True)
 
     class Meta:
@@ -143,7 +143,7 @@ class SeatLink(OneTimeLink):
         if self.seat.dropped_at or not courses_taught_by(self.by).filter(pk=self.seat.course_id).exists():
             return False
         if user is None:
-            return self.sent_to in ("", self.seat.email)
+            return self.sent_to in ("", self.seat.email) and not self.course.archived_at
         return self.password_mark == user.password_mark and not why_no_reset(user, self.by)
 
 
@@ -198,9 +198,9 @@ def why_no_reset(user: User, instructor: User) -> str:
     elif any(seat.course_id not in taught for seat in seats):
         reason = "also has a seat in a course that you do not teach"
     elif not any(seat.allows_reset for seat in seats):
-        reason = "was not made as a student's in a course of yours, or has been on the staff"
+        reason = "was not made as a student's in a course of yours, or has been an instructor's"
     elif not user.is_active:
-        return "This account is closed."
+        return "This account is switched off."
     else:
         return ""
     return f"This account {reason}, so only the site's administrator can reset it."

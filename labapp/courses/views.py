@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
@@ -26,7 +26,12 @@ def courses(request: SignedInRequest) -> HttpResponse:
         .annotate(students=Count("course__enrolments", filter=is_student))
         .order_by("-course")
     )
-    return render(request, "courses/list.html", {"seats": seats, "may_create": may_create_courses(request.user)})
+    context = {
+        "seats": [seat for seat in seats if not seat.course.archived_at],
+        "archived": [seat for seat in seats if seat.course.archived_at],
+        "may_create": may_create_courses(request.user),
+    }
+    return render(request, "courses/list.html", context)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -54,3 +59,16 @@ def course_settings(request: SignedInRequest, pk: int) -> HttpResponse:
         return redirect("course-settings", pk)
     context = {"seat": seat, "tab": "course-settings", "form": form}
     return render(request, "courses/settings.html", context, status=400 if form.errors else 200)
+
+
+@require_POST
+def archive(request: SignedInRequest, pk: int) -> HttpResponse:
+    """Closes a course to joining, launches and answers, or with `reopen`, opens it again. Nothing is deleted."""
+    access_seat(request.user, pk, INSTRUCTORS)
+    if "reopen" in request.POST:
+        Course.objects.filter(pk=pk).update(archived_at=None)
+        messages.success(request, "The course is open again.")
+    else:
+        Course.objects.filter(pk=pk, archived_at=None).update(archived_at=timezone.now())
+        messages.success(request, "The course is archived. Its work and grades are kept.")
+    return redirect("course-settings", pk)

@@ -25,20 +25,29 @@ class SearchForm(forms.Form):
     )
 
 
-class ConfirmationForm(forms.Form):
-    seats = forms.TypedMultipleChoiceField(coerce=int, required=False)
+class TypedConfirmationForm(forms.Form):
+    """Asks for the name of what is about to be deleted."""
+
     typed = forms.CharField(max_length=MAX_DETAIL_CHARS, label_suffix="")
 
-    def __init__(self, person: Person, data: Mapping[str, Any] | None) -> None:
-        self._words, self.lookalikes = " ".join(str(person).split()), person.lookalikes()
-        addresses = {address.lower() for address in person.addresses}
-        super().__init__(data, initial={"seats": [s.pk for s in self.lookalikes if s.email.lower() in addresses]})
-        self.fields["seats"].choices = [(seat.pk, seat.pk) for seat in self.lookalikes]  # type: ignore[attr-defined]
+    def __init__(self, name: str, data: Mapping[str, Any] | None) -> None:
+        super().__init__(data)
+        self._words = " ".join(name.split())
         self.fields["typed"].label = f"Type “{self._words}” to confirm"
 
     def clean_typed(self) -> None:
         if self.cleaned_data["typed"].casefold().split() != self._words.casefold().split():
             raise forms.ValidationError(f"Nothing was deleted. Type “{self._words}”.")
+
+
+class ConfirmationForm(TypedConfirmationForm):
+    seats = forms.TypedMultipleChoiceField(coerce=int, required=False)
+
+    def __init__(self, person: Person, data: Mapping[str, Any] | None) -> None:
+        super().__init__(str(person), data)
+        self.lookalikes, addresses = person.lookalikes(), {address.lower() for address in person.addresses}
+        self.initial = {"seats": [seat.pk for seat in self.lookalikes if seat.email.lower() in addresses]}
+        self.fields["seats"].choices = [(seat.pk, seat.pk) for seat in self.lookalikes]  # type: ignore[attr-defined]
 
     @property
     def ticked(self) -> list[Enrolment]:

@@ -40,6 +40,7 @@ def administration(request: SignedInRequest) -> HttpResponse:
         "max_errors": status.MAX_ERRORS,
         "keep_days": settings.LAB_KEEP_EVENTS_DAYS,
         "administrators": User.objects.filter(is_staff=True).order_by("username"),
+        "switched_off": User.objects.filter(is_active=False).order_by("username"),
         "form": form,
     }
     return render(request, "operations/page.html", context)
@@ -51,11 +52,10 @@ def remove_administrator(request: SignedInRequest, pk: int) -> HttpResponse:
     """No one can remove themselves, and removals take turns, so there is always one left."""
     check_is_administrator(request.user)
     administrators = User.objects.filter(is_staff=True).order_by("pk")
+    in_turn = list(administrators.filter(is_active=True).select_for_update())
     if pk == request.user.pk:
         messages.error(request, "Another administrator has to remove you.")
-    elif request.user in list(administrators.select_for_update()) and administrators.filter(pk=pk).update(
-        is_staff=False
-    ):
+    elif request.user in in_turn and administrators.filter(pk=pk).update(is_staff=False):
         logger.info("User %d removed the administrator %d", request.user.pk, pk)
         messages.success(request, "They are no longer an administrator.")
     return redirect("administration")

@@ -1,4 +1,4 @@
-"""A course's join code. A course with none is closed."""
+"""A course's join code. A course with none is closed, and so is an archived one."""
 
 from labapp.accounts.codes import as_written, new_code
 from labapp.courses.models import Course, JoinCode
@@ -12,4 +12,4 @@ def rotate_code(course: Course) -> JoinCode:
 
 
 def find_code(typed: str) -> JoinCode | None:
-    return JoinCode.objects.filter(code=as_written(typed)).select_related("course").first()
+    return JoinCode.objects.filter(code=as_written(typed), course__archived_at=None).select_related("course").first()

@@ -11,8 +11,9 @@ from labapp.courses.models import Enrolment, Role, SeatError, lock
 
 def edit(seat: Enrolment, details: dict[str, str]) -> None:
     with _keeping_an_instructor(seat):
-        if seat.user and (seat.is_staff or details["role"] != Role.STUDENT):
+        if seat.user and Role.INSTRUCTOR in (seat.role, details["role"]):
             # For good, or an instructor could demote a colleague and then reset their account.
+            # An assistant either took the seat as staff, which allows no reset, or is one of their own students.
             seat.user.enrolments.update(allows_reset=False)
         if details["role"] != seat.role:
             seat.links.all().delete()  # Whoever holds one was given the old role.
@@ -34,5 +35,5 @@ def _keeping_an_instructor(seat: Enrolment) -> Iterator[None]:
     with transaction.atomic():
         lock(seat.course)
         yield
-        if not seat.course.enrolments.filter(role=Role.INSTRUCTOR, dropped_at=None).exclude(user=None).exists():
+        if not seat.course.enrolments.filter(role=Role.INSTRUCTOR, dropped_at=None, user__is_active=True).exists():
             raise SeatError(f"{seat} is the course's last instructor. Another must take a seat first.")

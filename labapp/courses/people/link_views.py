@@ -62,6 +62,14 @@ def cancel_links(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+def cancel_own_links(request: SignedInRequest, pk: int, seat_pk: int) -> HttpResponse:
+    _, other = access_person(request.user, pk, seat_pk)
+    other.links.all().delete()
+    messages.success(request, f"Every unused link for {other} is cancelled.")
+    return redirect("person", pk, seat_pk)
+
+
+@require_POST
 def mail_links(request: SignedInRequest, pk: int) -> HttpResponse:
     course = access_seat(request.user, pk, INSTRUCTORS).course
     return _mail(request, pk, list(links.not_yet_mailed(course)[: links.MAILS_AT_ONCE]))

@@ -28,10 +28,12 @@ def claim_links(seats: Sequence[Enrolment], by: User) -> list[SeatLink]:
 
 @transaction.atomic
 def own_link(seat: Enrolment, by: User) -> SeatLink:
-    """To claim the seat or, once it is claimed, to reset its account. It ends their earlier ones. Raises SeatError."""
+    """To claim the seat or, once it is claimed, to reset its account. Raises SeatError.
+
+    Earlier links stay good, so that a reload spoils none that was copied. Using one ends them all.
+    """
     if seat.dropped_at:
         raise SeatError(f"{seat} is dropped. Restore them first.")
-    seat.links.all().delete()
     if seat.user is None:
         return claim_links([seat], by)[0]
     if reason := why_no_reset(seat.user, by):

@@ -15,6 +15,7 @@ _people = [
     path("<int:seat_pk>/restore", views.restore, name="restore-person"),
     path("<int:seat_pk>/unmatch", views.part, name="unmatch-person"),
     path("<int:seat_pk>/link", link_views.own_link, name="person-link"),
+    path("<int:seat_pk>/link/cancel", link_views.cancel_own_links, name="cancel-person-links"),
     path("<int:seat_pk>/link/mail", link_views.mail_own_link, name="mail-person-link"),
 ]
 urlpatterns = [path("courses/<int:pk>/people/", include(_people))]

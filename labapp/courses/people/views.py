@@ -8,6 +8,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -118,6 +119,7 @@ def person(request: SignedInRequest, pk: int, seat_pk: int) -> HttpResponse:
         "person": other,
         "form": form,
         "sections": _sections(seat.course),
+        "unused_links": sum(link.still_holds() for link in other.links.filter(expires_at__gt=timezone.now())),
         "why_no_reset": why_no_reset(other.user, request.user) if other.user else "",
     }
     return render(request, "courses/people/person.html", tab_of(seat) | context, status=400 if form.errors else 200)

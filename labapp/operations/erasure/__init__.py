@@ -1,1 +1,1 @@
-"""Deleting one student's data."""
+"""Deleting one student's data, or a course."""

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from django.contrib.auth import SESSION_KEY
-from django.contrib.sessions.models import Session
 from django.db import transaction
 
 from labapp.accounts.models import AccountLink, User
+from labapp.accounts.sessions import sessions_of
 from labapp.courses.models import Enrolment, RosterDraft, SeatLink
+from labapp.courses.names import name_words
 from labapp.coursework.models import Attempt, Work
 from labapp.operations.erasure.person import Person
 from labapp.postures.models import SavedPosture
@@ -37,7 +37,7 @@ def counts(person: Person) -> dict[str, int]:
         "Postures": SavedPosture.objects.filter(owner__in=users).count(),
         "Labs begun": Work.objects.filter(seat__in=seats).count(),
         "Answers": Attempt.objects.filter(work__seat__in=seats).count(),
-        "Sessions": len(_sessions_of(person.user)) if person.user else 0,
+        "Sessions": sessions_of(person.user).count() if person.user else 0,
         "One-time links": links,
         "Roster previews": len(list(_drafts_without(person))),
     }
@@ -62,13 +62,8 @@ def _delete_account(user: User) -> None:
     list(account.select_for_update())  # No launch of theirs can be stored from here on.
     if user.runs.filter(state__in=UNFINISHED).exists():
         raise StillRunningError
-    Session.objects.filter(pk__in=_sessions_of(user)).delete()
+    sessions_of(user).delete()
     account.delete()
-
-
-def _sessions_of(user: User) -> list[str]:
-    sessions = Session.objects.iterator()
-    return [session.pk for session in sessions if session.get_decoded().get(SESSION_KEY) == str(user.pk)]
 
 
 def _drafts_without(person: Person) -> Iterator[RosterDraft]:
@@ -76,9 +71,14 @@ def _drafts_without(person: Person) -> Iterator[RosterDraft]:
     details = (re.escape(json.dumps(detail, ensure_ascii=False)[1:-1]) for detail in person.details)
     # A detail is a whole value, or a whole cell that a reason quotes.
     mention = re.compile(rf"[\"“](?:{'|'.join(details) or '(?!)'})[\"”]", re.IGNORECASE)
+    names = {name_words(seat.name) for seat in person.seats} - {""}
+
+    def is_theirs(row: dict[str, object]) -> bool:
+        return bool(mention.search(_identity(row))) or ("reason" in row and name_words(str(row["name"])) in names)
+
     for draft in RosterDraft.objects.iterator(1):
         rows = {name: draft.roster[name] for name in ROSTER_LISTS}
-        kept = {name: [row for row in rows[name] if not mention.search(_identity(row))] for name in rows}
+        kept = {name: [row for row in rows[name] if not is_theirs(row)] for name in rows}
         if kept != rows:
             draft.roster |= kept
             if table := draft.roster.get("table"):  # The file's own cells, by row number.

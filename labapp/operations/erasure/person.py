@@ -1,13 +1,15 @@
 """Finds a student, and all that is theirs. A roster's seat is tied to no account until it is claimed."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from labapp.accounts.models import User
 from labapp.courses.models import Enrolment, Role
+from labapp.courses.names import name_words, plain
 
 SEAT_DETAILS = ("name", "login", "email", "student_id")
 MAX_MATCHES = 50
@@ -44,30 +46,33 @@ class Person:
 
     def lookalikes(self) -> list[Enrolment]:
         """Unclaimed seats with a detail of theirs. Two courses may give one name or number to two people."""
-        seats = _unclaimed(self.details).exclude(pk__in=[seat.pk for seat in self.seats])
-        return list(seats[:MAX_MATCHES])
+        return [seat for seat in _unclaimed(_seats_with(self.details)) if seat not in self.seats]
 
 
 def search(typed: str) -> tuple[list[Person], list[Person]]:
-    """The accounts and the unclaimed seats with exactly this detail, so that no one can browse a course by it."""
-    seated = Enrolment.objects.filter(_any_detail([typed]), user__isnull=False).values("user")
-    by_account = Q(username__iexact=typed) | Q(email__iexact=typed) | Q(proven_email__iexact=typed)
-    users = User.objects.filter(by_account | Q(pk__in=seated)).order_by("pk")[:MAX_MATCHES]
-    waiting = _unclaimed([typed])[:MAX_MATCHES]
-    return [Person.of_account(user) for user in users], [Person(None, [seat]) for seat in waiting]
+    """The accounts and the unclaimed seats with this whole detail, so that no one can browse a course by it."""
+    seats = _seats_with([typed])
+    accounts = User.objects.values_list("pk", "first_name", "username", "email", "proven_email")
+    users = User.objects.filter(Q(pk__in=_having([typed], accounts)) | Q(pk__in=seats.values("user"))).order_by("pk")
+    found = [Person.of_account(user) for user in users[:MAX_MATCHES]]
+    return found, [Person(None, [seat]) for seat in _unclaimed(seats)]
 
 
-def _unclaimed(details: Iterable[str]) -> QuerySet[Enrolment]:
-    seats = Enrolment.objects.filter(_any_detail(details), user=None, role=Role.STUDENT)
-    return seats.select_related("course").order_by("pk")
+def _unclaimed(seats: QuerySet[Enrolment]) -> QuerySet[Enrolment]:
+    return seats.filter(user=None, role=Role.STUDENT).select_related("course").order_by("pk")[:MAX_MATCHES]
 
 
-def _any_detail(details: Iterable[str]) -> Q:
-    matches = Q(pk=None)
-    for value in details:
-        for detail in SEAT_DETAILS:
-            matches |= Q(**{f"{detail}__iexact": value})
-    return matches
+def _seats_with(details: Collection[str]) -> QuerySet[Enrolment]:
+    return Enrolment.objects.filter(pk__in=_having(details, Enrolment.objects.values_list("pk", *SEAT_DETAILS)))
+
+
+def _having(details: Collection[str], rows: Iterable[Sequence[Any]]) -> list[int]:
+    """Of rows of a key, a name and identifiers, the keys of those with one of the details.
+
+    Case and accents do not count, nor the order of a name's words. SQLite can ignore none of these.
+    """
+    names, identifiers = _filled(map(name_words, details)), _filled(map(plain, details))
+    return [pk for pk, name, *others in rows if name_words(name) in names or identifiers & set(map(plain, others))]
 
 
 def _filled(values: Iterable[str]) -> set[str]:

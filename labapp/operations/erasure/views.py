@@ -7,13 +7,15 @@ from django.views.decorators.http import require_http_methods
 from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
-from labapp.courses.models import Enrolment
+from labapp.courses.access import INSTRUCTORS, access_seat
+from labapp.courses.models import Enrolment, courses_taught_by
 from labapp.operations.access import check_is_administrator
+from labapp.operations.erasure.course import course_counts, erase_course
 from labapp.operations.erasure.erasing import StillRunningError, counts, erase
 from labapp.operations.erasure.person import Person, search
-from labapp.operations.forms import ConfirmationForm, SearchForm
+from labapp.operations.forms import ConfirmationForm, SearchForm, TypedConfirmationForm
 
-STILL_RUNNING = "Nothing was deleted yet. Their open runs have been cancelled: try again in a few seconds."
+STILL_RUNNING = "Nothing was deleted yet. The open runs have been cancelled: try again in a few seconds."
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -53,3 +55,25 @@ def _preview_or_erase(request: SignedInRequest, person: Person) -> HttpResponse:
             messages.success(request, "The student's data is deleted. Earlier backups and databases still hold it.")
             return redirect("administration")
     return render(request, "operations/erase.html", {"person": person, "form": form, "counts": counts(person)})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def delete_course(request: SignedInRequest, pk: int) -> HttpResponse:
+    """For its instructors, and only once it is archived, so that no one is at work in it."""
+    seat = access_seat(request.user, pk, INSTRUCTORS)
+    if not seat.course.archived_at:
+        messages.error(request, "Archive the course before you delete it.")
+        return redirect("course-settings", pk)
+    form = TypedConfirmationForm(seat.course.title, posted(request))
+    if form.is_valid():
+        try:
+            erase_course(seat.course, by=request.user)
+        except StillRunningError:
+            form.add_error(None, STILL_RUNNING)
+        else:
+            messages.success(request, f"“{seat.course}” is deleted. Earlier backups still hold it.")
+            return redirect("courses")
+    context = {"seat": seat, "tab": "course-settings", "form": form, "counts": course_counts(seat.course)}
+    context["is_their_last"] = not request.user.is_staff and courses_taught_by(request.user).count() == 1
+    return render(request, "operations/erase_course.html", context, status=400 if form.errors else 200)

@@ -77,6 +77,12 @@ def test_a_changed_password_survives_the_next_start(client):
     assert User.objects.get(username="student").check_password(new)
 
 
+def test_a_deleted_demo_student_stays_deleted():
+    User.objects.get(username="student").delete()
+    ensure_demo_accounts(PASSWORDS)
+    assert User.objects.get().username == "instructor"
+
+
 def test_the_demo_instructor_teaches_the_demo_student():
     assert [user.username for user in students_of(User.objects.get(username="instructor"))] == ["student"]
     assert not students_of(User.objects.get(username="student"))

@@ -13,6 +13,8 @@ from labapp.courses.models import Course, Enrolment, SeatLink
 from labapp.courses.rosters.importing import draft_of, keep_draft
 from labapp.courses.rosters.roster import LeftOut, Roster, Student
 from labapp.coursework.models import Comment, Extension, Mark
+from labapp.operations.erasure.erasing import erase
+from labapp.operations.erasure.person import Person, search
 from labapp.postures.models import SavedPosture
 from labapp.runs.models import Run, State, StoredEvent
 from tests.labapp.coursework.classroom import Classroom
@@ -124,3 +126,24 @@ def test_open_runs_are_cancelled_and_must_end_first(room, administrator, client)
     Run.objects.update(state=State.QUEUED)
     assert client.post(address, typed).status_code == 302
     assert not Run.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_found"),
+    [("zoe sorli", True), ("SØRLI, ZOË", True), ("Sorli,Zoe", True), ("Zoë", False), (",", False)],
+)
+def test_a_name_is_found_whatever_its_accents_and_order(room, typed, is_found):
+    seated, by_account = room.seat("Zoë Sørli").user, User.objects.create(username="zs", first_name="Zoe Sørli")
+    waiting = room.other_course.enrolments.create(role="student", name="Sorli, Zoë")
+    accounts, seats = search(typed)
+    found = [person.user for person in accounts] + [person.seats[0] for person in seats]
+    assert found == ([seated, by_account, waiting] if is_found else [])
+    assert Person.of_account(seated).lookalikes() == [waiting]
+
+
+def test_a_left_out_roster_row_goes_however_it_spells_the_name(room):
+    person = Person.of_account(room.seat("Zoë Example").user)
+    rows = [LeftOut(1, "It has no id.", name=name) for name in ("Example, Zoe", "Example, Other")]
+    keep_draft(room.instructor, Roster(unreadable=rows))
+    erase(person, [], by=room.instructor.user)
+    assert draft_of(room.instructor).unreadable == rows[1:]

@@ -112,14 +112,14 @@ def test_a_link_attaches_an_account_but_is_not_spent_by_someone_with_a_seat(cour
     assert course.enrolments.get(user=stranger).role == Role.ASSISTANT
 
 
-@pytest.mark.parametrize("end", ["expiry", "replaced", "cancelled", "dropped", "promoted", "maker left"])
+@pytest.mark.parametrize("end", ["expiry", "withdrawn", "cancelled", "dropped", "promoted", "maker left"])
 def test_what_ends_a_link(client, course, instructor, end):
     link = link_for(seat := waiting_seat(course), instructor)
     colleague = browser_of(enrolled("colleague", course, Role.INSTRUCTOR))
     assert client.get(link).status_code == 200
     {
         "expiry": lambda: SeatLink.objects.update(expires_at=timezone.now() - timedelta(seconds=1)),
-        "replaced": lambda: link_for(seat, instructor),
+        "withdrawn": lambda: colleague.post(url_of("cancel-person-links", seat)),
         "cancelled": lambda: colleague.post(reverse("cancel-links", args=[course.pk])),
         "dropped": lambda: colleague.post(url_of("drop-person", seat)),
         "promoted": lambda: colleague.post(url_of("person", seat), {"name": seat.name, "role": "instructor"}),

@@ -17,6 +17,7 @@ from tests.labapp.courses.people.acts import (
     browser_of,
     link_for,
     links_in,
+    sign_in,
     sign_up,
     url_of,
     waiting_seat,
@@ -86,11 +87,37 @@ def test_an_account_from_before_the_course_cannot_be_taken(course, instructor, w
     assert not link_for(outsider.enrolments.get(), instructor)
 
 
-def test_a_colleague_cannot_be_demoted_and_then_taken(instructor, assistant):
-    seat = assistant.enrolments.get()
+@pytest.mark.parametrize("role", [Role.ASSISTANT, Role.INSTRUCTOR])
+def test_a_colleague_cannot_be_demoted_and_then_taken(course, instructor, role):
+    sign_up(link_for(seat := waiting_seat(course, role=role), instructor))
     browser_of(instructor).post(url_of("person", seat), {"role": "student"})
-    assert assistant.enrolments.get().role == Role.STUDENT
+    assert course.students.get().user.username == "zoe"
     assert not link_for(seat, instructor)
+
+
+@pytest.mark.parametrize(("role", "can_be_reset"), [(Role.ASSISTANT, True), (Role.INSTRUCTOR, False)])
+def test_a_student_who_was_an_assistant_for_a_while_can_be_reset(seat, instructor, role, can_be_reset):
+    browser_of(instructor).post(url_of("person", seat), {"role": role})
+    assert not link_for(seat, instructor)
+    browser_of(instructor).post(url_of("person", seat), {"role": "student"})
+    assert bool(link_for(seat, instructor)) == can_be_reset
+
+
+@pytest.mark.parametrize("purpose", ["reset", "claim"])
+def test_a_reload_spoils_no_link_and_using_one_ends_both(course, seat, instructor, purpose):
+    person = seat if purpose == "reset" else waiting_seat(course)
+    copied, reloaded = link_for(person, instructor), link_for(person, instructor)
+    assert "Cancel 2 unused links" in browser_of(instructor).get(url_of("person", person)).text
+    assert sign_up(copied, "another").status_code == 302
+    assert Client().get(reloaded).status_code == 404
+
+
+def test_a_reset_ends_the_lockout(broker, seat, instructor):
+    for _ in range(10):
+        sign_in("Zoe", "wrong")
+    assert not who(sign_in("zoe"))
+    Client().post(link_for(seat, instructor), NEW_PASSWORD)
+    assert who(sign_in("zoe", NEW_PASSWORD["password1"])) == "zoe"
 
 
 def test_with_no_mail_server_nothing_offers_mail(client, course, instructor, mailoutbox):
