@@ -1,7 +1,7 @@
 """What `./lab up` prints once the site is running."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
@@ -15,7 +15,7 @@ def print_banner(
     address: Address,
     folder: SiteFolder,
     passwords: Mapping[str, str],
-    unchanged: Collection[str],
+    unchanged: Mapping[str, bool],
     statuses: Sequence[ProviderStatus],
 ) -> None:
     banner = Text.assemble("\nSandbox Lab is running at ", (address.url, "bold cyan"), "\n")
@@ -24,9 +24,9 @@ def print_banner(
     elif address.is_wildcard:
         banner.append(f"Other machines reach it on port {address.port}, without encryption.\n")
     banner.append(f"\n  {'Sign in as':<12} Password\n", "dim")
-    for user, password in passwords.items():
+    for user in sorted(unchanged):  # Not one that was deleted or switched off.
         banner.append(f"  {user:<12} ")
-        banner.append(*((password, "bold") if user in unchanged else ("(changed since the first start)", "dim")))
+        banner.append(*((passwords[user], "bold") if unchanged[user] else ("(changed since the first start)", "dim")))
         banner.append("\n")
     banner.append("\n")
     for label, text in (_providers(statuses) | {"Logs": str(folder.logs_dir)}).items():

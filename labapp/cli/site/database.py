@@ -1,6 +1,6 @@
 """Migrates the database and makes the first accounts. It is a program of its own, so that the web user can run it.
 
-Standard input has the demo passwords, as JSON. Standard output gets the users whose password is still that one.
+Standard input has the demo passwords, as JSON. Standard output gets whether each open account still has its own.
 With `--links`, it reads nothing, and prints the path of a one-time link for each account that it made.
 """
 
@@ -34,14 +34,14 @@ def _wait_for_turn() -> None:
             cursor.execute("select pg_advisory_lock(%s)", [SET_UP_LOCK])
 
 
-def _demo_accounts(passwords: dict[str, str]) -> list[str]:
+def _demo_accounts(passwords: dict[str, str]) -> dict[str, bool]:
     from labapp.courses.demo import ensure_demo_accounts
     from labapp.coursework.assignments.demo import seed_demo_course
 
     ensure_demo_accounts(passwords)
     seed_demo_course()
-    users = get_user_model().objects.filter(username__in=passwords)
-    return [user.username for user in users if user.check_password(passwords[user.username])]
+    users = get_user_model().objects.filter(username__in=passwords, is_active=True)
+    return {user.username: user.check_password(passwords[user.username]) for user in users}
 
 
 @transaction.atomic

@@ -84,7 +84,7 @@ class Site:
         print_banner(self._address, self._folder, passwords, unchanged, statuses)
         return supervisor
 
-    async def _set_up_database(self, passwords: Mapping[str, str]) -> list[str]:
+    async def _set_up_database(self, passwords: Mapping[str, str]) -> dict[str, bool]:
         progress("Preparing the database")
         with self._folder.log("database").open("w") as log:
             process = await asyncio.create_subprocess_exec(
@@ -103,7 +103,7 @@ class Site:
                 await process.wait()
         if process.returncode:
             raise self._failure("database", "The database could not be prepared")
-        return list(json.loads(output))
+        return dict(json.loads(output))
 
     async def _until_ready(self, supervisor: Supervisor) -> None:
         ready = asyncio.create_task(until_ready(self._address, self._folder.log("runner")))
