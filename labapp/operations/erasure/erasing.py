@@ -82,7 +82,7 @@ def _drafts_without(person: Person) -> Iterator[RosterDraft]:
         if kept != rows:
             draft.roster |= kept
             if table := draft.roster.get("table"):  # The file's own cells, by row number.
-                gone = {row["row"] for name in rows for row in rows[name] if mention.search(_identity(row))}
+                gone = {row["row"] for name in rows for row in rows[name] if is_theirs(row)}
                 table["rows"] = [row for row in table["rows"] if row[0] not in gone]
             yield draft
 
