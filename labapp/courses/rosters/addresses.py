@@ -8,7 +8,7 @@ from labapp.courses.rosters.roster import MAX_ROWS, TOO_LONG, LeftOut, Roster, R
 
 _ITEM = re.compile(r'(?:"[^"]{0,300}"|[^,;\t])++')
 _MAIL_FIELD = re.compile(r"^\s*(to|cc|bcc):", re.IGNORECASE)
-_CELLS_LEFT_OUT = "With no header row, only the addresses were read. Add one, such as Name, E-mail, Section."
+NO_HEADER_NOTE = "With no header row that is known, such as Name, E-mail, Section, only the addresses were read."
 
 
 def read_addresses(lines: Iterable[tuple[int, str]]) -> Roster:
@@ -20,7 +20,7 @@ def read_addresses(lines: Iterable[tuple[int, str]]) -> Roster:
         others = [item for item in items if "@" not in item]
         if len(items) - len(others) == 1 and "<" not in line:
             if len(others) > 1:
-                items, roster.notes = [item for item in items if "@" in item], [_CELLS_LEFT_OUT]
+                items, roster.notes = [item for item in items if "@" in item], [NO_HEADER_NOTE]
             elif others and _may_be_name(others[0]):
                 items = [" ".join(items)]
         for name, email in _entries(items):

@@ -37,21 +37,51 @@ class Change:
         return "dropped_at" in self.values
 
 
+@dataclass(frozen=True)
+class Conflict:
+    """The list would undo what was done by hand: a drop, or a correction. That stands unless the instructor says so."""
+
+    seat: Enrolment
+    key: str
+    listed: str | None
+
+    @property
+    def id(self) -> str:
+        return f"{self.seat.pk}-{self.key}"
+
+    @property
+    def difference(self) -> Difference | None:
+        """None for a drop."""
+        return None if self.listed is None else Difference(LABELS[self.key], getattr(self.seat, self.key), self.listed)
+
+
 @dataclass
 class Changes:
     added: list[Student] = field(default_factory=list)
     changed: list[Change] = field(default_factory=list)
+    conflicts: list[Conflict] = field(default_factory=list)
     unchanged: int = 0
+    imported: dict[Enrolment, dict[str, str]] = field(default_factory=dict)  # Each seat's field, where it differs.
     absent: list[Enrolment] = field(default_factory=list)  # Dropped only if the instructor says so.
     unreadable: list[LeftOut] = field(default_factory=list)
     skipped: list[LeftOut] = field(default_factory=list)
     may_drop: bool = True  # Not while an unreadable row could be anyone's.
 
     @property
+    def absent_from_rosters(self) -> list[Enrolment]:
+        return [seat for seat in self.absent if not seat.joined_by_code]
+
+    @property
+    def absent_joined(self) -> list[Enrolment]:
+        """These may be in the list after all, under details that they never gave, so each is dropped singly."""
+        return [seat for seat in self.absent if seat.joined_by_code]
+
+    @property
     def fingerprint(self) -> str:
         """Differs as soon as a preview would."""
         changed = [(change.seat.pk, change.values, change.differences) for change in self.changed]
-        shown = (self.added, changed, [seat.pk for seat in self.absent], self.unreadable, self.may_drop)
+        conflicts = [(conflict.id, conflict.difference) for conflict in self.conflicts]
+        shown = (self.added, changed, conflicts, [seat.pk for seat in self.absent], self.unreadable, self.may_drop)
         # PostgreSQL gives a stored draft's keys back in another order.
         return hashlib.sha256(json.dumps(shown, default=vars, sort_keys=True).encode()).hexdigest()
 
@@ -69,9 +99,7 @@ def compare(roster: Roster, seats: Sequence[Enrolment]) -> Changes:
     for left in roster.unreadable:
         listed.update(hinted := index.hinted_at_by(left))
         changes.may_drop &= bool(hinted or left.name)
-    changes.absent = [
-        seat for seat in seats if not (seat in listed or seat.is_staff or seat.dropped_at or seat.joined_by_code)
-    ]
+    changes.absent = [seat for seat in seats if not (seat in listed or seat.is_staff or seat.dropped_at)]
     for rows in (changes.unreadable, changes.skipped):
         rows.sort(key=lambda left: left.row)
     return changes
@@ -93,10 +121,31 @@ def _record(changes: Changes, match: Match, system: str) -> None:
         changes.unreadable.append(LeftOut(student.row, f"{quoted(str(student))} {match.problem}."))
     elif match.seats[0].is_staff:
         changes.skipped.append(LeftOut(student.row, f"{quoted(str(student))} is on this course's staff."))
-    elif values := _new_values(match.seats[0], student, system):
-        changes.changed.append(Change(match.seats[0], values, match.guessed_by))
     else:
+        _record_for_seat(changes, match, system)
+
+
+def _record_for_seat(changes: Changes, match: Match, system: str) -> None:
+    seat, student = match.seats[0], match.student
+    values = _new_values(seat, student, system)
+    conflicts = [Conflict(seat, key, values.pop(key)) for key in list(values) if _was_set_by_hand(seat, key)]
+    changes.conflicts += conflicts
+    if values:
+        changes.changed.append(Change(seat, values, match.guessed_by))
+    elif not conflicts:
         changes.unchanged += 1
+    said = {key: _better(seat.imported.get(key, ""), getattr(student, key)) for key in LABELS}
+    if said != seat.imported:
+        changes.imported[seat] = said
+
+
+def _was_set_by_hand(seat: Enrolment, key: str) -> bool:
+    """Whatever no import is known to have set. The name that a student typed on joining is not the instructor's."""
+    if key == "dropped_at":
+        return bool(seat.dropped_at and seat.dropped_at.timestamp() != seat.imported.get(key))
+    if key not in LABELS or (key == "name" and seat.joined_by_code):
+        return False
+    return without_zeros(getattr(seat, key)) != without_zeros(seat.imported.get(key, ""))
 
 
 def _new_values(seat: Enrolment, student: Student, system: str) -> dict[str, Any]:

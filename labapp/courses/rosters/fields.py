@@ -42,6 +42,10 @@ def address(cell: str) -> str:
     return cell.strip(" ,;").lower().removeprefix("mailto:")
 
 
+def is_address(cell: str) -> bool:
+    return len(cell) <= MAX_EMAIL_CHARS and bool(_ADDRESS.fullmatch(address(cell.strip())))
+
+
 def checked(student: Student) -> Student:
     """Raises CellError for a value that cannot be stored, or cannot be right."""
     for label, value in [*((label, getattr(student, key)) for key, label in LABELS.items()), *student.cells.items()]:

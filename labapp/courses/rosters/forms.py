@@ -1,9 +1,14 @@
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from django import forms
+from django.utils.text import capfirst
 
 from labapp.courses.rosters.reading import read_file, read_text
-from labapp.courses.rosters.roster import MAX_BYTES, TOO_LARGE, RosterError
+from labapp.courses.rosters.roster import COLUMN_LABELS, MAX_BYTES, TOO_LARGE, RosterError, Table
 
 MAX_PASTED_MB = 3  # Below what Django takes of a form's text, so that this form can name its own limit.
 _MAX_PASTED_BYTES = MAX_PASTED_MB * 1024 * 1024
@@ -42,5 +47,32 @@ class RosterForm(forms.Form):
                 raise RosterError(_PASTE_TOO_LARGE)
             data["roster"] = read_file(file.read(MAX_BYTES + 1)) if file else read_text(pasted)
         except RosterError as error:
-            self.add_error("file" if file else "pasted", str(error))
+            if error.roster and error.roster.table:
+                data["roster"] = error.roster  # The preview lets them say what the columns are.
+            else:
+                self.add_error("file" if file else "pasted", str(error))
         return data
+
+
+class ColumnsForm(forms.Form):
+    """Which of a file's columns is read as what."""
+
+    def __init__(self, table: Table, system: str, data: Mapping[str, Any] | None = None) -> None:
+        super().__init__(data, initial=table.columns, prefix="column")
+        self.table = table
+        choices = [("", "Not read"), *enumerate(table.titles)]
+        for key, label in COLUMN_LABELS.items():
+            if key != "canvas_id" or system == "canvas":
+                self.fields[key] = forms.TypedChoiceField(
+                    label=capfirst(label), choices=choices, coerce=int, empty_value=None, required=False
+                )
+
+    @property
+    def source(self) -> str:
+        """Tells this file's columns from those of one that was previewed in another tab."""
+        return hashlib.sha256(json.dumps(self.table.headers).encode()).hexdigest()
+
+    @property
+    def chosen(self) -> Table:
+        columns = {key: index for key, index in self.cleaned_data.items() if index is not None}
+        return replace(self.table, columns=columns)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from labapp.courses.models import Enrolment
 from labapp.courses.rosters.fields import spoken_name
 from labapp.courses.rosters.identity import Identity, Key, identity_of, name_key, without_zeros
-from labapp.courses.rosters.roster import LeftOut, Student, quoted
+from labapp.courses.rosters.roster import LABELS, LeftOut, Student, quoted
 
 _MAX_NAMESAKES = 20
 
@@ -35,6 +35,11 @@ class Seats:
             for key in {*identity.keys, *([] if seat.joined_by_code else _hints(identity))}:
                 self._by_key[key].append(seat)
                 self._by_clue[key[1]].append(seat)
+        self._as_imported: dict[Key, list[tuple[Enrolment, Identity]]] = defaultdict(list)
+        for seat in (seat for seat in self._identities if seat.imported and not seat.is_staff):
+            said = identity_of(Student(0, **{key: seat.imported.get(key, "") for key in LABELS}), {})
+            for key in said.keys or [("name", said.name)]:
+                self._as_imported[key].append((seat, said))
 
     def match(self, students: Sequence[Student]) -> list[Match]:
         matches = [self._by_identifier(student) for student in students]
@@ -56,12 +61,24 @@ class Seats:
     def _by_identifier(self, student: Student) -> Match:
         identity = identity_of(student, student.cells)
         found = list(dict.fromkeys(seat for key in identity.keys for seat in self._by_key.get(key, ())))
+        if len(recalled := self._imported_from(identity)) == 1 and found in ([], recalled):
+            return Match(student, identity, recalled)
         match = Match(student, identity, [seat for seat in found if not seat.is_staff] or found[:1])
         if len(match.seats) > 1:
             match.problem = f"matches two seats, {' and '.join(quoted(str(seat)) for seat in match.seats[:2])}"
         elif match.seats and not match.seats[0].is_staff:
             match.problem = self._contradiction(identity, match.seats[0])
         return match
+
+    def _imported_from(self, identity: Identity) -> list[Enrolment]:
+        """The seats that this very row made, however they have been corrected since."""
+        seats = (
+            seat
+            for key in identity.keys or [("name", identity.name)]
+            for seat, said in self._as_imported.get(key, [])[:_MAX_NAMESAKES]
+            if not (identity.differs_in(said) or identity.has_other_name_than(said))
+        )
+        return list(dict.fromkeys(seats))
 
     def _contradiction(self, identity: Identity, seat: Enrolment) -> str:
         """One shared value, such as a typed sheet's row number, must not hand one person's work to another."""

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
 
-from labapp.courses.rosters.addresses import read_addresses
+from labapp.courses.rosters.addresses import NO_HEADER_NOTE, read_addresses
+from labapp.courses.rosters.columns import checked_against_cells, unlabelled_table
 from labapp.courses.rosters.headers import Header, find_header
 from labapp.courses.rosters.identity import Identity, Key, identity_of
 from labapp.courses.rosters.roster import (
@@ -22,10 +24,13 @@ from labapp.courses.rosters.roster import (
     RosterError,
     Row,
     Student,
+    Table,
     quoted,
 )
+from labapp.courses.rosters.systems import system_of
 from labapp.courses.rosters.table import read_table
 from labapp.courses.rosters.text import NOT_A_LIST, decoded, separator_of, text_rows, with_plain_lines
+from labapp.courses.rosters.web_page import is_web_page, web_page_rows
 from labapp.courses.rosters.workbook import workbook_rows
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"  # Also any workbook that has a password.
@@ -49,10 +54,27 @@ def read_file(content: bytes) -> Roster:
 
 def read_text(text: str) -> Roster:
     """Raises RosterError."""
-    text = with_plain_lines(text)
+    # PostgreSQL cannot store a NUL. A cell with this other control character is refused just the same.
+    text = with_plain_lines(text).replace("\0", "\x01")
+    if is_web_page(text):
+        return _read_rows(_bounded(web_page_rows(text)), None)
     if separator := separator_of(text):
         return _read_rows(_bounded(text_rows(text, separator)), separator)
-    return _read_rows(_bounded(_lines(text)), None, has_header=False)
+    lines = _bounded(_lines(text))
+    for separator in "\t;,":
+        with suppress(RosterError):  # A stray quote does no harm in a list of addresses.
+            if table := unlabelled_table(_bounded(text_rows(text, separator)), separator):
+                break
+    else:
+        return _read_addresses(lines)
+    return _read_unlabelled(table, lines[0])
+
+
+def read_again(roster: Roster, table: Table) -> Roster:
+    """With the columns that the instructor chose. It may hold no student."""
+    again = read_table(table, roster.system)
+    _merge_repeats(again)
+    return again
 
 
 def _lines(text: str) -> Iterator[Row]:
@@ -68,26 +90,45 @@ def _bounded(items: Iterable[_Item]) -> list[_Item]:
     return taken
 
 
-def _read_rows(rows: list[Row], separator: str | None, has_header: bool = True) -> Roster:
-    if not rows:
-        raise RosterError("The list is empty.")
+def _read_rows(rows: list[Row], separator: str | None) -> Roster:
     if wide := next((row for row in rows if len(row.cells) > MAX_COLUMNS), None):
         raise RosterError(f"Row {wide.number}: it has over {MAX_COLUMNS:,} columns.")
-    header = find_header(rows) if has_header else None
-    body = [row for row in rows if not header or row.number > header.number]
-    has_addresses = any("@" in cell for row in body for cell in row.cells)
-    if header and not (has_addresses and _is_a_mere_title(header)):
-        roster = read_table(header, body, separator)
-    elif has_addresses:
-        roster = read_addresses(
-            (row.number, "\t".join(row.cells)) for row in (body if _is_first(header, rows) else rows)
-        )
-    else:
-        raise RosterError(
-            f"Row {rows[0].number}: {quoted(' '.join(rows[0].cells))} is not a header, and no row holds an e-mail "
-            "address. Add a row that names the columns, such as Name, E-mail, Login, Student ID and Section."
-        )
-    return _finished(roster, header or rows[0])
+    if not (header := find_header(rows)):
+        table = unlabelled_table(rows, separator)
+        return _read_unlabelled(table, rows[0]) if table else _read_addresses(rows)
+    body = [row for row in rows if row.number > header.number]
+    if _is_a_mere_title(header) and _has_addresses(body):
+        return _read_addresses(rows if _has_addresses(row for row in rows if row.number < header.number) else body)
+    table = checked_against_cells(Table(header.cells, body, separator, header.columns))
+    return _finished(read_table(table, system_of(table)), header)
+
+
+def _read_unlabelled(table: Table, first: Row) -> Roster:
+    """Addresses are the only cells that say what they are. The instructor can name the other columns."""
+    if not table.columns:
+        raise RosterError(_no_header(first), Roster(table=table))
+    roster = read_table(table, "")
+    roster.notes.append(NO_HEADER_NOTE)
+    return _finished(roster, first)
+
+
+def _read_addresses(rows: list[Row]) -> Roster:
+    if not rows:
+        raise RosterError("The list is empty.")
+    if not _has_addresses(rows):
+        raise RosterError(_no_header(rows[0]))
+    return _finished(read_addresses((row.number, "\t".join(row.cells)) for row in rows), rows[0])
+
+
+def _no_header(first: Row) -> str:
+    return (
+        f"Row {first.number}: {quoted(' '.join(first.cells))} is not a header, and no row holds an e-mail "
+        "address. Add a row that names the columns, such as Name, E-mail, Login, Student ID and Section."
+    )
+
+
+def _has_addresses(rows: Iterable[Row]) -> bool:
+    return any("@" in cell for row in rows for cell in row.cells)
 
 
 def _is_a_mere_title(header: Header) -> bool:
@@ -95,20 +136,14 @@ def _is_a_mere_title(header: Header) -> bool:
     return len(header.cells) == 1 and bool(header.columns.keys() & {"name", "email"})
 
 
-def _is_first(header: Header | None, rows: list[Row]) -> bool:
-    return not header or not any("@" in cell for row in rows if row.number < header.number for cell in row.cells)
-
-
 def _finished(roster: Roster, first: Header | Row) -> Roster:
     if len(roster.students) + len(roster.unreadable) + len(roster.skipped) > MAX_ROWS:
         raise RosterError(TOO_LONG)
     _merge_repeats(roster)
-    for rows in (roster.unreadable, roster.skipped):
-        rows.sort(key=lambda left: left.row)
     if roster.students:
         return roster
     if left := next(iter(roster.unreadable + roster.skipped), None):
-        raise RosterError(f"Row {left.row}: {left.reason} No other row gives a student either.")
+        raise RosterError(f"Row {left.row}: {left.reason} No other row gives a student either.", roster)
     raise RosterError(f"Row {first.number}: no student follows this header.")
 
 
@@ -133,6 +168,8 @@ def _merge_repeats(roster: Roster) -> None:
             roster.skipped.append(LeftOut(student.row, f"{quoted(str(student))} repeats row {first.row}."))
         places.update(dict.fromkeys(keys, place))
     roster.students = merged
+    for rows in (roster.unreadable, roster.skipped):
+        rows.sort(key=lambda left: left.row)
 
 
 def _contradicts(identity: Identity, first: Student) -> bool:

@@ -7,12 +7,20 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS, access_seat
 from labapp.courses.models import Enrolment
 from labapp.courses.rosters.changes import Changes, compare, seats_of
-from labapp.courses.rosters.forms import RosterForm
-from labapp.courses.rosters.importing import StalePreviewError, apply_roster, discard_draft, draft_of, keep_draft
-from labapp.courses.rosters.roster import MAX_MB, MAX_ROWS, Roster
+from labapp.courses.rosters.forms import ColumnsForm, RosterForm
+from labapp.courses.rosters.importing import (
+    Choices,
+    StalePreviewError,
+    apply_roster,
+    discard_draft,
+    draft_of,
+    keep_draft,
+)
+from labapp.courses.rosters.reading import read_again
+from labapp.courses.rosters.roster import MAX_MB, MAX_ROWS, Roster, RosterError, Table
 from labapp.courses.rosters.systems import SYSTEMS
 
-SHOWN_ROWS = 500
+SHOWN_ROWS = 450  # Two lists of them can be ticked, and Django takes 1,000 fields.
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -35,13 +43,37 @@ def _decide(request: SignedInRequest, seat: Enrolment) -> HttpResponse:
     if (draft := draft_of(seat)) is None:
         messages.warning(request, "That preview was already confirmed or cancelled. Nothing more was changed.")
         return redirect("course-people", seat.course_id)
+    if "source" in request.POST and draft.table:
+        columns = ColumnsForm(draft.table, draft.system, request.POST)
+        if request.POST["source"] != columns.source or not columns.is_valid():
+            return _preview(request, seat, draft, is_stale=True)
+        # Also on Confirm, which must not import a reading that nobody has seen.
+        if columns.chosen.columns != draft.table.columns:
+            return _preview_again(request, seat, draft, columns.chosen)
+    if "reread" in request.POST or not draft.students:
+        return _preview(request, seat, draft)
+    choices = Choices(
+        drop_absent="drop" in request.POST,
+        drop_joined=request.POST.getlist("drop-joined"),
+        undo_all="undo-all" in request.POST,
+        undo=request.POST.getlist("undo"),
+    )
     try:
-        done = apply_roster(seat.course, draft, request.POST["fingerprint"], should_drop="drop" in request.POST)
+        done = apply_roster(seat.course, draft, request.POST["fingerprint"], choices)
     except StalePreviewError:
         return _preview(request, seat, draft, is_stale=True)
     discard_draft(seat)
     messages.success(request, _summary(done))
     return redirect("course-people", seat.course_id)
+
+
+def _preview_again(request: SignedInRequest, seat: Enrolment, draft: Roster, table: Table) -> HttpResponse:
+    try:
+        draft = read_again(draft, table)
+    except RosterError as error:
+        messages.error(request, f"The columns stay as they were. {error}")
+    keep_draft(seat, draft)
+    return _preview(request, seat, draft)
 
 
 def _preview(request: SignedInRequest, seat: Enrolment, draft: Roster, is_stale: bool = False) -> HttpResponse:
@@ -51,6 +83,7 @@ def _preview(request: SignedInRequest, seat: Enrolment, draft: Roster, is_stale:
         "roster": draft,
         "system": SYSTEMS.get(draft.system),
         "changes": compare(draft, list(seats_of(seat.course))),
+        "columns": ColumnsForm(draft.table, draft.system) if draft.table else None,
         "is_stale": is_stale,
         "shown": SHOWN_ROWS,
     }
@@ -60,4 +93,6 @@ def _preview(request: SignedInRequest, seat: Enrolment, draft: Roster, is_stale:
 def _summary(done: Changes) -> str:
     counts = {"added": len(done.added), "changed": len(done.changed), "dropped": len(done.absent)}
     told = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count) or "no student changed"
+    if done.conflicts:
+        told += ". What you had set by hand stays"
     return f"Roster imported: {told}." + (" Next, give the new students their sign-in links." if done.added else "")

@@ -13,7 +13,9 @@ def lab_roster(tmp_path, text, *flags, **variables):
 
 
 def test_it_reads_a_list_with_no_site(tmp_path):
-    done = lab_roster(tmp_path, "Name,Email,ID\nZoë Example,Z@example.edu,007\nStudent 2,nothing,8\n", "--json")
+    done = lab_roster(
+        tmp_path, "Name,Email,ID,Major\nZoë Example,Z@example.edu,007,CS\nStudent 2,nothing,8\n", "--json"
+    )
 
     assert done.returncode == 0
     assert json.loads(done.stdout) == {
@@ -23,6 +25,8 @@ def test_it_reads_a_list_with_no_site(tmp_path):
         ],
         "unreadable": [{"row": 3, "reason": "“nothing” is not an e-mail address."}],
         "skipped": [],
+        "columns": {"name": "Name", "email": "Email", "student_id": "ID"},
+        "ignored_columns": ["Major"],
     }
     assert "rosters.reading" in done.stderr
     assert "django" not in done.stderr
@@ -33,6 +37,12 @@ def test_the_table_prints_on_a_terminal_without_unicode(tmp_path):
     done = lab_roster(tmp_path, "Name\nZoë Example\n", PYTHONIOENCODING="ascii")
 
     assert (done.returncode, "Zo? Example" in done.stdout, "1 student." in done.stdout) == (0, True, True)
+
+
+def test_it_says_what_became_of_each_column(tmp_path):
+    done = lab_roster(tmp_path, "Student Name,SID,Major\nZoë Example,007,CS\n")
+
+    assert "Student id: from the column “SID”\nIgnored: “Major”" in done.stdout
 
 
 def test_a_missing_file_is_bad_input(tmp_path):

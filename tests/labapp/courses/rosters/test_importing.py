@@ -7,8 +7,11 @@ from django.urls import reverse
 
 from labapp.accounts.models import User
 from labapp.courses.models import Enrolment, Role, RosterDraft, SeatLink
+from labapp.courses.people.changes import drop
 from labapp.courses.rosters.roster import MAX_BYTES
 from labapp.coursework.models import Assignment, Work
+from labapp.operations.erasure.erasing import erase
+from labapp.operations.erasure.person import Person
 
 SAMPLES = sorted(path for path in Path(__file__).with_name("samples").iterdir() if path.suffix)
 CANVAS = Path(__file__).with_name("samples") / "canvas.csv"
@@ -169,6 +172,126 @@ def test_someone_who_joined_by_code_is_not_matched_by_name_or_dropped(page, cour
     assert [added.name for added in page.take(THREE, drop="on").added] == ["Student 1", "Student 3"]
     assert course.students.get(user=student).student_id == ""
     assert course.students.get(user=classmate, joined_by_code=False).student_id == "002"
+
+
+def test_someone_who_joined_by_code_is_shown_as_absent_and_dropped_singly(page, course, student, classmate):
+    course.students.update(joined_by_code=True)
+    seat = course.students.get(user=student)
+
+    preview = page.preview(THREE)
+    assert {absent.user for absent in preview.context["changes"].absent} == {student, classmate}
+    assert f'name="drop-joined" value="{seat.pk}"' in preview.text
+    page.confirm(preview, **{"drop-joined": seat.pk})
+    assert names(course) == ["classmate", "Student 1", "Student 2", "Student 3"]
+
+
+def test_a_student_who_was_dropped_by_hand_returns_only_by_choice(page, course):
+    page.take(THREE)
+    page.take("s1@example.edu,s2@example.edu", drop="on")
+    page.take(THREE)  # An import's drop of the same seat must not be taken for the next one.
+    drop(seat := course.students.get(name="Student 3"))
+
+    for _ in range(2):
+        preview = page.preview(THREE)
+        assert "Let Student 3 back in" in preview.text
+        page.confirm(preview)
+        assert names(course) == ["Student 1", "Student 2"]
+    page.take(THREE, undo=f"{seat.pk}-dropped_at")
+    assert len(names(course)) == 3
+
+
+@pytest.mark.parametrize(
+    ("source", "corrected"),
+    [
+        (THREE, {"name": "Student One"}),
+        (THREE, {"name": "Student One", "email": "one@example.edu"}),
+        (THREE, {"student_id": ""}),
+        ("s1@example.edu", {"email": "one@example.edu"}),
+        ("Name\nStudent 1", {"name": "Student One"}),
+        ("Login,Section\ns1,A", {"section": "B"}),
+    ],
+)
+def test_a_correction_is_overwritten_only_by_choice(page, course, source, corrected):
+    page.take(source)
+    as_listed = stored()
+    course.students.filter(pk=course.students.order_by("pk")[0].pk).update(**corrected)
+    as_corrected = stored()
+
+    assert [conflict.key for conflict in page.take(source, drop="on").conflicts] == list(corrected)
+    assert stored() == as_corrected
+    page.take(source, **{"undo-all": "on"})
+    assert stored() == as_listed
+
+
+def test_a_correction_holds_up_no_other_change(page, course):
+    page.take("Name,Login,Section\nStudnet 1,s1,A\nStudnet 2,s2,A")
+    course.students.filter(login="s1").update(name="Student 1")
+    second = course.students.get(login="s2")
+    course.students.filter(login="s2").update(name="Student 2")
+
+    page.take("Name,Login,Section\nStudnet 1,s1,B\nStudent Two,s2,B", undo=f"{second.pk}-name")
+    assert list(course.students.order_by("pk").values_list("name", "section")) == [
+        ("Student 1", "B"),
+        ("Student Two", "B"),
+    ]
+
+
+def test_a_seat_with_no_record_of_an_import_is_asked_about(page, course):
+    Enrolment.objects.create(course=course, role=Role.STUDENT, login="s1", section="B")
+
+    [conflict] = page.take("Name,Login,Section\nStudent 1,s1,A").conflicts
+    assert (conflict.difference, names(course)) == (("section", "B", "A"), ["Student 1"])
+
+
+def with_columns(preview, **columns):
+    form = preview.context["columns"]
+    return {"source": form.source} | {f"column-{key}": index for key, index in (form.initial | columns).items()}
+
+
+@pytest.mark.parametrize("button", [{"reread": ""}, {}], ids=["read again", "confirm"])
+def test_other_columns_are_previewed_before_they_are_imported(page, course, button):
+    preview = page.preview("Name,ID,Kennung,Kurs\nStudent 1,1,s1,A")
+    assert "<b>Ignored:</b> Kennung · Kurs" in preview.text
+
+    again = page.confirm(preview, **with_columns(preview, student_id="", login=2, section=3), **button)
+    assert ("<b>Ignored:</b> ID<" in again.text, names(course)) == (True, [])
+    page.confirm(again, **with_columns(again))
+    assert list(course.students.values_list("name", "login", "student_id", "section")) == [("Student 1", "s1", "", "A")]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "Jméno;Účet\nStudent 1;s1",
+        "Name,Email\nStudent 1,s1",
+        "Student 1\ts1\ts1@example.edu",
+        "Jméno,Účet,Pošta\nStudent 1,s1,s1@example.edu",
+    ],
+)
+def test_columns_can_be_named_where_the_headers_fail(page, course, source):
+    preview = page.preview(source)
+
+    again = page.confirm(preview, reread="", **with_columns(preview, name=0, login=1, email=""))
+    page.confirm(again, **with_columns(again))
+    assert list(course.students.values_list("name", "login")) == [("Student 1", "s1")]
+
+
+def test_columns_chosen_for_one_file_are_not_applied_to_another(page, course):
+    first = page.preview(THREE)
+    page.preview("Login,Name,Section\ns1,Student 1,A")
+
+    again = page.confirm(first, reread="", **with_columns(first))
+    assert "Nothing was imported" in again.text
+    assert again.context["roster"].students[0].login == "s1"
+
+
+def test_deleting_a_student_takes_their_cells_out_of_a_preview(page, course, instructor):
+    page.take(THREE)
+    page.preview(THREE)
+
+    erase(Person(None, [course.students.get(name="Student 2")]), [], instructor)
+    kept = str(RosterDraft.objects.get().roster)
+    assert ("s1@example.edu" in kept, "s2@example.edu" in kept) == (True, False)
 
 
 def test_a_stale_preview_is_shown_again_and_not_applied(page, course):
