@@ -1,13 +1,16 @@
 """The grades that one export holds, read in a fixed number of queries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
-from labapp.courses.models import Course, Enrolment
+from labapp.courses.models import Course
 from labapp.courses.names import by_name
-from labapp.coursework.models import Assignment, Attempt, Score, Standing, Work
+from labapp.coursework.gradebook.roll import Roll
+from labapp.coursework.gradebook.sheets import Sheet, assignment_sheet, course_sheet
+from labapp.coursework.models import Assignment, Attempt, Standing, Work
 
 
 @dataclass(frozen=True)
@@ -20,23 +23,23 @@ class Unfinished:
 
 
 class Grades:
+    """Its points are the gradebook's own cells, so that a file cannot say anything else."""
+
     def __init__(self, course: Course, assignments: Sequence[Assignment], section: str) -> None:
         students = course.students.filter(section=section) if section else course.students
         self.assignments = assignments
         self.seats = by_name(students)
+        self._roll = replace(Roll.of(course, section), seats=self.seats)  # Its own seats lack the systems' ids.
         self._works: QuerySet[Work] = Work.objects.filter(assignment__in=assignments, seat__in=students)
 
-    def totals(self, seats: Sequence[Enrolment]) -> list[list[float | None]]:
-        """For each seat, its points for each assignment."""
-        points = {(seat, pk): points for seat, pk, points in self._works.values_list("seat", "assignment", "points")}
-        return [[points.get((seat.pk, assignment.pk)) for assignment in self.assignments] for seat in seats]
+    @cached_property
+    def by_assignment(self) -> Sheet:
+        return course_sheet(self.assignments, self._roll)
 
-    def by_step(self) -> list[list[float | None]]:
-        """For each seat, its points for each step of the one assignment."""
+    @cached_property
+    def by_step(self) -> Sheet:
         [assignment] = self.assignments
-        scores = Score.objects.filter(work__in=self._works).values_list("work__seat", "step", "points")
-        points = {(seat, step): points for seat, step, points in scores}
-        return [[points.get((seat.pk, step.id)) for step in assignment.lab.steps] for seat in self.seats]
+        return assignment_sheet(assignment, self._roll)
 
     def unfinished(self) -> list[Unfinished]:
         is_running = Exists(Attempt.objects.filter(work=OuterRef("pk"), standing=Standing.RUNNING))

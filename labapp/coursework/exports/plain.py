@@ -8,16 +8,10 @@ _IDENTITY = ("Name", "Login", "E-mail", "Student ID", "Section")
 
 
 def plain_csv(grades: Grades, by_step: bool) -> str:
-    totals = grades.totals(grades.seats)
-    if by_step:
-        columns = [(step.title, step.points) for step in grades.assignments[0].lab.steps]
-    else:
-        columns = [(assignment.title, assignment.lab.points) for assignment in grades.assignments]
-    columns.append(("Total", sum(points for _, points in columns)))
+    sheet = grades.by_step if by_step else grades.by_assignment
+    columns = [*((column.title, column.points) for column in sheet.columns), ("Total", sheet.points)]
     rows: list[list[Cell]] = [[*_IDENTITY, *(f"{title} (out of {number(points)})" for title, points in columns)]]
-    for seat, parts, own in zip(grades.seats, grades.by_step() if by_step else totals, totals, strict=True):
-        given = [points for points in own if points is not None]
-        rows.append([*_identity(seat), *parts, sum(given) if given else None])
+    rows += [[*_identity(row.seat), *(cell.points for cell in row.cells), row.total] for row in sheet.rows]
     return "\ufeff" + csv_text(rows)  # Excel reads UTF-8 only after this mark.
 
 

@@ -2,18 +2,35 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 from labapp.courses.models import Enrolment
+from labapp.courses.rosters.headers import plain
 from labapp.courses.rosters.systems import SYSTEMS
 from labapp.coursework.exports.grades import Grades
 from labapp.coursework.exports.spreadsheet import Cell, csv_text, number
+
+
+@dataclass(frozen=True)
+class Target:
+    """The system's column that an assignment goes to. No system scales what it is sent, so the file must."""
+
+    header: str
+    maximum: float
+    lab_points: float
+
+    def scaled(self, points: float | None) -> float | None:
+        if points is None or not self.lab_points:
+            return points
+        return round(points * self.maximum / self.lab_points, 2 if self.maximum >= min(10, self.lab_points) else 4)
 
 
 class Shape:
     name: ClassVar[str]
     keys: ClassVar[dict[str, str]]  # The identity columns that it can find a student by, each with our word for it.
     quotes_all: ClassVar[bool] = False
+    new_maximum: ClassVar[float | None] = None  # Of a column that it makes, if that cannot be the lab's.
 
     @property
     def title(self) -> str:
@@ -43,19 +60,29 @@ class Shape:
     def chosen_header(self, typed: str) -> str:
         return typed
 
-    def doubt(self, typed: str, points: float) -> str:
+    def is_bare(self, header: str) -> bool:
+        """It names a column by its title alone, and not by the system's id."""
+        return not re.search(r"(\(\d+\)|\| ?\d+|>)$", header)
+
+    def title_in(self, header: str) -> str:
+        """A column's title without the system's additions, its case or its accents."""
+        additions = SYSTEMS[self.name].grade_header
+        return plain(additions.sub("", header) if additions else header)
+
+    def doubt(self, header: str) -> str:
         """What may go wrong with this choice of column."""
         return ""
 
-    def csv(self, grades: Grades, headers: Sequence[str]) -> str:
+    def csv(self, grades: Grades, targets: Sequence[Target]) -> str:
         left_out = set(self.left_out(grades.seats))
-        seats = [seat for seat in grades.seats if seat not in left_out]
-        identities = [self.identity(seat) for seat in seats]
         columns = self._columns(grades.seats)
-        rows: list[list[Cell]] = [[*columns, *headers]]
-        for identity, points in zip(identities, grades.totals(seats), strict=True):
-            rows.append([*(identity[column] for column in columns), *points])
-        return csv_text(self._completed(rows, grades), self.quotes_all)
+        rows: list[list[Cell]] = [[*columns, *(target.header for target in targets)]]
+        for row in grades.by_assignment.rows:
+            if row.seat not in left_out:
+                identity = self.identity(row.seat)
+                points = [target.scaled(cell.points) for target, cell in zip(targets, row.cells, strict=True)]
+                rows.append([*(identity[column] for column in columns), *points])
+        return csv_text(self._completed(rows, targets), self.quotes_all)
 
     def _fallback(self, seat: Enrolment) -> dict[str, str]:
         """Never an account's username or a number of ours, which could be someone else's there."""
@@ -64,7 +91,7 @@ class Shape:
     def _columns(self, seats: Sequence[Enrolment]) -> list[str]:
         return list(SYSTEMS[self.name].kept)
 
-    def _completed(self, rows: list[list[Cell]], grades: Grades) -> list[list[Cell]]:
+    def _completed(self, rows: list[list[Cell]], targets: Sequence[Target]) -> list[list[Cell]]:
         return rows
 
 
@@ -90,14 +117,15 @@ class Canvas(Shape):
             "Section": seat.section,
         }
 
-    def _completed(self, rows: list[list[Cell]], grades: Grades) -> list[list[Cell]]:
-        possible = [assignment.lab.points for assignment in grades.assignments]
+    def _completed(self, rows: list[list[Cell]], targets: Sequence[Target]) -> list[list[Cell]]:
+        possible = [target.maximum for target in targets]  # Canvas reads these for new columns only.
         return [rows[0], ["    Points Possible", "", "", "", "", *possible], *rows[1:]]
 
 
 class Moodle(Shape):
     name = "moodle"
     keys: ClassVar = {"Email address": "e-mail", "Username": "login", "ID number": "student id"}
+    new_maximum = 100
 
     def keys_for(self, seats: Sequence[Enrolment]) -> list[str]:
         """It goes by one column alone, so this is the one that most students have."""
@@ -118,11 +146,14 @@ class Blackboard(Shape):
     def new_header(self, title: str, points: float) -> str:
         return f"{title.replace('|', '/')} [Total Pts: {number(points)} Score]"
 
-    def doubt(self, typed: str, points: float) -> str:
-        if not re.search(r"\| ?\d+$", typed):
+    def title_in(self, header: str) -> str:
+        return plain(header.partition("[Total Pts")[0].partition("|")[0])
+
+    def doubt(self, header: str) -> str:
+        if not re.search(r"\| ?\d+$", header):
             return "Without a header that ends in | and a number, Blackboard makes a text column worth no points."
-        if (theirs := re.search(r"Total Pts: (\d+(\.\d+)?)", typed)) and float(theirs[1]) != round(points, 2):
-            return f"That column is out of {theirs[1]}, and points are not scaled. Set it to {number(points)} there."
+        if shown := re.search(r"Total Pts: [\d.,]+ (Percentage|Letter|Text|Complete)", header):
+            return f"That column is set to “{shown[1]}”, and this file holds points. Set it to “Score” there first."
         return ""
 
     def _fallback(self, seat: Enrolment) -> dict[str, str]:
@@ -146,7 +177,7 @@ class Brightspace(Shape):
     def _columns(self, seats: Sequence[Enrolment]) -> list[str]:
         return [key for key in self.keys if any(self.identity(seat)[key] for seat in seats)] or list(self.keys)
 
-    def _completed(self, rows: list[list[Cell]], grades: Grades) -> list[list[Cell]]:
+    def _completed(self, rows: list[list[Cell]], targets: Sequence[Target]) -> list[list[Cell]]:
         return [[*rows[0], "End-of-Line Indicator"], *([*row, "#"] for row in rows[1:])]
 
 

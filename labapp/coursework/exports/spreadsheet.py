@@ -17,7 +17,7 @@ def csv_text(rows: Iterable[Iterable[Cell]], quotes_all: bool = False) -> str:
 
 
 def number(points: float) -> str:
-    return f"{points:.2f}".rstrip("0").rstrip(".")
+    return f"{points:.4f}".rstrip("0").rstrip(".")
 
 
 def _written(cell: Cell) -> str:

@@ -9,7 +9,8 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import access_seat
 from labapp.courses.models import STAFF, Enrolment
 from labapp.courses.names import by_name
-from labapp.coursework.exports.forms import ChoiceForm, ColumnsForm
+from labapp.coursework.exports.columns import ColumnsForm
+from labapp.coursework.exports.forms import ChoiceForm
 from labapp.coursework.exports.grades import Grades
 from labapp.coursework.exports.plain import plain_csv
 from labapp.coursework.exports.shapes import SHAPES, Shape
@@ -24,7 +25,7 @@ def export(request: SignedInRequest, pk: int) -> HttpResponse:
     if choice.is_valid():
         grades = Grades(seat.course, choice.chosen, choice.cleaned_data["section"])
         shape = SHAPES.get(choice.cleaned_data["system"])
-        columns = ColumnsForm(shape, seat.course, choice.chosen, data) if shape else None
+        columns = ColumnsForm(shape, seat.course, grades, data) if shape else None
         if "download" in request.POST and (columns is None or columns.is_valid()):
             return _download(seat, choice, grades, columns)
         context |= {"grades": grades, "shape": shape, "columns": columns}
@@ -45,7 +46,7 @@ def _download(seat: Enrolment, choice: ChoiceForm, grades: Grades, columns: Colu
     chosen = choice.cleaned_data
     if columns and seat.is_instructor:
         columns.remember()
-    text = columns.shape.csv(grades, columns.headers()) if columns else plain_csv(grades, bool(chosen["assignment"]))
+    text = columns.shape.csv(grades, columns.targets()) if columns else plain_csv(grades, bool(chosen["assignment"]))
     parts = [seat.course.title, grades.assignments[0].title if chosen["assignment"] else "", chosen["section"]]
     name = slugify(" ".join(["grades", *(part[:40] for part in parts), columns.shape.name if columns else ""]))
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"', "Cache-Control": "no-store"}

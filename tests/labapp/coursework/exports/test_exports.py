@@ -1,5 +1,7 @@
 import csv
+import html
 import io
+import re
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ from django.urls import reverse
 
 from labapp.courses.models import Enrolment, Role
 from labapp.courses.rosters.changes import compare, seats_of
-from labapp.courses.rosters.importing import apply_roster
+from labapp.courses.rosters.importing import Choices, apply_roster
 from labapp.courses.rosters.reading import read_file
 from labapp.coursework.grading import rescore
 from labapp.coursework.models import Assignment, Attempt, Mark, Standing, Work
@@ -60,8 +62,11 @@ def give(assignment, seat, **points):
 
 
 def imported(assignment, sample):
-    course, roster = assignment.course, read_file((SAMPLES / sample).read_bytes())
-    apply_roster(course, roster, compare(roster, list(seats_of(course))).fingerprint, should_drop=False)
+    course, roster = (
+        assignment.course,
+        read_file(sample if isinstance(sample, bytes) else (SAMPLES / sample).read_bytes()),
+    )
+    apply_roster(course, roster, compare(roster, list(seats_of(course))).fingerprint, Choices())
     give(assignment, course.students.get(name="Zoë Example"), why=2.5, how=6)
 
 
@@ -77,7 +82,7 @@ def imported(assignment, sample):
                 '"Example, Zoë",3011,00123,zexample,Section A,8.5',
             ],
         ),
-        ("moodle.csv", ["Email address,Lab 1", "rosample@example.edu,", "zexample@example.edu,8.5"]),
+        ("moodle.csv", ["Email address,Lab 1", "rosample@example.edu,", "zexample@example.edu,85"]),
         (
             "blackboard.xls",
             [
@@ -139,7 +144,7 @@ def test_moodle_gets_the_one_id_that_most_students_have(client, url, download, c
     imported(assignment, "canvas.csv")
     seated(course, email="s3@example.edu")
 
-    assert download("moodle") == [["Username", "Lab 1"], ["rosample", ""], ["zexample", "8.5"]]
+    assert download("moodle") == [["Username", "Lab 1"], ["rosample", ""], ["zexample", "85"]]
     assert "with no login for Moodle" in client.get(url, {"system": "moodle"}).text
 
 
@@ -150,7 +155,74 @@ def test_a_chosen_column_is_used_and_remembered(client, url, download, assignmen
     assert download("blackboard", **{field: header})[0][-1] == header
     assert download("blackboard")[0][-1] == header
     assert download("canvas", **{field: header})[0][-1] == "Lab 1"
-    assert "That column is out of 100" in client.get(url, {"system": "blackboard"}).text
+    assert "10 of 10 is sent as <b>100 of 100" in client.get(url, {"system": "blackboard"}).text
+
+
+@pytest.mark.parametrize(
+    ("system", "roster", "sent"),
+    [
+        ("canvas", "Student,ID,SIS Login ID,Section,Lab 1 (7)\nPoints Possible,,,,100.00\nZoë Example,3,z,A,", "85"),
+        ("canvas", "Student;ID;SIS Login ID;Section;Lab 1 (7)\nPoints Possible;;;;1.000,00\nZoë Example;3;z;A;", "850"),
+        ("canvas", "Student;ID;SIS Login ID;Section;Lab 1 (7)\nPoints Possible;;;;0,5\nZoë Example;3;z;A;", "0.425"),
+        ("blackboard", "Name,Username,Lab 1 [Total Pts: 25 Score] |7\nZoë Example,z,", "21.25"),
+        ("brightspace", "Name,OrgDefinedId,Lab 1 Points Grade <Numeric MaxPoints:4 Weight:9>\nZoë Example,#1,", "3.4"),
+    ],
+)
+def test_points_are_scaled_to_the_imported_column(client, url, download, assignment, system, roster, sent):
+    imported(assignment, roster.encode())
+
+    assert sent in download(system)[-1]
+    assert f"Zoë Example: 8.5 of 10 is sent as <b>{sent} of" in client.get(url).text
+
+
+@pytest.mark.parametrize("possible", ["", "0.00", '"1,000"', "(read only)"])
+def test_a_maximum_that_is_not_known_is_asked_for_once(client, url, download, assignment, possible):
+    roster = f"Student,ID,SIS Login ID,Section,Lab 1 (7)\nPoints Possible,,,,{possible}\nZoë Example,3,z,A,"
+    imported(assignment, roster.encode())
+
+    for answer in ("", "0", "-1", "nan", "many"):
+        refused = client.post(url, {"download": "", f"canvas-{assignment.pk}-max": answer})
+        assert "Content-Disposition" not in refused
+    assert "Say what this column is out of in Canvas" in client.get(url).text
+    assert download("canvas", **{f"canvas-{assignment.pk}-max": 20})[-1][-1] == "17"
+    assert download("canvas")[-1][-1] == "17"
+
+
+def test_one_columns_maximum_is_not_used_for_another(client, url, assignment):
+    imported(assignment, "canvas.csv")
+    name = f"canvas-{assignment.pk}"
+    shown = {f"{name}-max": "10", f"{name}-shown": "10 Lab 1 (4821)"}
+    assert f'name="{name}-shown" value="10 Lab 1 (4821)"' in client.get(url).text
+
+    assert "Say what this column is out of" in client.post(url, {"download": "", name: "Quiz (9)", **shown}).text
+
+
+def test_a_column_that_an_export_made_keeps_its_maximum(download, course, assignment):
+    give(assignment, seated(course, login="z"), why=4, how=1)
+    assert [row[-1] for row in download("canvas")] == ["Lab 1", "10", "5"]
+
+    Assignment.objects.update(source=LAB.replace("points: 6", "points: 16"), title="Renamed")
+    assert [row[-1] for row in download("canvas")] == ["Lab 1", "10", "2.5"]
+
+
+def test_a_new_column_is_never_taken_for_an_imported_one(download, assignment):
+    imported(assignment, "canvas.csv")
+
+    assert download("canvas", **{f"canvas-{assignment.pk}": ""})[0][-1] == "Lab 1 - 2"
+    assert download("canvas", **{f"canvas-{assignment.pk}": "lab 1"})[0][-1] == "Lab 1 (4821)"
+
+
+@pytest.mark.parametrize("page", ["gradebook", "assignment-grades", "marking"])
+def test_a_filtered_page_exports_its_own_section(client, url, course, assignment, page):
+    seated(course, name="Student 1", section="A & B")
+    seated(course, name="Student 2", section="C")
+    text = client.get(
+        reverse(page, args=[course.pk if page == "gradebook" else assignment.pk]), {"section": "A & B"}
+    ).text
+
+    export = client.get(html.unescape(re.search(f'href="({url}[^"]*)"', text)[1]))
+    assert [seat.name for seat in export.context["grades"].seats] == ["Student 1"]
+    assert '<option value="A &amp; B" selected>' in export.text
 
 
 def test_no_two_assignments_share_a_column(client, url, download, course, assignment):
@@ -158,6 +230,7 @@ def test_no_two_assignments_share_a_column(client, url, download, course, assign
     twin, _ = (Assignment.objects.create(course=course, title=title, source=LAB) for title in titles)
 
     assert download("canvas")[0][5:] == ["Lab 1", "Lab 1 - 2", "Final-Score [2]"]
+    assert download("moodle", assignment=twin.pk)[0][-1] == "Lab 1 - 2"
     same = {f"canvas-{each.pk}": "Quiz (9)" for each in (assignment, twin)}
     assert "already goes to this column" in client.post(url, {"system": "canvas", "download": "", **same}).text
 
@@ -187,7 +260,7 @@ def test_text_never_becomes_a_formula(client, url, download, course, assignment,
     assert {f"'{text}" for text in texts} <= cells
     assert not [cell for cell in cells if cell.startswith(tuple(texts))]
     course.title = '="a"\r\nX: y'
-    course.save()
+    course.save(update_fields=["title"])
     response = client.post(url, {"system": system, "download": "", "assignment": last.pk, "section": "=1+1"})
     assert response["Content-Disposition"].startswith('attachment; filename="grades-a-x-y-1-11')
 
@@ -199,8 +272,11 @@ def test_an_assistant_exports_but_changes_nothing(client, url, download, course,
 
     course.students.update(role=Role.ASSISTANT)
     client.force_login(student)
-    assert download("canvas", **{f"canvas-{assignment.pk}": "Quiz (9)"})[0][-1] == "Quiz (9)"
-    assert Assignment.objects.get().lms_headers == {}
+    assert (
+        download("canvas", **{f"canvas-{assignment.pk}": "Quiz (9)", f"canvas-{assignment.pk}-max": 5})[0][-1]
+        == "Quiz (9)"
+    )
+    assert (Assignment.objects.get().lms_headers, Assignment.objects.get().course.lms_maxima) == ({}, {})
 
 
 def test_another_courses_assignment_is_not_exported(client, url, stranger):
