@@ -18,6 +18,7 @@ _NOT_ENROLLED = re.compile(
     r"\b(drop|withdr|wait|cancel|inactive|deleted|(un|de|not )(registered|enrolled))|^(d|dd|dw|w|wd|wl)$"
 )
 _NAME_WITH_ID = re.compile(r"(.+) \(([A-Z]{0,2}\d{5,})\)")  # As Workday writes a student.
+_AS_DECIMAL = re.compile(r"^(\d+)\.0$")  # An id that a script took for a number.
 _NOT_NAMES = ("pointspossible", "points", "date")
 _CANVAS_TEST_LOGIN = re.compile(r"[0-9a-f]{40}")
 _MAX_CLUES = 20
@@ -76,7 +77,7 @@ class _Reader:
             name=whole or " ".join(filter(None, halves)),
             login=values.get("login", "").removeprefix(mark),
             email=address(values.get("email", "")),
-            student_id=values.get("student_id", "").removeprefix(mark) or id_in_name,
+            student_id=_AS_DECIMAL.sub(r"\1", values.get("student_id", "").removeprefix(mark)) or id_in_name,
             section=values.get("section", ""),
             cells={text: row.cell(index) for text, index in self.kept.items()},
         )

@@ -78,12 +78,19 @@ def _drafts_without(person: Person) -> Iterator[RosterDraft]:
 
     for draft in RosterDraft.objects.iterator(1):
         rows = {name: draft.roster[name] for name in ROSTER_LISTS}
-        kept = {name: [row for row in rows[name] if not is_theirs(row)] for name in rows}
+        kept: dict[str, object] = {name: [row for row in rows[name] if not is_theirs(row)] for name in rows}
+        if table := draft.roster.get("table"):  # The file's own cells, some of which may not have been read yet.
+            read = {row["row"]: is_theirs(row) for name in ROSTER_LISTS for row in rows[name]}
+            rows["table"] = table
+            kept["table"] = table | {
+                "rows": [
+                    [number, cells]
+                    for number, cells in table["rows"]
+                    if not read.get(number, mention.search(json.dumps(cells, ensure_ascii=False)))
+                ]
+            }
         if kept != rows:
             draft.roster |= kept
-            if table := draft.roster.get("table"):  # The file's own cells, by row number.
-                gone = {row["row"] for name in rows for row in rows[name] if is_theirs(row)}
-                table["rows"] = [row for row in table["rows"] if row[0] not in gone]
             yield draft
 
 

@@ -285,13 +285,14 @@ def test_columns_chosen_for_one_file_are_not_applied_to_another(page, course):
     assert again.context["roster"].students[0].login == "s1"
 
 
-def test_deleting_a_student_takes_their_cells_out_of_a_preview(page, course, instructor):
+@pytest.mark.parametrize("source", [THREE, "Jméno;Číslo\nStudent 1;001\nStudent 2;002"], ids=["read", "not yet read"])
+def test_deleting_a_student_takes_their_cells_out_of_a_preview(page, course, instructor, source):
     page.take(THREE)
-    page.preview(THREE)
+    page.preview(source)
 
     erase(Person(None, [course.students.get(name="Student 2")]), [], instructor)
     kept = str(RosterDraft.objects.get().roster)
-    assert ("s1@example.edu" in kept, "s2@example.edu" in kept) == (True, False)
+    assert ("Student 1" in kept, "Student 2" in kept) == (True, False)
 
 
 def test_a_stale_preview_is_shown_again_and_not_applied(page, course):

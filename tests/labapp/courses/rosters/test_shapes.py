@@ -78,6 +78,7 @@ SHAPES = {
         '"Example, Zoë",0012345,zexample,Student,zexample@example.edu,A1,Physics,5\n'
         '"Sample, Renée",0012346,rsample,Waitlist Student,rsample@example.edu,A1,Physics,3',
     ),
+    "ids saved as numbers": ("", "name student_id", "Name,ID\nZoë Example,0012345.0"),
     "a class of years": ("", "name login", "Name,NetID,Class\nZoë Example,zexample,2029"),
     "a class that is a section": ("", "name login section", "Name,NetID,Class\nZoë Example,zexample,A1"),
     "addresses under a header of its own": (
