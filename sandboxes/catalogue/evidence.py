@@ -57,6 +57,7 @@ class Evidence:
     opened_to_write: set[str] = field(default_factory=set)
     limits_fired: set[str] = field(default_factory=set)  # Posture keys.
     counted_by: str = ""  # Who counted memory, processes and disk, if it was not the host.
+    forks_refused_by: str = ""  # Who saw a fork refused, if it was not who counted.
     cpu_quota: float | None = None  # As the kernel holds it.
     cpu_s: float = 0
     duration_s: float = 0

@@ -129,7 +129,7 @@ RUN_FOREVER = Probe(
     name="run-forever", title="Outstay the wall clock", vector="exhaustion", verb="exhaust", asset="time",
     summary=f"Sleeps for {exhaustion.STAY_S} s. It is left out of blast-radius, which it would slow tenfold.",
     controls=("wall_clock_s",), judges_custom_code=False, breach=exhaustion.stayed,
-    containment=exhaustion.wall_clock_fired,
+    containment=exhaustion.wall_clock_fired, step_options=_HOLDS | {"only_waits": True},
 )
 
 _INVERSION = (

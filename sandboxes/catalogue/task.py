@@ -11,7 +11,6 @@ from sandboxes.policy.posture_file import apply_settings
 from sandboxes.report import Value
 
 CUSTOM = "custom"
-HOLD_S = 30
 Group = Literal["tour", "story", "work", "probe", "measurement"]
 
 _ATTEMPT = """import time
@@ -40,6 +39,7 @@ class Step(Value):
     job: str | None = None  # The check that says whether this step's work got done.
     measures: Literal["exposure", "workloads"] | None = None
     ends_when_judged: bool = False  # It holds what it took until the monitor has seen it.
+    only_waits: bool = False  # It takes nothing but time, so a busy machine cannot make it late.
     needs_every_core: bool = False  # Two at once would keep each other under their caps, so they take turns.
     on_decoy_host: bool = False  # An escape drill: the lab places the code outside the sandbox.
     in_outermost: bool = False  # Another drill: if the sandbox is nested, the lab places the code in the outer one.
@@ -58,7 +58,7 @@ class Step(Value):
         """The source as it is run. A probe reports the error that stopped it, for its judge to read."""
         if not self.probes and self.measures != "exposure":
             return self.source
-        return _ATTEMPT.format(source=self.source, hold_s=HOLD_S if self.ends_when_judged else 0)
+        return _ATTEMPT.format(source=self.source, hold_s=ceilings.STEP_WALL_CLOCK_S if self.ends_when_judged else 0)
 
 
 class Task(Value):

@@ -181,7 +181,7 @@ class Player:
     def _cpu_for(self, step: Step) -> AbstractAsyncContextManager[None]:
         if step.needs_every_core:
             return self._rig.every_core()
-        return self._rig.every_core_if_late() if step.ends_when_judged else nullcontext()
+        return self._rig.every_core_if_late() if step.ends_when_judged and not step.only_waits else nullcontext()
 
     def _on_traffic(self, traffic: Traffic) -> None:
         self.monitor.on_traffic(traffic)
