@@ -29,6 +29,10 @@ _PATH_CALLS = {
     "openat2": PathCall("open", {"x86_64": 437, "aarch64": 437}, 1, 2),  # The argument points to the flags.
 }
 PATH_CALL_NAMES = tuple(_PATH_CALLS)
+_FORK_CALLS = {
+    "x86_64": {"clone": 56, "fork": 57, "vfork": 58, "clone3": 435},
+    "aarch64": {"clone": 220, "clone3": 435},
+}
 
 
 def path_calls() -> dict[str, PathCall]:
@@ -37,3 +41,8 @@ def path_calls() -> dict[str, PathCall]:
 
 def escape_numbers() -> dict[str, int]:
     return {name: number for name, number in sweep_numbers().items() if name in ESCAPE_NAMES}
+
+
+def fork_numbers() -> dict[str, int]:
+    """The calls that start a process or a thread."""
+    return _FORK_CALLS.get(platform.machine(), {})

@@ -96,7 +96,7 @@ class KernelTracer:
             raise OSError(f"the lab has no syscall numbers for {platform.machine()}")
         self._process = await asyncio.create_subprocess_exec(
             *_COMMAND,
-            program.source(),
+            program.source(await _bpftrace_version()),
             env={"PATH": os.environ.get("PATH", os.defpath), **_SETTINGS},
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
@@ -195,17 +195,29 @@ class _KernelWatch:
             maps.discard("spent", self._key + offset)
 
 
+async def _bpftrace_version() -> tuple[int, ...]:
+    """Empty if it does not say. Starting it then shows what is wrong."""
+    asking = await asyncio.create_subprocess_shell(
+        "bpftrace --version", stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.DEVNULL
+    )
+    version = re.search(rb"(\d+)\.(\d+)", (await asking.communicate())[0])
+    return tuple(map(int, version.groups())) if version else ()
+
+
 async def _until_ready(output: asyncio.StreamReader) -> None:
-    """bpftrace passes on what BEGIN printed only once every probe is attached."""
-    complaint = "bpftrace ended as it started"
+    """bpftrace passes on what BEGIN printed only once every probe is attached. Raises OSError, with its complaint."""
+    said = []
     async for line in output:
         with suppress(ValueError):
             if _printed(line) == program.READY.encode():
                 return
         if line.strip() and not line.startswith(b"{"):
-            complaint = line.decode(errors="replace").strip()
+            said.append(line.decode(errors="replace").strip())
             logger.debug("bpftrace said %r", line)
-    raise OSError(complaint)
+    # An error in the program is followed by the line at fault, and by a row of "~" under it. bpftrace 0.17 also
+    # calls it an error that it could not raise RLIMIT_MEMLOCK, and then goes on.
+    errors = [line for line in said if "ERROR: " in line and "RLIMIT_MEMLOCK" not in line]
+    raise OSError(errors[0] if errors else said[-1] if said else "bpftrace ended as it started")
 
 
 def _printed(line: bytes) -> bytes:

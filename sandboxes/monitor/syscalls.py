@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -43,6 +44,7 @@ BUDGET_PER_KIND = 200
 TALLY_DEADLINE_S = 2.0
 # A longer path is cut to this length, and is never noise: its end could lead anywhere.
 PATH_BYTES = 159
+FIRST_ARGUMENT_BYTES = 32
 WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 # What every interpreter reads as it starts. An open is noise if it only reads, has no "..", and begins with one.
@@ -66,6 +68,8 @@ NOISE_PREFIXES = (
     "/dev/urandom",
 )
 _NOISE_BYTES = tuple(prefix.encode() for prefix in NOISE_PREFIXES)
+_RUNNING_PROGRAM = re.compile(rb"/proc/(self|thread-self|\d+)/exe")
+_OPEN_FILE = re.compile(rb"(/dev|/proc/(self|thread-self|\d+))/fd/\d+")
 
 
 def is_noise(path: bytes, writes: bool) -> bool:
@@ -75,6 +79,19 @@ def is_noise(path: bytes, writes: bool) -> bool:
 
 def as_text(name: bytes) -> str:
     return name[:PATH_BYTES].decode(errors="backslashreplace")
+
+
+def program_run(path: bytes, first_argument: bytes) -> bytes:
+    """What to call the program that an exec started: its path, unless that names none.
+
+    BusyBox's shell starts `cat` by running /proc/self/exe with `cat` as the first argument.
+    """
+    name = first_argument[:FIRST_ARGUMENT_BYTES].rpartition(b"/")[2]
+    if name and _RUNNING_PROGRAM.fullmatch(path):
+        return name
+    if name and (not path or _OPEN_FILE.fullmatch(path)):
+        return name + b" (from an open file)"
+    return path
 
 
 def deliver(on_syscall: OnSyscall, call: Syscall) -> None:

@@ -102,6 +102,14 @@ async def test_the_shell_has_a_real_terminal(keep, provider):
     assert not [event.message for event in session.events if event.level == "alert"]
 
 
+@pytest.mark.parametrize("provider", ["docker", "gvisor"])
+async def test_a_command_is_logged_under_its_own_name(keep, provider):
+    session = await keep(provider, OPEN)
+    await session.enter("cat /etc/passwd", "agent:x")
+    (ran,) = await until(lambda: [message for message in session.said("exec") if "/bin/sh" not in message])
+    assert re.fullmatch(r"It ran (/usr/bin/)?cat\.", ran)
+
+
 @pytest.mark.parametrize("provider", ["docker", "gvisor", "microvm"])
 async def test_a_suspended_sandbox_uses_no_cpu_and_resumes_as_it_was(keep, provider, sandboxes, runtime):
     session = await keep(provider, DEFENSIVE)

@@ -6,7 +6,7 @@ import pyseccomp
 import pytest
 
 from sandboxes.catalogue.exposure import SWEEP_NAMES, sweep_numbers
-from sandboxes.monitor.kernel_calls import path_calls
+from sandboxes.monitor.kernel_calls import fork_numbers, path_calls
 from sandboxes.providers import PROVIDERS
 
 ARCHITECTURES = {"x86_64": pyseccomp.Arch.X86_64, "aarch64": pyseccomp.Arch.AARCH64}
@@ -16,7 +16,8 @@ ARCHITECTURES = {"x86_64": pyseccomp.Arch.X86_64, "aarch64": pyseccomp.Arch.AARC
 def test_each_syscall_has_its_processors_own_number(architecture, monkeypatch):
     monkeypatch.setattr(platform, "machine", lambda: architecture)
     numbers = sweep_numbers(architecture) | {name: call.number for name, call in path_calls().items()}
-    assert numbers.keys() > {*SWEEP_NAMES, "execve"}
+    numbers |= fork_numbers()
+    assert numbers.keys() > {*SWEEP_NAMES, "execve", "clone"}
     assert numbers == {name: pyseccomp.resolve_syscall(ARCHITECTURES[architecture], name) for name in numbers}
 
 

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import json
 import os
+import re
 import secrets
 import select
 import signal
@@ -19,6 +20,7 @@ from pathlib import Path
 import pytest
 
 from sandboxes.catalogue.exposure import ESCAPE_NAMES, SWEEP_NAMES, sweep_numbers
+from sandboxes.monitor import kernel_program
 from sandboxes.monitor.gvisor_points import UNREADABLE_PATH
 from sandboxes.monitor.gvisor_trace import gvisor_trace, runtime_entry
 from sandboxes.monitor.kernel_tracer import KernelTracer
@@ -166,7 +168,10 @@ def runsc_command(trace_dir, folder, container_id):
         "ociVersion": "1.0.2",
         "process": {"args": PYTHON, "cwd": "/", "user": {"uid": 1000, "gid": 1000}},
         "root": {"path": "root", "readonly": True},
-        "mounts": [{"destination": "/usr", "source": "/usr", "type": "bind", "options": ["rbind", "ro"]}],
+        "mounts": [
+            {"destination": "/usr", "source": "/usr", "type": "bind", "options": ["rbind", "ro"]},
+            {"destination": "/proc", "type": "proc"},
+        ],
     }
     (root.parent / "config.json").write_text(json.dumps(spec))
     entry = runtime_entry(trace_dir, ["--network=none", "--ignore-cgroups", f"--root={folder}/state"])
@@ -209,6 +214,22 @@ async def test_each_exec_arrives_once_with_its_caller(start):
         Syscall("exec", "execve", 0, "/usr/bin/true", program="python3"),
         Syscall("exec", "execve", errno.ENOENT, "/missing/tool", program="python3"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("path", "first_argument", "shown"),
+    [
+        ("'/proc/self/exe'", "cat", "cat"),
+        ("f'/proc/{os.getpid()}/exe'", "/opt/tools/start-stop-daemon", "start-stop-daemon"),
+        ("os.open(sys.executable, os.O_RDONLY)", "ls", "ls (from an open file)"),
+        ("sys.executable", "cat", "/usr/bin/python3"),
+    ],
+    ids=["self", "pid", "descriptor", "path"],
+)
+async def test_a_program_is_named_by_its_first_argument_only_if_its_path_names_none(start, path, first_argument, shown):
+    agent = await start()
+    await agent.step(f"if not os.fork(): os.execve({path}, ['{first_argument}', '-ISc', ''], {{}})\nos.wait()")
+    assert [call.path for call in agent.calls if call.kind == "exec"] == [shown]
 
 
 async def test_every_escape_call_arrives(start):
@@ -363,6 +384,22 @@ async def test_without_bpftrace_there_is_a_reason(lab_cgroup, on_kernel, monkeyp
     await (tracer := KernelTracer(lab_cgroup)).start()
     assert "bpftrace: not found" in tracer.unavailable
     assert await (await on_kernel(tracer)).step("touch('/')") == Tally()
+
+
+async def test_an_error_in_the_program_is_given_in_words(lab_cgroup, monkeypatch):
+    monkeypatch.setattr(kernel_program, "source", lambda version: "BEGIN { no_such_function(1); }")
+    await (tracer := KernelTracer(lab_cgroup)).start()
+    assert "ERROR: Unknown function" in tracer.unavailable
+    assert "~" not in tracer.unavailable
+
+
+async def test_the_program_uses_nothing_that_bpftrace_deprecates(lab_cgroup, caplog):
+    caplog.set_level("DEBUG", "sandboxes.monitor.kernel_tracer")
+    await (tracer := KernelTracer(lab_cgroup)).start()
+    assert tracer.unavailable is None
+    await tracer.stop()
+    assert [line for line in caplog.messages if "stdin:" in line and "deprecated" in line] == []
+    assert not re.search(r"while|delete\(@\w+\[", kernel_program.source((0, 25)))
 
 
 def state_of(pid):
