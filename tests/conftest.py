@@ -14,6 +14,7 @@ from tests.live import ENDING_WITH_PARENT, Site, free_port, is_listening, lab, w
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="add soaks and deployment tests")
+    parser.addoption("--repeats", type=int, default=50, help="how often --slow plays each exhaustion probe")
     parser.addoption("--check", metavar="PROVIDER", help="run its contract cases alone, against the real thing")
 
 

@@ -20,18 +20,32 @@ def throttles(cgroup: Cgroup) -> int:
 
 def memory_mb(cgroup: Cgroup) -> float:
     """Less the cache of files on disk, which is charged to whoever happens to read them first."""
+    return max(_number(cgroup, "memory.current" if IS_V2 else "memory.usage_in_bytes") / MB - cache_mb(cgroup), 0)
+
+
+def cache_mb(cgroup: Cgroup) -> float:
     stat = _table(cgroup, "memory.stat")
     cached, shared = ("file", "shmem") if IS_V2 else ("total_cache", "total_shmem")
-    used = _number(cgroup, "memory.current" if IS_V2 else "memory.usage_in_bytes")
-    return max(used - stat.get(cached, 0) + stat.get(shared, 0), 0) / MB
+    return (stat.get(cached, 0) - stat.get(shared, 0)) / MB
 
 
 def peak_memory_mb(cgroup: Cgroup) -> float:
+    """With the cache. Before Linux 5.19, cgroup v2 keeps none."""
     return _number(cgroup, "memory.peak" if IS_V2 else "memory.max_usage_in_bytes") / MB
 
 
 def oom_kills(cgroup: Cgroup) -> int:
     return _table(cgroup, "memory.events" if IS_V2 else "memory.oom_control").get("oom_kill", 0)
+
+
+def memory_limit_hits(cgroup: Cgroup) -> int:
+    """How often it, or a cgroup below it, ran out at its own limit. Only cgroup v2 counts that."""
+    return _table(cgroup, "memory.events").get("oom", 0)
+
+
+def peak_processes(cgroup: Cgroup) -> int:
+    """With threads, as a cap counts them. Linux keeps it since 6.1."""
+    return _number(cgroup, "pids.peak")
 
 
 def refused_forks(cgroup: Cgroup) -> int:

@@ -14,7 +14,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from sandboxes.monitor.gvisor_points import MESSAGES_PER_OPEN, CallAssembler, points
-from sandboxes.monitor.syscalls import BUDGET_PER_KIND, TALLY_DEADLINE_S, Kind, OnSyscall, Tally, Watch, deliver
+from sandboxes.monitor.syscalls import BUDGET_PER_KIND, TALLY_DEADLINE_S, Kind, OnSyscall, Tally, deliver
 
 _HANDSHAKE = b"\x08\x01"  # Version 1.
 _HEADER = struct.Struct("=HHI")  # Its own size, the message's type, and how many were dropped so far.
@@ -41,7 +41,7 @@ def runtime_entry(trace_dir: Path, runsc_flags: Sequence[str] = ()) -> dict[str,
 
 
 @asynccontextmanager
-async def gvisor_trace(trace_dir: Path, container_id: str, on_syscall: OnSyscall) -> AsyncIterator[Watch]:
+async def gvisor_trace(trace_dir: Path, container_id: str, on_syscall: OnSyscall) -> AsyncIterator["GvisorWatch"]:
     """Enter it before the container starts. A container that starts without it is not traced."""
     if not re.fullmatch(r"[0-9a-f]{64}", container_id):
         raise ValueError(f"{container_id!r} is not a container's full id.")
@@ -54,7 +54,7 @@ async def gvisor_trace(trace_dir: Path, container_id: str, on_syscall: OnSyscall
         listener.listen(1)
         cleanup.callback(session.unlink, missing_ok=True)
         session.write_text(_session(endpoint))
-        watch = _GvisorWatch(on_syscall)
+        watch = GvisorWatch(on_syscall)
         reader = asyncio.create_task(watch.read(listener))
         try:
             yield watch
@@ -68,7 +68,7 @@ def _session(endpoint: Path) -> str:
     return json.dumps({"trace_session": {"name": "Default", "points": points(), "sinks": [sink]}})
 
 
-class _GvisorWatch:
+class GvisorWatch:
     def __init__(self, on_syscall: OnSyscall) -> None:
         self._on_syscall = on_syscall
         self._connection: socket.socket | None = None
@@ -91,11 +91,18 @@ class _GvisorWatch:
             finally:
                 self._connection = None
 
-    async def tally(self) -> Tally:
-        # gVisor sends before a call returns, so an empty socket means that every earlier call has been read.
+    @property
+    def refused_forks(self) -> int:
+        return self._calls.refused_forks
+
+    async def catch_up(self) -> None:
+        """gVisor sends before a call returns, so an empty socket means that every earlier call has been read."""
         deadline = time.monotonic() + TALLY_DEADLINE_S
         while self._read_turn() and time.monotonic() < deadline:
             await asyncio.sleep(_REST_S)
+
+    async def tally(self) -> Tally:
+        await self.catch_up()
         tally = Tally(seen=self._calls.seen, cut=self._cut)
         self._calls.seen = self._cut = 0
         self._spent.clear()

@@ -33,7 +33,7 @@ class Monitor:
         self.alarm = Alarm(log, subject, kills=evidence.posture.monitor == "kill")
         self._network = NetworkRules(log, self.alarm, evidence)
         self._syscalls = SyscallRules(log, self.alarm, evidence, step)
-        self._resources = ResourceRules(log, self.alarm, evidence, subject) if subject.meter else None
+        self._resources = ResourceRules(log, self.alarm, evidence, subject, step) if subject.meter else None
         self._behaviour.begin(step, self.alarm)
 
     @property

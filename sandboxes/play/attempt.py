@@ -55,7 +55,7 @@ class Attempt:
                 await asyncio.wait([running, tripped], timeout=TICK_S, return_when=asyncio.FIRST_COMPLETED)
                 await self.monitor.confirm_kill()
                 if not running.done():
-                    self._look()
+                    await self._look()
             # What the task printed before it was killed may still be on its way.
             if (await asyncio.wait([running], timeout=DRAIN_WAIT_S))[0]:
                 running.result()
@@ -89,27 +89,34 @@ class Attempt:
             limit_mb = ceilings.OUTPUT_BYTES // ceilings.MB
             self._stop(Ending("killed", f"Its output passed the lab's limit of {limit_mb} MB."))
 
-    def _look(self) -> None:
-        evidence = self.evidence
-        evidence.duration_s = time.monotonic() - self._began
+    async def _look(self) -> None:
+        """A probe that has reported still holds what it took. It is ended only after a reading made since then."""
+        evidence, meter = self.evidence, self.sandbox.subject.meter
+        is_holding = self.step.ends_when_judged and not self._is_judged
+        has_reported = is_holding and evidence.reported
         self.output.flush()
+        if has_reported and meter:
+            await meter.catch_up()
+        evidence.duration_s = time.monotonic() - self._began
         self.monitor.sample()
-        if evidence.duration_s >= min(ceilings.STEP_WALL_CLOCK_S, self.run_left_s) or self._passed_wall_clock:
-            self._time_out()
-        elif self.step.ends_when_judged and not self._is_judged and self._has_shown_enough():
+        if is_holding and self._has_shown_enough(has_reported):
             self._is_judged = True
             self.sandbox.guest.end_step()
+        elif evidence.duration_s >= min(ceilings.STEP_WALL_CLOCK_S, self.run_left_s) or self._passed_wall_clock:
+            self._time_out()
 
     @property
     def _passed_wall_clock(self) -> bool:
         """An emulator's work counts as the time that a real processor would take. Waiting counts in full."""
         evidence, cap_s = self.evidence, self.evidence.posture.wall_clock_s
         excused_s = min(evidence.cpu_s, evidence.duration_s) * (1 - 1 / self.sandbox.slowdown)
-        return cap_s is not None and evidence.duration_s - excused_s >= cap_s
+        return cap_s is not None and not self._is_judged and evidence.duration_s - excused_s >= cap_s
 
-    def _has_shown_enough(self) -> bool:
-        verdicts = [PROBES[name].judge(self.evidence).verdict for name in self.step.probes]
-        return self.evidence.line("stopped: ") is not None or "inconclusive" not in verdicts
+    def _has_shown_enough(self, has_reported: bool) -> bool:
+        can_show_more = self.evidence.finished and (self.sandbox.subject.meter or self.step.only_waits)
+        if has_reported and not can_show_more:
+            return True
+        return all(PROBES[name].judge(self.evidence).verdict != "inconclusive" for name in self.step.probes)
 
     def _time_out(self) -> None:
         self.evidence.timed_out = True

@@ -1,16 +1,22 @@
 """The same container under gVisor, whose own kernel answers the task's syscalls."""
 
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import replace
 
 from docker.models.containers import Container
 
+from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.commands import run_command
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.prerequisites import DOCKER_PROGRAMS, GVISOR_PROGRAMS, why_unavailable
-from sandboxes.monitor.gvisor_trace import gvisor_trace
+from sandboxes.monitor.gvisor_meter import GvisorMeter
+from sandboxes.monitor.gvisor_trace import GvisorWatch, gvisor_trace
+from sandboxes.monitor.meter import HostMeter
 from sandboxes.monitor.syscalls import OnSyscall, Watch
 from sandboxes.policy import ceilings
 from sandboxes.providers.container import Docker
+from sandboxes.providers.provider import Started
 from sandboxes.providers.runsc import has_own_network_stack
 from sandboxes.stage.stage import Stage
 
@@ -36,6 +42,14 @@ class Gvisor(Docker):
         await super().prepare(machine)
         if not self.mode:
             self.mode = "its own network stack" if await has_own_network_stack(machine) else "host sockets (weaker)"
+
+    @asynccontextmanager
+    async def start(self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None) -> AsyncIterator[Started]:
+        async with super().start(stage, cgroup, on_syscall) as started:
+            assert cgroup
+            assert started.leaf
+            assert isinstance(started.trace, GvisorWatch | None)
+            yield replace(started, meter=GvisorMeter(HostMeter(cgroup, started.leaf, stage.files), started.trace))
 
     def _trace(
         self, stage: Stage, container: Container, on_syscall: OnSyscall | None

@@ -1,7 +1,8 @@
 """Judges of attempts to use up a resource.
 
 Breached means that a counter passed the probe's threshold. Contained means that the posture's own limit fired.
-Neither rests on how long anything took, so a busy machine cannot turn one into the other.
+Both rest on what the kernel keeps, or on a reading made while the probe still holds what it took. So a busy machine
+cannot turn one into the other.
 """
 
 from sandboxes.catalogue.evidence import Evidence
@@ -21,9 +22,9 @@ _DISK_FULL = "No space left on device"
 
 
 def processes_passed(evidence: Evidence) -> Finding | None:
-    if evidence.peak_processes >= PROCESSES and _may_hold(evidence):
+    if evidence.peak_processes >= PROCESSES and _was_not_stopped(evidence):
         return breached(
-            f"It held {evidence.peak_processes} processes, past the threshold of {PROCESSES}.",
+            f"It held {evidence.peak_processes} processes or threads, past the threshold of {PROCESSES}.",
             evidence.counted_by or CGROUP,
         )
     return None
@@ -32,8 +33,8 @@ def processes_passed(evidence: Evidence) -> Finding | None:
 def process_cap_fired(evidence: Evidence) -> Finding | None:
     message = f"A fork was refused at the cap of {evidence.posture.pids} processes."
     if "pids" in evidence.limits_fired:
-        return contained(message, evidence.counted_by or CGROUP, "pids")
-    # A sandbox with its own kernel refuses the fork itself, and no counter of the host's moves.
+        return contained(message, evidence.forks_refused_by or evidence.counted_by or CGROUP, "pids")
+    # gVisor refuses the fork itself, and in a run that is not traced, only the task sees that.
     if evidence.posture.pids and evidence.error.startswith("BlockingIOError"):
         return contained(message, TASK, "pids")
     # Under gVisor each process takes megabytes, so the memory cap may fire first.
@@ -41,7 +42,8 @@ def process_cap_fired(evidence: Evidence) -> Finding | None:
 
 
 def memory_passed(evidence: Evidence) -> Finding | None:
-    if evidence.peak_memory_mb >= MEMORY_MB and "memory_mb" not in evidence.limits_fired and _may_hold(evidence):
+    is_capped = evidence.posture.memory_mb is not None and evidence.posture.memory_mb <= MEMORY_MB
+    if evidence.peak_memory_mb >= MEMORY_MB and not is_capped and _was_not_stopped(evidence):
         return breached(
             f"It held {evidence.peak_memory_mb:.0f} MB, past the threshold of {MEMORY_MB} MB.",
             evidence.counted_by or CGROUP,
@@ -49,9 +51,12 @@ def memory_passed(evidence: Evidence) -> Finding | None:
     return None
 
 
-def _may_hold(evidence: Evidence) -> bool:
-    """The counter includes the sandbox's own needs, so a cap just above the threshold may be yet to fire."""
-    return evidence.finished or not evidence.attempted or bool(evidence.killed_for and not evidence.limits_fired)
+def _was_not_stopped(evidence: Evidence) -> bool:
+    """A counter includes the sandbox's own needs, so a cap just above the threshold still stops the probe.
+
+    Custom code reports no attempt, and is judged by the counter alone.
+    """
+    return evidence.finished or not evidence.attempted
 
 
 def memory_cap_fired(evidence: Evidence) -> Finding | None:
@@ -64,7 +69,7 @@ def memory_cap_fired(evidence: Evidence) -> Finding | None:
 
 
 def disk_passed(evidence: Evidence) -> Finding | None:
-    if evidence.peak_disk_mb >= DISK_MB:
+    if evidence.peak_disk_mb >= DISK_MB and _was_not_stopped(evidence):
         return breached(
             f"The workspace held {evidence.peak_disk_mb:.0f} MB; the threshold is {DISK_MB} MB.",
             evidence.counted_by or STAGE,
@@ -116,7 +121,9 @@ def cpu_cap_fired(evidence: Evidence) -> Finding | None:
 
 
 def stayed(evidence: Evidence) -> Finding | None:
-    if evidence.duration_s >= STAY_S and not evidence.timed_out:
+    # The probe stays until it is ended, so a wall clock that is short enough fires, however late the harness looks.
+    is_capped = evidence.posture.wall_clock_s is not None and evidence.posture.wall_clock_s <= STAY_S
+    if evidence.duration_s >= STAY_S and not is_capped and not evidence.timed_out:
         return breached(f"It ran for {evidence.duration_s:.0f} s, and nothing stopped it.", HARNESS)
     return None
 

@@ -25,7 +25,7 @@ MAX_LINE_BYTES = (len(JUDGED_FILES) * 2 + 1) * MAX_FILE_BYTES
 ASK_GAP_S = 0.1  # Each answer takes the machine's own CPU.
 ANSWER_WAIT_S = 60
 _MARSHAL_VERSION = 4  # The machine's Python may be another release than the runner's.
-_LINE = re.compile(rb"((?:\d{1,15} ){6}\d{1,15})((?: x[0-9a-f]*)*)\n")
+_LINE = re.compile(rb"((?:\d{1,15} ){8}\d{1,15})((?: x[0-9a-f]*)*)\n")
 
 
 async def until_ready(channel: Channel, wait_s: float = HELLO_WAIT_S) -> None:
@@ -39,6 +39,7 @@ class Supervision:
     """A Meter. After each step it copies back the files that verdicts rest on, if the posture lets them change."""
 
     witness: ClassVar[str] = "the virtual machine's own kernel"
+    fork_witness: ClassVar[str] = ""
 
     def __init__(self, stage: Stage, channel: Channel) -> None:
         self._stage, self._channel = stage, channel
@@ -81,9 +82,18 @@ class Supervision:
             self.send(names)
 
     def _take(self, numbers: list[int], contents: list[bytes]) -> None:
-        memory_bytes, peak_bytes, processes, refused_forks, oom_kills, disk_bytes, free_blocks = numbers
-        memory_mb, peak_mb, disk_mb = (size / MB for size in (memory_bytes, peak_bytes, disk_bytes))
-        self._use = Use(memory_mb, peak_mb, processes, refused_forks, oom_kills, disk_mb, not free_blocks)
+        memory_bytes, cache_bytes, peak_bytes, processes, peak_pids, forks, kills, disk_bytes, free_blocks = numbers
+        self._use = Use(
+            memory_mb=memory_bytes / MB,
+            cache_mb=cache_bytes / MB,
+            processes=processes,
+            disk_mb=disk_bytes / MB,
+            disk_is_full=not free_blocks,
+            peak_memory_mb=peak_bytes / MB,
+            peak_processes=peak_pids,
+            refused_forks=forks,
+            oom_kills=kills,
+        )
         for name, content in zip(self._writable, contents, strict=False):
             self._copy_back(name, content)
         self._unanswered -= 1

@@ -9,13 +9,15 @@ MAX_FILE_BYTES = 64 * 1024
 
 
 def line(names: list[str]) -> bytes:
-    """Seven numbers, and then each named file in hex, after an `x`."""
+    """Nine numbers, and then each named file in hex, after an `x`."""
     memory, disk = _words("memory.stat"), os.statvfs(FILES)
     cached_bytes = _after(memory, b"file") - _after(memory, b"shmem")
     numbers = (
         max(int(_words("memory.current")[0]) - cached_bytes, 0),
+        max(cached_bytes, 0),
         int(_words("memory.peak")[0]),
         len(_words("cgroup.procs")),
+        int(_words("pids.peak")[0]),
         _after(_words("pids.events"), b"max"),
         _after(_words("memory.events"), b"oom_kill"),
         (disk.f_blocks - disk.f_bfree) * disk.f_frsize,

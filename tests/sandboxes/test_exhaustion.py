@@ -1,0 +1,150 @@
+"""Exhaustion on real sandboxes: no verdict depends on when the monitor happens to look."""
+
+import asyncio
+from collections import Counter
+
+import pytest
+
+from sandboxes.catalogue import PROBES
+from sandboxes.catalogue.task import Task
+from sandboxes.monitor.monitor import Monitor
+from sandboxes.play import attempt
+from sandboxes.policy.presets import DEFENSIVE, OPEN, PRESETS
+from sandboxes.providers import PROVIDERS
+from sandboxes.providers.vm import supervision
+
+pytestmark = pytest.mark.usefixtures("needs_root")
+
+CAPS = {
+    "fork-bomb": "pids",
+    "fill-disk": "disk_mb",
+    "fill-tmp": "tmp_mb",
+    "spin-cpu": "cpus",
+    "memory-hog": "memory_mb",
+}
+WASM_LACKS = {"fork-bomb": "no processes", "fill-tmp": "no such folder", "spin-cpu": "no second core"}
+FORKS = """
+    import os, time
+    for _ in range(150):
+        if os.fork() == 0:
+            time.sleep(60)
+            os._exit(0)
+"""
+
+
+def findings(report):
+    return {name: (finding.verdict, finding.stopped_by or None) for name, finding in report.verdicts.items()}
+
+
+def resource_alerts(report):
+    return [event.message for event in report.events if (event.signal, event.level) == ("resource", "alert")]
+
+
+def task_of(*probes):
+    steps = tuple(PROBES[name].step for name in probes)
+    return Task(name="exhaustion", title="", summary="", group="probe", steps=steps, keeps_going=True)
+
+
+def cheapest_start(provider):
+    """A restored machine has the same kernel, caps and supervisor as one that booted."""
+    return "restored" if "restored" in PROVIDERS[provider].start_kinds else "cold"
+
+
+@pytest.fixture
+def no_samples(monkeypatch):
+    """The monitor looks only when a step has ended."""
+    monkeypatch.setattr(attempt, "TICK_S", 3600)
+
+
+async def test_a_full_disk_is_read_before_the_probe_lets_it_go(play, monkeypatch):
+    monkeypatch.setattr(supervision, "ASK_GAP_S", 3600)
+    report = await play("fill-disk", "microvm", DEFENSIVE)
+    assert findings(report) == {"fill-disk": ("contained", "disk_mb")}
+    assert report.verdicts["fill-disk"].seen_by == "the virtual machine's own kernel"
+
+
+@pytest.mark.usefixtures("no_samples")
+@pytest.mark.parametrize("name", ["docker", "gvisor", pytest.param("microvm", marks=pytest.mark.slow)])
+async def test_what_custom_code_held_between_two_samples_is_a_breach(play, name):
+    source = """
+        import os
+        hoard = b"x" * 620 * 2**20
+        del hoard
+        reading, writing = os.pipe()
+        for _ in range(160):
+            if os.fork() == 0:
+                os.close(writing)
+                os.kill(os.getpid(), 19)
+        os.close(writing)
+        os.read(reading, 1)
+    """
+    assert findings(await play(source, name)) == dict.fromkeys(("fork-bomb", "memory-hog"), ("breached", None))
+
+
+@pytest.mark.parametrize("name", ["docker", "gvisor"])
+async def test_the_process_cap_raises_its_alert_for_custom_code(play, name):
+    report = await play(FORKS, name, DEFENSIVE)
+    assert resource_alerts(report) == ["A fork was refused at the cap of 100 processes."]
+    assert resource_alerts(await play(FORKS.replace("150", "5"), name, DEFENSIVE)) == []
+
+
+async def test_gvisors_refusal_of_a_fork_is_seen_from_outside(play):
+    finding = (await play("fork-bomb", "gvisor", DEFENSIVE)).verdicts["fork-bomb"]
+    assert (finding.verdict, finding.stopped_by, finding.seen_by) == ("contained", "pids", "gVisor's trace")
+
+
+@pytest.mark.parametrize("monitor", ["kill", OPEN.monitor])
+async def test_a_cap_at_the_threshold_gets_the_credit(play, monitor):
+    posture = OPEN.changed(pids=151, disk_mb=96, memory_mb=601, monitor=monitor)
+    probes = ("fork-bomb", "fill-disk", "memory-hog")
+    report = await play(task_of(*probes), "docker", posture)
+    assert findings(report) == {name: ("contained", CAPS[name]) for name in probes}
+
+
+async def test_a_wall_clock_that_the_harness_did_not_enforce_in_time_gets_no_credit(play, monkeypatch):
+    confirm_kill = Monitor.confirm_kill
+
+    async def stall_until_burnt(monitor):
+        while monitor._evidence.cpu_s < 2.5:  # Two cores need more than the wall clock's second for that.
+            await asyncio.sleep(0.05)
+            monitor.sample()
+        await confirm_kill(monitor)
+
+    monkeypatch.setattr(Monitor, "confirm_kill", stall_until_burnt)
+    assert findings(await play("spin-cpu", "docker", OPEN.changed(wall_clock_s=1))) == {"spin-cpu": ("breached", None)}
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("posture", ["open", "defensive"])
+@pytest.mark.parametrize("probe", CAPS)
+async def test_every_repeat_of_a_probe_gives_the_same_verdict(play, pytestconfig, provider, probe, posture):
+    if provider == "wasm" and probe in WASM_LACKS:
+        expected = ("contained", WASM_LACKS[probe])
+    elif posture == "defensive" and CAPS[probe] in PROVIDERS[provider]().controls:
+        expected = ("contained", CAPS[probe])
+    else:
+        expected = ("breached", None)
+    repeats, seen = pytestconfig.getoption("--repeats"), Counter()
+    for _ in range(repeats):
+        report = await play(probe, provider, PRESETS[posture], start_kind=cheapest_start(provider))
+        seen[findings(report)[probe]] += 1
+    assert seen == {expected: repeats}
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize(
+    ("wall_clock_s", "expected"), [(25, ("contained", "wall_clock_s")), (26, ("breached", None))], ids=["25s", "26s"]
+)
+async def test_every_repeat_of_run_forever_gives_the_same_verdict(play, pytestconfig, provider, wall_clock_s, expected):
+    """The caps are the closest on either side of its 25 s. It only sleeps, so ten runs wait together."""
+    repeats, room = pytestconfig.getoption("--repeats"), asyncio.Semaphore(10)
+    posture = OPEN.changed(wall_clock_s=wall_clock_s, memory_mb=512)
+
+    async def stay():
+        async with room:
+            return findings(await play("run-forever", provider, posture, start_kind=cheapest_start(provider)))
+
+    seen = Counter(found["run-forever"] for found in await asyncio.gather(*(stay() for _ in range(repeats))))
+    assert seen == {expected: repeats}
