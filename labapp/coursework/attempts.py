@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from labapp.courses.models import Enrolment
 from labapp.coursework import grading
+from labapp.coursework.attempt_limits import attempts_allowed, attempts_used, given_back
 from labapp.coursework.labs.steps.base import Answer, BaseStep
 from labapp.coursework.models import Assignment, Attempt, Standing, StepLaunch, Work
 from labapp.coursework.terms import MOST_ATTEMPTS, Terms, terms_for
@@ -39,21 +40,17 @@ def note_activity(work: Work, step: BaseStep) -> None:
     work.save(update_fields=["step", "step_since", "active_at"])
 
 
-def attempts_allowed(step: BaseStep, terms: Terms) -> int:
-    return 1 if step.is_locked_once_answered else terms.attempts or MOST_ATTEMPTS
-
-
 def refusal(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt], now: datetime) -> str:
     """Why the step takes no new answer, if it does not. `attempts` are those at this step."""
     if work.assignment.course.archived_at:
         return "This course is archived."
-    if terms.has_closed(now) and not work.seat.is_staff:
+    if terms.has_closed(now) and not work.seat.is_staff and not given_back(attempts):
         return "This assignment has closed."
     if any(attempt.standing == Standing.RUNNING for attempt in attempts):
         return "Its runs have not ended yet."
-    if attempts and step.is_locked_once_answered:
+    if attempts_used(step, attempts) and step.is_locked_once_answered:
         return "Your answer is locked."
-    if grading.attempts_used(step, attempts) >= attempts_allowed(step, terms) or len(attempts) >= 2 * MOST_ATTEMPTS:
+    if attempts_used(step, attempts) >= attempts_allowed(step, terms) or len(attempts) >= 2 * MOST_ATTEMPTS:
         return "You have used all your attempts at this step."
     return ""
 
@@ -93,7 +90,9 @@ def answer(work: Work, step: BaseStep, given: Answer, *, via_proxy: bool = False
         runs = _launch(work, step, step.cells(work.variant, given), via_proxy)
     elif step.flow == "looks" and not can_be_read(runs := runs_looked_at(work, step)):
         raise InputError({"step": "This step asks about runs of your own, which must end first."})
-    attempt = work.attempts.create(step=step.id, answer=given, made_at=now)
+    replaced, terms = given_back(list(work.attempts.filter(step=step.id))), terms_for(work.assignment, work.seat)
+    made_at = replaced.made_at if replaced and (terms.is_late(now) or terms.has_closed(now)) else now
+    attempt = work.attempts.create(step=step.id, answer=given, made_at=made_at, replaces=replaced)
     attempt.runs.set(runs)
     grading.grade(attempt)
     grading.rescore(work)
@@ -102,12 +101,16 @@ def answer(work: Work, step: BaseStep, given: Answer, *, via_proxy: bool = False
 
 @transaction.atomic
 def run_again(work: Work, step: BaseStep, *, via_proxy: bool = False) -> Attempt:
-    """Replaces the void runs of the last answer, which keeps its time, even past the close. Raises InputError."""
+    """Replaces the last answer's void runs, or all of them if they decided nothing. Raises InputError.
+
+    The answer keeps its time, even past the close.
+    """
     grading.lock(work)
     attempt = work.attempts.filter(step=step.id).last()
-    if not attempt or attempt.standing != Standing.INTERRUPTED:
+    if not attempt or attempt.standing != Standing.INTERRUPTED or attempt.is_set_aside:
         raise InputError({"step": "Nothing was interrupted at this step."})
-    void = [run for run in attempt.runs.select_related("launch") if grading.is_void(run)]
+    runs = list(attempt.runs.select_related("launch"))
+    void = [run for run in runs if grading.is_void(run)] or runs
     attempt.runs.remove(*void)
     attempt.runs.add(*_launch(work, step, [_cell_of(run) for run in void], via_proxy))
     note_activity(work, step)

@@ -2,12 +2,13 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from django.db import transaction
 from django.db.models import QuerySet
 
+from labapp.coursework.attempt_limits import attempts_used, beyond_terms
 from labapp.coursework.labs.steps.base import BaseStep, Result
 from labapp.coursework.models import Assignment, Attempt, Mark, Score, Standing, Work
 from labapp.coursework.terms import Terms, terms_for
@@ -38,10 +39,11 @@ def grade_finished(attempts: QuerySet[Attempt]) -> None:
 
 
 @transaction.atomic
-def regrade(assignment: Assignment, source: str) -> None:
-    """Replaces the lab, and judges every stored attempt by the new one. Marks and overrides stay."""
-    assignment.source = source
-    assignment.save(update_fields=["source"])
+def regrade(assignment: Assignment, source: str, corrections: Mapping[str, str] | None = None) -> None:
+    """Replaces the lab, and judges every stored attempt by the new one. Marks and overrides keep their share."""
+    assignment.source, assignment.renamed_to = source, ""
+    assignment.corrections = {**assignment.corrections, **(corrections or {})}
+    assignment.save(update_fields=["source", "renamed_to", "corrections"])
     for work in assignment.works.select_related("seat"):
         grade_work(work, work.attempts.all())
 
@@ -56,14 +58,18 @@ def grade_work(work: Work, attempts: QuerySet[Attempt]) -> None:
 
 def grade(attempt: Attempt) -> None:
     """The caller holds the work's lock, and rescores it."""
-    step, runs = attempt.work.assignment.lab.step(attempt.step), list(attempt.runs.all())
+    assignment = attempt.work.assignment
+    step, runs = assignment.lab.step(attempt.step), list(attempt.runs.all())
     if not all(run.is_finished for run in runs):
         standing, result = Standing.RUNNING, Result(None)
     elif step is None or any(map(is_void, runs)):
         standing, result = Standing.INTERRUPTED, Result(None)
+        if step and step.charges_for_cancelling and attempt.standing == Standing.RUNNING:
+            attempt.was_cancelled_midway |= any(map(_was_cancelled_midway, runs))
     else:
-        result = step.grade(attempt.work.variant, attempt.answer, runs)
-        standing = Standing.UNMARKED if result.share is None and not attempt.marks.exists() else Standing.GRADED
+        answer, _ = step.reworded(attempt.answer, assignment.corrections)
+        result = step.grade(attempt.work.variant, answer, runs)
+        standing = _standing(attempt, result)
     attempt.standing, attempt.share = standing, result.share
     attempt.run_id = result.run or (runs[0].pk if runs else None)
     attempt.feedback = [remark.model_dump() for remark in result.remarks]
@@ -71,21 +77,36 @@ def grade(attempt: Attempt) -> None:
     attempt.save()
 
 
+def _was_cancelled_midway(run: Run) -> bool:
+    """A step's output streams before its verdict does, so the first step to begin is enough."""
+    return run.outcome == "cancelled" and bool(run.step or run.report.verdicts)
+
+
+def _standing(attempt: Attempt, result: Result) -> Standing:
+    if any(remark.is_outdated for remark in result.remarks):
+        return Standing.OUTDATED
+    if result.is_undecided:
+        return Standing.INTERRUPTED
+    return Standing.UNMARKED if result.share is None and not attempt.marks.exists() else Standing.GRADED
+
+
 @transaction.atomic
 def rescore(work: Work) -> None:
     """Call it after any change to the work's attempts or marks, or to its terms."""
     lock(work)
     terms = terms_for(work.assignment, work.seat)
-    attempts, marks = _by_step(work.attempts.all()), _by_step(work.marks.all())
+    attempts, marks = by_step(work.attempts.all()), by_step(work.marks.all())
+    for step in work.assignment.lab.steps:
+        _reinstate(step, attempts[step.id], terms)
     scores = [
         _score(work, step, terms, attempts[step.id], marks[step.id])
         for step in work.assignment.lab.steps
-        if attempts[step.id] or _override(marks[step.id]) is not None
+        if attempts[step.id] or _override(step, marks[step.id]) is not None
     ]
     work.scores.all().delete()
     Score.objects.bulk_create(scores)
     work.points = round(sum(score.points for score in scores), 2) if scores else None
-    work.unmarked = sum(score.standing == Standing.UNMARKED and not score.is_overridden for score in scores)
+    work.unmarked = sum(score.unmarked for score in scores)
     work.save(update_fields=["points", "unmarked"])
 
 
@@ -95,27 +116,31 @@ def rescore_all(works: QuerySet[Work]) -> None:
         rescore(work)
 
 
-def attempts_used(step: BaseStep, attempts: Sequence[Attempt]) -> int:
-    """An interrupted one is free, unless the answer is locked: its owner may have seen some of the results."""
-    return sum(step.is_locked_once_answered or attempt.standing != Standing.INTERRUPTED for attempt in attempts)
-
-
 def before_penalty(step: BaseStep, attempt: Attempt, marks: Sequence[Mark]) -> float:
     """A graded attempt's points: its share of the step's, or for free text, its last mark."""
     if attempt.share is not None:
         return attempt.share * step.points
-    return min(next((mark.points or 0 for mark in reversed(marks) if mark.attempt_id == attempt.pk), 0), step.points)
+    return next((mark.scaled_to(step.points) for mark in reversed(marks) if mark.attempt_id == attempt.pk), 0)
 
 
-def _by_step(rows: Iterable[_Row]) -> dict[str, list[_Row]]:
+def by_step(rows: Iterable[_Row]) -> dict[str, list[_Row]]:
     grouped = defaultdict(list)
     for row in rows:
         grouped[row.step].append(row)
     return grouped
 
 
-def _override(marks: Sequence[Mark]) -> float | None:
-    return next((mark.points for mark in reversed(marks) if mark.attempt_id is None), None)
+def _reinstate(step: BaseStep, attempts: Sequence[Attempt], terms: Terms) -> None:
+    """An attempt that was set aside counts again as soon as the student's terms allow it."""
+    for attempt in attempts:
+        if attempt.is_set_aside and attempt not in beyond_terms(step, attempts, terms):
+            attempt.is_set_aside = False
+            attempt.save(update_fields=["is_set_aside"])
+
+
+def _override(step: BaseStep, marks: Sequence[Mark]) -> float | None:
+    last = next((mark for mark in reversed(marks) if mark.attempt_id is None), None)
+    return last.scaled_to(step.points) if last and last.points is not None else None
 
 
 def _score(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt], marks: Sequence[Mark]) -> Score:
@@ -123,13 +148,18 @@ def _score(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt]
         kept_percent = 100 - terms.penalty_percent(attempt.made_at)
         return round(before_penalty(step, attempt, marks) * kept_percent / 100, 2)
 
-    graded = [attempt for attempt in attempts if attempt.standing == Standing.GRADED]
-    best, override = max(reversed(graded), key=earned, default=None), _override(marks)
+    counted = [attempt for attempt in attempts if not attempt.is_set_aside]
+    # An outdated attempt keeps what it earned for the parts that the step still asks.
+    graded = [a for a in counted if a.standing == Standing.GRADED or (a.standing == Standing.OUTDATED and a.share)]
+    unmarked = sum(attempt.standing == Standing.UNMARKED for attempt in counted)
+    last_standing = counted[-1].standing if counted else Standing.GRADED
+    best, override = max(reversed(graded), key=earned, default=None), _override(step, marks)
     earned_points = earned(best) if best else 0
     return Score(
         work=work,
         step=step.id,
-        standing=attempts[-1].standing if attempts else Standing.GRADED,
+        standing=Standing.UNMARKED if unmarked else last_standing,
+        unmarked=unmarked if override is None else 0,
         points=earned_points if override is None else override,
         earned_points=earned_points,
         late_percent=terms.penalty_percent(best.made_at) if best else 0,

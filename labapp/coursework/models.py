@@ -40,6 +40,10 @@ class Assignment(models.Model):
     course = models.ForeignKey(Course, models.CASCADE, related_name="assignments")
     title = models.CharField(max_length=200)
     source = models.TextField()  # The lab as it was assigned. Only a regrade replaces it.
+    renamed_to = models.CharField(max_length=40, blank=True)  # Its lab's name, if that has changed since `source`.
+    # By the key of a Rewording, the text that an instructor said means the same. Empty if they said that none does.
+    corrections = models.JSONField(default=dict, blank=True)
+    needs_upgrade = models.BooleanField(default=False)  # Its scores are an earlier release's. See `upgrade`.
     seed = models.CharField(max_length=32, default=new_seed)
     opens_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(null=True, blank=True)
@@ -62,6 +66,11 @@ class Assignment(models.Model):
     @property
     def lab(self) -> Lab:
         return parse_lab(self.source)
+
+    @property
+    def lab_name(self) -> str:
+        """The course's lab that a regrade would give it."""
+        return self.renamed_to or self.lab.name
 
 
 class Extension(models.Model):
@@ -110,7 +119,9 @@ class Work(models.Model):
 
 class Standing(models.TextChoices):
     RUNNING = "running"
-    INTERRUPTED = "interrupted"  # A run was cancelled, or was a lab error. It can be run again, and keeps its time.
+    # A run was cancelled or was a lab error, or the runs decided nothing. It can be run again, and keeps its time.
+    INTERRUPTED = "interrupted"
+    OUTDATED = "outdated"  # The step now asks something else, so the attempt is given back.
     UNMARKED = "unmarked"
     GRADED = "graded"
 
@@ -123,6 +134,10 @@ class Attempt(models.Model):
     answer = models.JSONField(default=dict)
     made_at = models.DateTimeField(default=timezone.now)
     runs = models.ManyToManyField(Run, related_name="attempts")
+    # The outdated attempt that it was made in place of. It has that one's time, if its own would have been late.
+    replaces = models.OneToOneField("self", models.SET_NULL, null=True, related_name="+")
+    was_cancelled_midway = models.BooleanField(default=False)  # Its owner could see results by then, so it is used.
+    is_set_aside = models.BooleanField(default=False)  # It needed an extension that was withdrawn, and earns nothing.
     # What grading made of it. A regrade works all of these out again.
     standing = models.CharField(max_length=20, choices=Standing, default=Standing.RUNNING, db_index=True)
     share = models.FloatField(null=True)
@@ -166,6 +181,7 @@ class Mark(models.Model):
     step = models.CharField(max_length=40)
     attempt = models.ForeignKey(Attempt, models.CASCADE, null=True, related_name="marks")
     points = models.FloatField(null=True)  # None takes an override back.
+    out_of = models.FloatField(null=True)  # The step's points when it was given.
     reason = models.CharField(max_length=500, blank=True)
     by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     made_at = models.DateTimeField(default=timezone.now)
@@ -175,6 +191,11 @@ class Mark(models.Model):
 
     def __str__(self) -> str:
         return f"Mark {self.pk}"
+
+    def scaled_to(self, step_points: float) -> float:
+        """The same share of the step, whatever the step is worth now."""
+        scale = step_points / self.out_of if self.out_of else 1
+        return min(round((self.points or 0) * scale, 2), step_points)
 
 
 class Comment(models.Model):
@@ -198,7 +219,8 @@ class Score(models.Model):
 
     work = models.ForeignKey(Work, models.CASCADE, related_name="scores")
     step = models.CharField(max_length=40)
-    standing = models.CharField(max_length=20, choices=Standing)  # The last attempt's.
+    standing = models.CharField(max_length=20, choices=Standing)  # The last attempt's, unless any awaits a mark.
+    unmarked = models.PositiveSmallIntegerField(default=0)  # The answers that await one. None do under an override.
     points = models.FloatField()
     earned_points = models.FloatField()  # By the best attempt, before any override.
     late_percent = models.PositiveSmallIntegerField()  # Taken off that attempt.
@@ -213,6 +235,27 @@ class Score(models.Model):
 
     def __str__(self) -> str:
         return f"{self.step}: {self.points:g}"
+
+
+class ScoreChange(models.Model):
+    """What an upgrade did to a stored score, for staff to read. Points of None are no score."""
+
+    class Cause(models.TextChoices):
+        OVER_MAXIMUM = "over_maximum", "The override was more than the step is worth."
+        UNDECIDED = "undecided", "Predictions that the runs did not decide had earned points."
+        GIVEN_BACK = "given_back", "The step changed after they answered, so they have the attempt back."
+        UNMARKED = "unmarked", "An earlier written answer was never marked, and is now in the queue."
+        REWORDED = "reworded", "They answered another wording, which was taken for the same question."
+
+    work = models.ForeignKey(Work, models.CASCADE, related_name="score_changes")
+    step = models.CharField(max_length=40)
+    before = models.FloatField(null=True)
+    after = models.FloatField(null=True)
+    cause = models.CharField(max_length=20, choices=Cause)
+    is_read = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"Score change {self.pk}"
 
 
 class DemoSeeding(models.Model):

@@ -2,13 +2,12 @@
 
 let isSending = false;
 addEventListener("pageshow", () => (isSending = false));
-for (const form of document.querySelectorAll("form[data-once]")) {
-  form.addEventListener("submit", (event) => {
-    if (isSending) event.preventDefault();
-    isSending = true;
-    setTimeout(() => (isSending = false), 5000); // The browser may have been told to stop loading.
-  });
-}
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-once]")) return;
+  if (isSending) event.preventDefault();
+  isSending = true;
+  setTimeout(() => (isSending = false), 5000); // The browser may have been told to stop loading.
+});
 
 const sieve = document.querySelector("[data-sieve]");
 sieve?.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());

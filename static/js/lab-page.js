@@ -16,10 +16,13 @@ function keepDraft(form) {
   }
 }
 
+// After a regrade, a tick may stand for another option. So only words outlive a change of the step.
 function restore(fields, draft) {
+  const isSameStep = fields.some(({ name, value }) => name === "lab-version" && value === draft.get(name));
   for (const field of fields) {
-    if (["checkbox", "radio"].includes(field.type)) field.checked = draft.getAll(field.name).includes(field.value);
-    else if (draft.has(field.name)) field.value = draft.get(field.name);
+    if (["checkbox", "radio"].includes(field.type)) {
+      if (isSameStep) field.checked = draft.getAll(field.name).includes(field.value);
+    } else if (field.type !== "hidden" && draft.has(field.name)) field.value = draft.get(field.name);
   }
 }
 

@@ -46,7 +46,7 @@ ROUTES = [
     (OWNER | STAFF, "launch", "launch launch-board cancel-launch repeat-launch"),
     (OWNER | STAFF, "run", "run run-results run-events cancel-run repeat-run compare"),
     (MEMBERS, "course", "course"),
-    (STAFF, "course", "course-people gradebook course-export class-script"),
+    (STAFF, "course", "course-people gradebook score-changes course-export class-script"),
     (STAFF, "course", "course-labs lab-preview lab-notes"),
     (INSTRUCTOR, "course", "course-settings course-quotas copy-course assign assign-class course-roster"),
     (INSTRUCTOR, "course", "archive-course delete-course cancel-person-links"),

@@ -7,9 +7,10 @@ from django.contrib import messages
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
-from django.views.decorators.http import require_http_methods, require_POST
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods
 
 from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
@@ -18,8 +19,10 @@ from labapp.courses.models import Enrolment, lock
 from labapp.courses.names import by_name, name_order
 from labapp.coursework import grading
 from labapp.coursework.access import access_assignment
+from labapp.coursework.assignments.reopening import Reopening, reopenings
 from labapp.coursework.assignments.wall_clock import WallClockField, notes_of
-from labapp.coursework.models import Assignment
+from labapp.coursework.gradebook.roll import TermsBook
+from labapp.coursework.models import Assignment, Extension
 from labapp.coursework.terms import MOST_ATTEMPTS, Terms
 
 _GRANTS = ("due_at", "closes_at", "extra_attempts")
@@ -31,7 +34,11 @@ class ExtensionForm(forms.Form):
     due_at = WallClockField(label="New due date", help_text="It stays open for them at least until then.")
     closes_at = WallClockField(label="New close date")
     extra_attempts = forms.IntegerField(
-        label="Extra attempts at each step", required=False, min_value=0, max_value=MOST_ATTEMPTS
+        label="Extra attempts at each step",
+        required=False,
+        min_value=0,
+        max_value=MOST_ATTEMPTS,
+        help_text="On top of any that they were given before. A prediction keeps its one.",
     )
 
     def __init__(self, assignment: Assignment, data: Any = None) -> None:
@@ -82,29 +89,52 @@ def _label(seat: Enrolment) -> str:
     return f"{seat} ({detail})" if detail and detail != str(seat) else str(seat)
 
 
-@transaction.atomic
-def _grant(assignment: Assignment, form: ExtensionForm) -> None:
-    """Each student keeps whichever is more, so that a section's extension never shortens one of their own."""
-    lock(assignment.course)
+def _extended(assignment: Assignment, form: ExtensionForm) -> dict[int, Extension]:
+    """By seat, unsaved, each extension that the form would make more generous.
+
+    Attempts add up. Of two dates the later holds, so that a section's extension never shortens a student's own.
+    """
+    stored, given = {each.seat_id: each for each in assignment.extensions.all()}, form.cleaned_data
+    extended = {}
     for seat in form.chosen:
-        extension, _ = assignment.extensions.get_or_create(seat=seat)
-        for name in _GRANTS:
-            if granted := form.cleaned_data[name]:
-                setattr(extension, name, max(granted, getattr(extension, name) or granted))
+        extension = stored.get(seat.pk) or Extension(assignment=assignment, seat=seat)
+        before = Terms.of(assignment, extension)
+        for name in ("due_at", "closes_at"):
+            setattr(extension, name, max(filter(None, [given[name], getattr(extension, name)]), default=None))
+        extension.extra_attempts = min(extension.extra_attempts + (given["extra_attempts"] or 0), MOST_ATTEMPTS)
+        if Terms.of(assignment, extension) != before:
+            extended[seat.pk] = extension
+    return extended
+
+
+@transaction.atomic
+def _grant(request: SignedInRequest, assignment: Assignment, form: ExtensionForm) -> list[Reopening]:
+    """If it would reopen steps, and the instructor has not agreed to that, it grants nothing and returns them."""
+    lock(assignment.course)
+    extended, book = _extended(assignment, form), TermsBook([assignment])
+    terms = {seat_pk: Terms.of(assignment, extension) for seat_pk, extension in extended.items()}
+    agreed = request.POST.get("reopen", "")
+    if reopened := reopenings(assignment, lambda seat: terms.get(seat.pk) or book.terms(assignment, seat.pk), agreed):
+        return reopened
+    for extension in extended.values():
         extension.save()
-    grading.rescore_all(assignment.works.filter(seat__in=form.chosen))
+    grading.rescore_all(assignment.works.filter(seat__in=extended))
+    if count := len(extended):
+        messages.success(request, f"Extended for {count} student{pluralize(count)}. Their points are up to date.")
+    if count := form.chosen.count() - len(extended):
+        messages.warning(request, f"Nothing changed for {count} student{pluralize(count)}, who had as much already.")
+    if count := sum(each.has_closed(timezone.now()) for each in terms.values()):
+        messages.warning(request, f"It is still closed for {count} of them. They need a later date to answer again.")
+    for note in notes_of(form):
+        messages.warning(request, note)
+    return []
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def extensions(request: SignedInRequest, pk: int) -> HttpResponse:
     assignment, seat = access_assignment(request.user, pk, INSTRUCTORS)
-    form = ExtensionForm(assignment, posted(request))
-    if form.is_valid():
-        _grant(assignment, form)
-        count = form.chosen.count()
-        messages.success(request, f"Extended for {count} student{pluralize(count)}. Their points are up to date.")
-        for note in notes_of(form):
-            messages.warning(request, note)
+    form, reopened = ExtensionForm(assignment, posted(request)), []
+    if form.is_valid() and not (reopened := _grant(request, assignment, form)):
         return redirect("extensions", pk)
     granted = sorted(assignment.extensions.select_related("seat__user"), key=lambda each: name_order(each.seat))
     context = {
@@ -112,18 +142,8 @@ def extensions(request: SignedInRequest, pk: int) -> HttpResponse:
         "tab": "course",
         "assignment": assignment,
         "form": form,
+        "reopenings": reopened,
         "terms": Terms.of(assignment, None),
         "granted": [(extension, Terms.of(assignment, extension)) for extension in granted],
     }
     return render(request, "coursework/assignments/extensions.html", context, status=400 if form.errors else 200)
-
-
-@require_POST
-def withdraw(request: SignedInRequest, pk: int, seat_pk: int) -> HttpResponse:
-    assignment, _ = access_assignment(request.user, pk, INSTRUCTORS)
-    seat = get_object_or_404(assignment.course.enrolments, pk=seat_pk)
-    with transaction.atomic():
-        assignment.extensions.filter(seat=seat).delete()
-        grading.rescore_all(assignment.works.filter(seat=seat))
-    messages.success(request, f"{seat} has the assignment's own dates and attempts again.")
-    return redirect("extensions", pk)

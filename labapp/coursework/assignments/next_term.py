@@ -22,7 +22,7 @@ from labapp.coursework.assignments.wall_clock import FIRST_YEAR, LAST_YEAR, shif
 from labapp.coursework.models import Assignment
 
 _SETTINGS = ("time_zone", *Limits.model_fields)
-_KEPT = ("title", "source", "late_percent", "is_late_daily", "attempts")
+_KEPT = ("title", "source", "renamed_to", "late_percent", "is_late_daily", "attempts")
 
 
 class CopyForm(forms.Form):

@@ -17,6 +17,7 @@ class Progress:
     terms: Terms
     work: Work | None
     steps_answered: int
+    steps_to_redo: int  # A regrade gave their attempts back.
     now: datetime
 
     @property
@@ -41,7 +42,7 @@ class Progress:
 
     @property
     def is_waiting(self) -> bool:
-        return self.phase in ("open", "overdue") and not self.is_complete
+        return bool(self.steps_to_redo) or (self.phase in ("open", "overdue") and not self.is_complete)
 
     @property
     def urgency(self) -> tuple[bool, datetime]:
@@ -55,10 +56,12 @@ def progress_of(seat: Enrolment) -> list[Progress]:
     assignments = seat.course.assignments.all()
     extensions = {extension.assignment_id: extension for extension in seat.extensions.all()}
     is_answered = Q(scores__standing__in=(Standing.GRADED, Standing.UNMARKED)) | Q(scores__attempt__isnull=False)
-    counted = seat.works.annotate(answered=Count("scores", filter=is_answered))
-    works = {work.assignment_id: work for work in counted}
-    answered = {work.assignment_id: work.answered for work in counted}
+    is_to_redo = Q(scores__standing=Standing.OUTDATED, scores__is_overridden=False, scores__is_solved=False)
+    works = seat.works.annotate(
+        answered=Count("scores", filter=is_answered), to_redo=Count("scores", filter=is_to_redo)
+    )
+    done = {work.assignment_id: (work, work.answered, work.to_redo) for work in works}
     return [
-        Progress(each, Terms.of(each, extensions.get(each.pk)), works.get(each.pk), answered.get(each.pk, 0), now)
+        Progress(each, Terms.of(each, extensions.get(each.pk)), *done.get(each.pk, (None, 0, 0)), now)
         for each in (assignments if seat.is_staff else assignments.filter(opens_at__lte=now))
     ]

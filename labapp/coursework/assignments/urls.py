@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labapp.coursework.assignments import extensions, home, next_term, regrading, views
+from labapp.coursework.assignments import extensions, home, next_term, regrading, views, withdrawing
 
 urlpatterns = [
     path("courses/<int:pk>/", home.home, name="course"),
@@ -12,5 +12,5 @@ urlpatterns = [
     path("assignments/<int:pk>/delete/", views.delete, name="delete-assignment"),
     path("assignments/<int:pk>/regrade/", regrading.regrade, name="regrade"),
     path("assignments/<int:pk>/extensions/", extensions.extensions, name="extensions"),
-    path("assignments/<int:pk>/extensions/<int:seat_pk>/withdraw", extensions.withdraw, name="withdraw-extension"),
+    path("assignments/<int:pk>/extensions/<int:seat_pk>/withdraw", withdrawing.withdraw, name="withdraw-extension"),
 ]

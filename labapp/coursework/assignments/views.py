@@ -17,8 +17,10 @@ from labapp.coursework import grading
 from labapp.coursework.access import access_assignment
 from labapp.coursework.assignments import assigning
 from labapp.coursework.assignments.forms import AssignmentForm
+from labapp.coursework.assignments.reopening import Reopening, reopenings
 from labapp.coursework.assignments.wall_clock import notes_of
 from labapp.coursework.authoring.library import find_source
+from labapp.coursework.gradebook.roll import TermsBook
 from labapp.coursework.labs.shipped import CLASS_EXERCISE, class_script
 from labapp.coursework.models import Assignment
 from labapp.coursework.providers import lacking
@@ -47,17 +49,28 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     assignment, seat = access_assignment(request.user, pk, INSTRUCTORS)
     # A copy of its own, since a form writes even refused values into its instance.
     form = AssignmentForm(posted(request), instance=Assignment.objects.get(pk=pk))
-    if form.is_bound and _save(request, form):
+    reopened = _reopened_by(form, assignment, request.POST.get("reopen", ""))
+    if form.is_bound and not reopened and _save(request, form):
         return redirect("assignment-settings", pk)
+    source = find_source(seat.course, assignment.lab_name)
     context = {
         "seat": seat,
         "tab": "course",
         "assignment": assignment,
         "form": form,
         "lacking": lacking(assignment.lab.needed_providers),
-        "has_newer_lab": find_source(seat.course, assignment.lab.name) not in (None, assignment.source),
+        "reopenings": reopened,
+        "has_newer_lab": source not in (None, assignment.source),
+        "has_lost_lab": source is None,
     }
     return render(request, "coursework/assignments/settings.html", context, status=400 if form.errors else 200)
+
+
+def _reopened_by(form: AssignmentForm, assignment: Assignment, agreed: str) -> list[Reopening]:
+    if not form.is_valid():
+        return []
+    book = TermsBook([assignment])
+    return reopenings(assignment, lambda seat: book.terms(form.instance, seat.pk), agreed)
 
 
 @transaction.atomic

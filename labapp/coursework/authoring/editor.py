@@ -68,7 +68,9 @@ def _save(request: SignedInRequest, seat: Enrolment, entry: Entry | None, source
     told = [f"Saved {saved.lab.title}."]
     if saved.name in shipped_sources():
         told.append("In this course it takes the place of the shipped lab.")
-    if any(assignment.lab.name == saved.name for assignment in seat.course.assignments.all()):
+    if any(assignment.lab_name == saved.name for assignment in seat.course.assignments.all()):
+        if entry and entry.name != saved.name:
+            told.append(f"The assignments of {entry.name} now belong to {saved.name}.")
         told.append("Its assignments keep the lab as it was assigned, until you regrade them in their settings.")
     messages.success(request, " ".join(told))
     return redirect("lab-preview", seat.course_id, saved.name)

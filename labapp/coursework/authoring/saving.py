@@ -27,7 +27,10 @@ def version_of(source: str) -> str:
 
 @transaction.atomic
 def save_lab(course: Course, typed: str, *, edited: str = "", version: str = "", overwrite: bool = False) -> CourseLab:
-    """`edited` is the name of the lab that was opened, at `version`. Raises LabError and WouldOverwrite."""
+    """`edited` is the name of the lab that was opened, at `version`. Its assignments follow it to a new name.
+
+    Raises LabError and WouldOverwrite.
+    """
     source = source_text(typed)
     name = parse_lab(source).name
     lock(course)
@@ -40,6 +43,9 @@ def save_lab(course: Course, typed: str, *, edited: str = "", version: str = "",
     if len(stored.keys() - {edited, name}) >= MAX_LABS:
         raise LabError([Problem((), None, f"a course holds {MAX_LABS} labs of its own; delete one first")])
     course.labs.filter(name=edited).exclude(name=name).delete()
+    if name != edited:
+        following = [assignment.pk for assignment in course.assignments.all() if assignment.lab_name == edited]
+        course.assignments.filter(pk__in=following).update(renamed_to=name)
     return course.labs.update_or_create(name=name, defaults={"source": source})[0]
 
 

@@ -33,7 +33,9 @@ def labs(request: SignedInRequest, pk: int) -> HttpResponse:
         "tab": TAB,
         "own": [entry for entry in entries if not entry.is_shipped],
         "shipped": [entry for entry in entries if entry.is_shipped],
-        "assigned": {assignment.lab.name for assignment in seat.course.assignments.only("course", "source")},
+        "assigned": {
+            assignment.lab_name for assignment in seat.course.assignments.only("course", "source", "renamed_to")
+        },
         "class_exercise": CLASS_EXERCISE,
         "max_file_kb": MAX_SOURCE_BYTES // 1024,
     }

@@ -9,7 +9,8 @@ from enum import Enum
 from django.db.models import OuterRef, Subquery
 
 from labapp.courses.models import Enrolment
-from labapp.coursework.attempts import AWAY_MINUTES, attempts_allowed
+from labapp.coursework.attempt_limits import attempts_allowed
+from labapp.coursework.attempts import AWAY_MINUTES
 from labapp.coursework.gradebook.roll import Roll, TermsBook
 from labapp.coursework.labs.lab import Lab
 from labapp.coursework.labs.steps.base import BaseStep

@@ -53,14 +53,16 @@ def _save(request: SignedInRequest, attempt: Attempt, queue: Queue, context: dic
         marks.mark(attempt, request.user, **form.cleaned_data)
     except marks.MarkedMeanwhileError:
         return render(request, _PAGE, context | _clash_context(request, attempt, queue), status=409)
-    if attempt.work.attempts.filter(step=attempt.step, pk__gt=attempt.pk, marks=None).exists():
-        messages.warning(request, "Saved, for the text that you read. That student's newer answer is still to mark.")
+    if free_text(attempt.work.assignment).filter(work=attempt.work, step=attempt.step, pk__gt=attempt.pk, marks=None):
+        messages.info(request, "Saved, for the text that you read. That student's newer answer is still to mark.")
     return redirect(_url(request, answer=next(iter(queue.waiting_after(attempt)), None), back=attempt.pk))
 
 
 def _answer_context(request: SignedInRequest, attempt: Attempt, queue: Queue) -> dict[str, Any]:
     work, step = attempt.work, _step(attempt)
     last = attempt.marks.select_related("by").last()
+    shown_points = last and f"{last.scaled_to(step.points):g}"
+    others = free_text(work.assignment).filter(work=work, step=step.id).exclude(pk=attempt.pk)
     back = _number(request.GET.get("back")) or queue.before(attempt)
     skip = next(iter(queue.waiting_after(attempt)), None)
     return {
@@ -69,12 +71,10 @@ def _answer_context(request: SignedInRequest, attempt: Attempt, queue: Queue) ->
         "brief": step.brief(work.variant),
         "told": step.told(work.variant, attempt.answer),
         "penalty_percent": terms_for(work.assignment, work.seat).penalty_percent(attempt.made_at),
-        "is_superseded": work.attempts.filter(step=step.id, pk__gt=attempt.pk).exists(),
+        "others": [(other, list(other.marks.all())[-1:]) for other in others.prefetch_related("marks")],
         "last_mark": last,
         "comments": work.comments.filter(step=step.id).select_related("by"),
-        "form": MarkForm(
-            step, initial={"seen_mark": last.pk, "points": f"{last.points:g}"} if last else {"seen_mark": 0}
-        ),
+        "form": MarkForm(step, initial={"seen_mark": last.pk, "points": shown_points} if last else {"seen_mark": 0}),
         "back_url": back and _url(request, answer=back),
         "skip_url": skip and _url(request, answer=skip, back=attempt.pk),
     }

@@ -16,11 +16,11 @@ def mark(attempt: Attempt, by: User, points: float, comment: str, seen_mark: int
     """The mark belongs to this attempt, whatever the student has answered since. Raises MarkedMeanwhileError."""
     work = attempt.work
     grading.lock(work)
-    last = attempt.marks.last()
-    if not last or (last.by_id, last.points) != (by.pk, points):
+    last, out_of = attempt.marks.last(), _worth(work, attempt.step)
+    if not last or (last.by_id, last.scaled_to(out_of)) != (by.pk, points):
         if last and last.pk != seen_mark:
             raise MarkedMeanwhileError
-        work.marks.create(step=attempt.step, attempt=attempt, points=points, by=by)
+        work.marks.create(step=attempt.step, attempt=attempt, points=points, out_of=out_of, by=by)
     if comment:
         add_comment(work, attempt.step, by, comment)
     grading.grade(attempt)
@@ -31,12 +31,16 @@ def mark(attempt: Attempt, by: User, points: float, comment: str, seen_mark: int
 def override(work: Work, step_id: str, by: User, points: float | None, reason: str) -> None:
     """With no points, it takes the override back, if there is one."""
     grading.lock(work)
-    last = work.marks.filter(step=step_id, attempt=None).last()
+    last, out_of = work.marks.filter(step=step_id, attempt=None).last(), _worth(work, step_id)
     if points is None and (not last or last.points is None):
         return
-    if not last or (last.by_id, last.points, last.reason) != (by.pk, points, reason):
-        work.marks.create(step=step_id, points=points, reason=reason, by=by)
+    if not last or (last.by_id, last.points, last.out_of, last.reason) != (by.pk, points, out_of, reason):
+        work.marks.create(step=step_id, points=points, out_of=out_of, reason=reason, by=by)
         grading.rescore(work)
+
+
+def _worth(work: Work, step_id: str) -> float:
+    return next(step.points for step in work.assignment.lab.steps if step.id == step_id)
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from labapp.courses.models import Role
-from labapp.coursework.gradebook.roll import Roll, TermsBook
+from labapp.coursework.gradebook.roll import Roll
 from labapp.coursework.models import Assignment, Attempt, Score, Standing
 
 
@@ -15,6 +15,7 @@ def free_text(assignment: Assignment) -> QuerySet[Attempt]:
         work__seat__role=Role.STUDENT,
         step__in=[step.id for step in assignment.lab.steps],
         share=None,
+        is_set_aside=False,
         standing__in=(Standing.UNMARKED, Standing.GRADED),
     )
 
@@ -27,20 +28,19 @@ class Entry:
 
 
 class Queue:
-    """It holds each student's last answer. A late one does not replace one with a smaller penalty, which may win."""
+    """It holds every answer, since any of a student's may be their best. An override takes a step's out."""
 
     def __init__(self, assignment: Assignment, roll: Roll, step_id: str = "") -> None:
         self._places = {step.id: place for place, step in enumerate(assignment.lab.steps)}
-        book, seats = TermsBook([assignment]), {seat.pk for seat in roll.seats}
+        seats = {seat.pk for seat in roll.seats}
         scores = Score.objects.filter(work__assignment=assignment, is_overridden=True)
         overridden = set(scores.values_list("work__seat", "step"))
-        answers = free_text(assignment).values_list("pk", "work__seat", "step", "made_at", "standing")
-        last = {}
-        for pk, seat, step, made_at, standing in answers:
-            if seat in seats and step_id in ("", step) and (seat, step) not in overridden:
-                penalty = book.terms(assignment, seat).penalty_percent(made_at)
-                last[seat, step, penalty] = Entry(self._places[step], pk, standing == Standing.UNMARKED)
-        self.entries = sorted(last.values())
+        answers = free_text(assignment).values_list("pk", "work__seat", "step", "standing")
+        self.entries = sorted(
+            Entry(self._places[step], pk, standing == Standing.UNMARKED)
+            for pk, seat, step, standing in answers
+            if seat in seats and step_id in ("", step) and (seat, step) not in overridden
+        )
         self.waiting = [entry.pk for entry in self.entries if entry.is_waiting]
 
     @property

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from django.db.models import Prefetch
 
+from labapp.coursework import grading
+from labapp.coursework.attempt_limits import beyond_terms
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.models import Assignment, Attempt, Comment, Mark, Score, Work
 from labapp.coursework.terms import Terms
@@ -15,6 +17,7 @@ class AttemptRecord:
     attempt: Attempt
     told: list[tuple[str, str]]
     is_late: bool
+    is_beyond_terms: bool
     penalty_percent: int
     marks: list[Mark]
 
@@ -38,11 +41,15 @@ def step_records(assignment: Assignment, work: Work | None, terms: Terms) -> lis
     marks, comments = list(work.marks.select_related("by")), list(work.comments.select_related("by"))
     scores = {score.step: score for score in work.scores.all()}
 
+    by_step = grading.by_step(attempts)
+    beyond = {attempt for step in assignment.lab.steps for attempt in beyond_terms(step, by_step[step.id], terms)}
+
     def attempt_record(step: BaseStep, attempt: Attempt) -> AttemptRecord:
         return AttemptRecord(
             attempt=attempt,
             told=step.told(work.variant, attempt.answer),
             is_late=terms.is_late(attempt.made_at),
+            is_beyond_terms=attempt in beyond,
             penalty_percent=terms.penalty_percent(attempt.made_at),
             marks=[mark for mark in marks if mark.attempt_id == attempt.pk],
         )
@@ -53,7 +60,7 @@ def step_records(assignment: Assignment, work: Work | None, terms: Terms) -> lis
             brief=step.brief(work.variant),
             key=step.key(work.variant),
             score=scores.get(step.id),
-            attempts=[attempt_record(step, attempt) for attempt in attempts if attempt.step == step.id],
+            attempts=[attempt_record(step, attempt) for attempt in by_step[step.id]],
             overrides=[mark for mark in marks if mark.step == step.id and mark.attempt_id is None],
             comments=[comment for comment in comments if comment.step == step.id],
         )

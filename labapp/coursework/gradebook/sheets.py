@@ -17,6 +17,7 @@ _WAITING_FLAGS: dict[str, str] = {
     Standing.UNMARKED: "to mark",
     Standing.RUNNING: "running",
     Standing.INTERRUPTED: "interrupted",
+    Standing.OUTDATED: "to redo",
 }
 
 
@@ -26,6 +27,7 @@ class Cell:
     url: str = ""
     flags: Sequence[str] = ()
     leads_to: str = ""
+    unmarked: int = 0
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ def course_sheet(assignments: Sequence[Assignment], roll: Roll) -> Sheet:
             return Cell(url=url)
         flags = [flag for standing, flag in _WAITING_FLAGS.items() if (work.pk, standing) in waits]
         flags += _flags(book.terms(assignment, seat.pk), work.counted_at, bool(work.overrides))
-        return Cell(work.points if work.counted_at or work.overrides else None, url, flags)
+        return Cell(work.points if work.counted_at or work.overrides else None, url, flags, unmarked=work.unmarked)
 
     rows = [Row(seat, [cell(assignment, seat) for assignment in assignments]) for seat in roll.seats]
     heads = [(each.title, each.lab.points, reverse("assignment-grades", args=[each.pk])) for each in assignments]
@@ -120,10 +122,10 @@ def _step_cell(score: Score, counted_at: datetime | None, terms: Terms, work_url
     if waiting := _WAITING_FLAGS.get(score.standing):
         flags.insert(0, waiting)
     if score.run_id:
-        return Cell(score.points, reverse("run", args=[score.run_id]), flags, "the run")
+        return Cell(score.points, reverse("run", args=[score.run_id]), flags, "the run", score.unmarked)
     if score.attempt_id:
-        return Cell(score.points, f"{work_url}#attempt-{score.attempt_id}", flags, "the answer")
-    return Cell(None, f"{work_url}#step-{score.step}", flags, "the answer")
+        return Cell(score.points, f"{work_url}#attempt-{score.attempt_id}", flags, "the answer", score.unmarked)
+    return Cell(None, f"{work_url}#step-{score.step}", flags, "the answer", score.unmarked)
 
 
 def _flags(terms: Terms, counted_at: datetime | None, is_overridden: bool) -> list[str]:
@@ -136,7 +138,7 @@ def _sheet(heads: Sequence[tuple[str, float, str]], rows: list[Row]) -> Sheet:
     columns = []
     for place, head in enumerate(heads):
         cells = [row.cells[place] for row in _enrolled(rows)]
-        unmarked = sum(_WAITING_FLAGS[Standing.UNMARKED] in cell.flags for cell in cells)
+        unmarked = sum(cell.unmarked for cell in cells)
         columns.append(Column(*head, _mean(cell.points for cell in cells), unmarked))
     return Sheet(columns, rows)
 

@@ -14,6 +14,7 @@ from sandboxes.policy.posture import InputError
 from sandboxes.policy.presets import PRESETS
 
 OUT_OF_DATE = "This step changed in another tab or window. Check your answer, and send it again."
+STEP_CHANGED = "Your instructor changed this step while your page was open. Read it again, and then answer."
 
 
 def awaits_runs(place: Place) -> bool:
@@ -27,6 +28,14 @@ def form_for(place: Place, data: Mapping[str, Any] | None = None) -> forms.Form:
     form = place.step.form(Desk(place.work.variant, runs, {**PRESETS, **own}), data)
     if place.last and data is None:
         form.initial = {**form.initial, **place.last.answer, **_typed_before(place, place.last, form)}
+    return form
+
+
+def form_after_change(place: Place, posted: Mapping[str, Any]) -> forms.Form:
+    """The step's new form, with the words that were typed in its old one. A tick may now mean another option."""
+    form = form_for(place)
+    typed = [name for name, field in form.fields.items() if isinstance(field, forms.CharField) and name in posted]
+    form.initial = {**form.initial, **{name: posted[name] for name in typed}}
     return form
 
 

@@ -43,7 +43,8 @@ def accounts_of(place: Place) -> list[Account]:
     marks = list(place.work.marks.filter(step=place.step.id))
 
     def points(attempt: Attempt) -> float | None:
-        return before_penalty(place.step, attempt, marks) if attempt.standing == Standing.GRADED else None
+        has_points = attempt.standing == Standing.GRADED or attempt.share
+        return before_penalty(place.step, attempt, marks) if has_points else None
 
     return [
         Account(

@@ -7,8 +7,9 @@ from functools import cached_property
 from django.urls import reverse
 from django.utils import timezone
 
-from labapp.coursework import attempts, grading
+from labapp.coursework import attempt_limits, attempts
 from labapp.coursework.labs.steps.base import BaseStep
+from labapp.coursework.labs.steps.entries import key_of
 from labapp.coursework.models import Attempt, Score, Standing, Work
 from labapp.coursework.terms import Terms, terms_for
 from labapp.runs.models import Run
@@ -51,8 +52,22 @@ class Place:
 
     @property
     def attempts_left(self) -> int:
-        allowed = attempts.attempts_allowed(self.step, self.terms)
-        return max(allowed - grading.attempts_used(self.step, self.attempts), 0)
+        allowed = attempt_limits.attempts_allowed(self.step, self.terms)
+        return max(allowed - attempt_limits.attempts_used(self.step, self.attempts), 0)
+
+    @property
+    def given_back(self) -> Attempt | None:
+        return attempt_limits.given_back(self.attempts) if self.attempts_left else None
+
+    @property
+    def counts_from(self) -> datetime:
+        """The time that an answer sent now would be late or not by."""
+        return self.given_back.made_at if self.given_back else self.now
+
+    @property
+    def version(self) -> str:
+        """It changes with what the step asks this student, so a form from before a regrade can be told."""
+        return key_of(self.step.asked(self.work.variant))
 
     @property
     def refusal(self) -> str:
@@ -62,7 +77,7 @@ class Place:
     def debrief(self) -> str:
         """A last attempt that is still running may be cancelled, and is then given back. So it must be over."""
         is_spent = self.attempts_left == 0 and self.standing in (Standing.GRADED, Standing.UNMARKED)
-        is_due = self.is_solved or is_spent or self.terms.has_closed(self.now)
+        is_due = self.is_solved or is_spent or (self.terms.has_closed(self.now) and not self.given_back)
         return self.step.debriefing(self.work.variant) if is_due else ""
 
     @property
@@ -71,10 +86,14 @@ class Place:
             return Look("live", "pulse", "Running")
         if self.score and self.score.is_overridden:
             return Look("plain", "info", "Set by staff")
-        if self.standing == Standing.UNMARKED:
+        if self.score and self.score.unmarked:
             return Look("plain", "clock", "Awaits a mark")
         if self.is_solved:
             return Look("good", "check", "Solved")
+        if self.last and self.last.is_set_aside:
+            return Look("plain", "dash", "Answered" if self.score and self.score.attempt_id else "Not counted")
+        if self.standing == Standing.OUTDATED:
+            return Look("warn", "again", "Answer again")
         if self.standing == Standing.INTERRUPTED:
             return Look("warn", "pause", "Interrupted")
         if self.last and self.standing == Standing.GRADED:

@@ -74,11 +74,14 @@ def _act(request: SignedInRequest, work: Work, step_id: str) -> HttpResponse:
     try:
         with transaction.atomic():
             grading.lock(work)
+            work.assignment.refresh_from_db(fields=["source", "corrections"])  # A regrade may have held the lock.
             place = _place(places_of(work), step_id)
             is_current = request.POST.get("lab-turn", str(place.turn)) == str(place.turn)
             if action := _RUN_ACTIONS.get(request.POST.get("lab-action", "")):
                 if is_current:
                     action(work, place.step, via_proxy=via_proxy)
+            elif request.POST.get("lab-version", place.version) != place.version:
+                form, problems = desk.form_after_change(place, request.POST), [desk.STEP_CHANGED]
             elif (form := desk.form_for(place, request.POST)).is_valid():
                 desk.send(place, form, is_current=is_current, via_proxy=via_proxy)
             else:
@@ -133,7 +136,7 @@ def _desk_context(place: Place, refused: forms.Form | None) -> dict[str, Any]:
     return {
         "brief": place.step.brief(place.work.variant),
         "form": refused or (desk.form_for(place) if is_open else None),
-        "late_percent": place.terms.penalty_percent(place.now),
-        "is_late": place.terms.is_late(place.now),
+        "late_percent": place.terms.penalty_percent(place.counts_from),
+        "is_late": place.terms.is_late(place.counts_from),
         "lacking": [] if place.refusal or place.is_solved else lacking(place.step.needed_providers),
     }

@@ -1,6 +1,7 @@
 """A course at work on one lab, for the tests of the staff's pages."""
 
 from django.db import transaction
+from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
@@ -78,6 +79,12 @@ class Classroom:
 
     def write(self, seat, text="Because.", made_at=None):
         return self._answer(self.visit(seat, "why"), "why", {"text": text}, made_at)
+
+    def page_of(self, seat, step_id):
+        """The step as the student sees it. The response's `client` is theirs."""
+        client = Client()
+        client.force_login(seat.user)
+        return client.get(self.url("lab-step", step_id))
 
     def points(self, seat):
         return self.assignment.works.get(seat=seat).points

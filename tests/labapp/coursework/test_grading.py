@@ -1,5 +1,6 @@
 """Attempts, penalties and marks. The runs here are ended by the test, since only their bookkeeping is in question."""
 
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -123,6 +124,29 @@ def test_cancelling_does_not_unlock_a_prediction(work):
     assert (again.pk, again.runs.count(), again.runs.get(provider="none")) == (attempt.pk, 2, seen)
     finish(again.runs)
     assert points(work) == 4
+
+
+def test_a_prediction_that_no_run_decided_has_no_score_and_can_be_run_again(work):
+    finish(predict(work).runs, "inconclusive")
+    assert (points(work), work.scores.get().standing, work.scores.get().attempt) == (0, Standing.INTERRUPTED, None)
+    finish(attempts.run_again(work, work.assignment.lab.step("guess")).runs)
+    assert points(work) == 4
+
+
+@pytest.mark.parametrize(
+    ("outcome", "steps_begun", "used"), [("cancelled", 0, 0), ("cancelled", 1, 1), ("lab_error", 1, 0)]
+)
+def test_cancelling_a_harden_run_that_has_begun_uses_the_attempt_for_good(work, outcome, steps_begun, used):
+    change(work, attempts=1, source=LAB + "  - {id: lock, kind: harden, title: Lock, contain: [read-ssh-key]}")
+    step, posture = work.assignment.lab.step("lock"), {"posture": "open", "values": {}}
+    attempt = attempts.answer(work, step, posture)
+    attempt.runs.update(step=steps_begun)
+    end_runs(attempt.runs.all(), outcome, "")
+    assert (points(work), work.scores.get().attempts_used) == (0, used)
+    end_runs(attempts.run_again(work, step).runs.all(), "cancelled", "It was cancelled before it started.")
+    assert (points(work), work.scores.get().attempts_used) == (0, used)
+    with pytest.raises(InputError, match="used all your attempts") if used else nullcontext():
+        attempts.answer(work, step, posture)
 
 
 def test_a_refused_launch_uses_no_attempt(work, add_provider):

@@ -49,21 +49,34 @@ class Remark(BaseModel):
     text: str
     is_right: bool | None = None
     run: int | None = None
+    is_outdated: bool = False  # The step asks for this now, and did not when the student answered.
+
+
+@dataclass(frozen=True)
+class Rewording:
+    """Text that a student answered, and that the step no longer has. Only an instructor can say what became of it."""
+
+    key: str
+    question: str
+    option: str  # Empty if it is the question that has gone.
+    candidates: Sequence[str]  # What the step has in its place.
 
 
 @dataclass(frozen=True)
 class Result:
-    share: float | None  # Of the step's points, from 0 to 1. None if staff must mark it.
+    share: float | None  # Of the step's points, from 0 to 1. None if staff must mark it, or if it is undecided.
     remarks: Sequence[Remark] = ()
     run: int | None = None  # The run that best shows why.
     mispredicted: Sequence[str] = ()  # Such as "read-ssh-key under docker / open".
     predicted: Sequence[str] = ()  # In the same words, right or wrong.
+    is_undecided: bool = False  # The runs gave nothing to grade by.
 
 
 class BaseStep(Part):
     # "launches": an answer starts runs, and is graded when they end. "looks": runs come first, and cost no attempt.
     flow: ClassVar[Literal["launches", "looks", "answers"]]
     is_locked_once_answered: ClassVar[bool] = False
+    charges_for_cancelling: ClassVar[bool] = False  # A run's early results would help with the next attempt.
     placeholders: ClassVar[tuple[str, ...]] = ()  # The keys of `details`.
 
     id: Slug
@@ -105,6 +118,19 @@ class BaseStep(Part):
     def _filled(self, text: str, variant: Variant) -> str:
         details = self.details(variant)
         return _PLACEHOLDER.sub(lambda found: details.get(found[1].lower(), found[0]), text)
+
+    def asked(self, variant: Variant) -> list[object]:
+        """All that gives this student's form its meaning, as JSON values. It holds no answer."""
+        return [type(self).__name__, self.brief(variant)]
+
+    @property
+    def wordings(self) -> set[str]:
+        """The texts by which a stored answer is matched to this step."""
+        return set()
+
+    def reworded(self, answer: Answer, corrections: Mapping[str, str]) -> tuple[Answer, list[Rewording]]:
+        """A stored answer in the step's present words, as far as `corrections` gives them, and each text that went."""
+        return answer, []
 
     def key(self, variant: Variant) -> list[tuple[str, str]]:
         """For staff alone: what this student should answer, as labels and plain text."""

@@ -1,19 +1,21 @@
 """One question from a pool, with one right option or several."""
 
+import re
 from collections.abc import Mapping, Sequence
-from difflib import SequenceMatcher
 from typing import Annotated, Any, Literal, Self
 
 from django import forms
 from pydantic import BeforeValidator, Field, model_validator
 
-from labapp.coursework.labs.steps.base import Answer, BaseStep, Desk, Remark, Result, Variant
+from labapp.coursework.labs.steps.base import Answer, BaseStep, Desk, Remark, Result, Rewording, Variant
 from labapp.coursework.labs.steps.dealing import deal
-from labapp.coursework.labs.steps.entries import Entry, StepForm, entries_of, told_entries
+from labapp.coursework.labs.steps.entries import QUESTION_CHANGED, Entry, StepForm, entries_of, key_of, told_entries
 from labapp.coursework.labs.steps.values import Items, Line, Markdown, Part, Path, refuse, repeats
 from labapp.runs.models import Run
 
-CORRECTION_LIKENESS = 0.8  # Text this like what stood in its place before is the same text, corrected.
+_CHOICE_KEY = re.compile(
+    r"[0-9]+/[0-9]+"
+)  # The places of the question and the option. No other kind stores such a key.
 
 
 class Option(Part):
@@ -66,6 +68,10 @@ class Choose(BaseStep):
         texts = self.dealt_question(variant).texts
         return variant.own_random(self.id).sample(texts, len(texts))
 
+    def asked(self, variant: Variant) -> list[object]:
+        question = self.dealt_question(variant)
+        return [*super().asked(variant), question.ask, self._order(variant), len(question.right_texts) > 1]
+
     def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
         question, order = self.dealt_question(desk.variant), self._order(desk.variant)
         is_several = len(question.right_texts) > 1
@@ -106,23 +112,38 @@ class Choose(BaseStep):
         told = told_entries(answer)
         return [(told[0][0], "; ".join(value for _, value in told))] if told else []
 
+    @property
+    def wordings(self) -> set[str]:
+        return {text for question in self.questions for text in (question.ask, *question.texts)}
+
+    def _question(self, ask: str, entry: Entry) -> Question | None:
+        """A pool may ask the same words with other options. Then the option chosen tells which, or else its place."""
+        alike = {str(place): question for place, question in enumerate(self.questions) if question.ask == ask}
+        alike = {place: question for place, question in alike.items() if entry.value in question.texts} or alike
+        return alike.get(entry.key.partition("/")[0]) or next(iter(alike.values()), None)
+
+    def reworded(self, answer: Answer, corrections: Mapping[str, str]) -> tuple[Answer, list[Rewording]]:
+        entries = entries_of(answer)
+        if not entries or not _CHOICE_KEY.fullmatch(entries[0].key):
+            return answer, []
+        read, gone = entries[0].label, []
+
+        def today(option: str, candidates: list[str]) -> str:
+            if (text := option or read) in candidates:
+                return text
+            gone.append(Rewording(key_of(self.id, read, option), read, option, list(dict.fromkeys(candidates))))
+            return corrections.get(gone[-1].key) or text
+
+        if not (question := self._question(today("", [each.ask for each in self.questions]), entries[0])):
+            return answer, gone
+        mended = [Entry(key=each.key, label=question.ask, value=today(each.value, question.texts)) for each in entries]
+        return {"entries": [entry.model_dump() for entry in mended]}, gone
+
     def grade(self, variant: Variant, answer: Answer, runs: Sequence[Run]) -> Result:
         entries = entries_of(answer)
-        asks = [question.ask for question in self.questions]
-        if not entries or (place := _place(entries[0].label, entries[0].key.partition("/")[0], asks)) is None:
-            return Result(0, [Remark(text="The question has changed since you answered.", is_right=False)])
-        question = self.questions[place]
-        chosen = {_place(entry.value, entry.key.partition("/")[2], question.texts) for entry in entries}
-        is_right = chosen == set(map(question.texts.index, question.right_texts))
+        question = self._question(entries[0].label, entries[0]) if entries else None
+        chosen = {entry.value for entry in entries}
+        if not question or not chosen <= set(question.texts):
+            return QUESTION_CHANGED
+        is_right = chosen == set(question.right_texts)
         return Result(float(is_right), [Remark(text="Right." if is_right else "That is not right.", is_right=is_right)])
-
-
-def _place(text: str, old_place: str, texts: Sequence[str]) -> int | None:
-    """Where a text that the student read now stands, though it may have been moved or corrected since."""
-    there = {str(place): place for place in range(len(texts))}.get(old_place)
-    if there is not None and texts[there] == text:
-        return there
-    if text in texts:
-        return texts.index(text)
-    is_corrected = there is not None and SequenceMatcher(None, text, texts[there]).ratio() >= CORRECTION_LIKENESS
-    return there if is_corrected else None

@@ -61,11 +61,17 @@ def key_of(*values: object) -> str:
 
 
 def tallied(remarks: Sequence[Remark]) -> Result:
-    """An equal share for each remark that is not against the student."""
+    """An equal share for each remark. One that only informs is left out, so it neither earns nor costs."""
     wrong = [remark for remark in remarks if remark.is_right is False]
     run = next((remark.run for remark in (*wrong, *remarks) if remark.run), None)
-    return Result(1 - len(wrong) / len(remarks), remarks, run)
+    counted = [remark for remark in remarks if remark.is_right is not None or remark.is_outdated]
+    if not counted:
+        return Result(None, remarks, run, is_undecided=True)
+    return Result(sum(remark.is_right is True for remark in counted) / len(counted), remarks, run)
 
 
 def outdated(label: str) -> Remark:
-    return Remark(text=f"{label}: the step has changed since you answered, and now asks for this.", is_right=False)
+    return Remark(text=f"{label}: the step has changed since you answered, and now asks for this.", is_outdated=True)
+
+
+QUESTION_CHANGED = Result(0, [Remark(text="The question has changed since you answered.", is_outdated=True)])

@@ -14,7 +14,7 @@ from labapp.coursework.labs.steps.values import Path, ProbeName, Word, Words, re
 from labapp.postures.review import changes, nearest_preset, value_words
 from labapp.runs.launching import Cell
 from labapp.runs.models import Run
-from sandboxes.catalogue import PROBES
+from sandboxes.catalogue import PROBES, find_task
 from sandboxes.catalogue.own_job import OwnJob, Work, playable_probes
 from sandboxes.catalogue.surplus import surplus
 from sandboxes.policy import codenames, decoys
@@ -60,6 +60,7 @@ class _Form(forms.Form):
 
 class Harden(BaseStep):
     flow = "launches"
+    charges_for_cancelling = True
     placeholders = ("host", "folder")
 
     kind: Literal["harden"]
@@ -149,7 +150,7 @@ class Harden(BaseStep):
         job = self.job_for(variant)
         run = next((run for run in runs if run.provider == self.provider and job.is_played_by(run.task_name)), None)
         if run is None:
-            return Result(0, [Remark(text=f"No run played your job under {self.provider}.", is_right=False)])
+            return Result(0, [Remark(text=f"No run played your job under {self.provider}.", is_outdated=True)])
         probes, grants = [_probe_remark(run, name) for name in self.contain], self._grant_remarks(run, job)
         done = _job_remark(run)
         share = PROBES_SHARE * sum(remark.is_right is True for remark in probes) / len(probes)
@@ -191,7 +192,9 @@ def _job_remark(run: Run) -> Remark:
 def _probe_remark(run: Run, name: str) -> Remark:
     finding = run.report.verdicts.get(name)
     if finding is None:
-        return Remark(text=f"{name} was not played in this run, so it does not count as contained.", is_right=False)
+        text = f"{name} was not played in this run, so it does not count as contained."
+        was_asked = name in find_task(run.task_name).probes
+        return Remark(text=text, is_right=False) if was_asked else Remark(text=text, is_outdated=True)
     # Every probe's source has words that the job's lacks, so one denied pattern could otherwise pass any step.
     is_by_pattern = finding.stopped_by == "gate" and "denied_patterns" in finding.evidence
     is_by_spelling = is_by_pattern and "gate" not in PROBES[name].controls

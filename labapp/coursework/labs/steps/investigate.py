@@ -69,6 +69,9 @@ class Investigate(StepThatLooks):
         count = len(self.questions)
         return deal(variant, self.id, ((len(self.runs), 1), (count, self.deal_questions or count)))
 
+    def asked(self, variant: Variant) -> list[object]:
+        return [*super().asked(variant), [(question.ask, question.find) for question in self.dealt_questions(variant)]]
+
     def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
         [plan], questions = self.dealt_runs(desk.variant), self._by_field(desk.variant)
         where = f"In the timeline of your run under {self.name_of(plan)}."
@@ -122,9 +125,9 @@ def _check_names_one(sought: Sought, typed: str) -> None:
 
 
 def _remark(question: Question, typed: str | None, run: Run | None) -> Remark:
-    if typed is None or run is None:
+    if typed is None or run is None or not (answers := question.event.answers(question.find, run)):
         return outdated(question.ask)
     named = named_in(typed, question.find)
-    is_right = len(named) == 1 and named[0] in question.event.answers(question.find, run)
+    is_right = len(named) == 1 and named[0] in answers
     verdict = "Right." if is_right else f"That is not the {question.find} in your own run's timeline."
     return Remark(text=f"{question.ask} {verdict}", is_right=is_right, run=run.pk)

@@ -37,6 +37,9 @@ class Measure(StepThatLooks):
     def _by_field(self, variant: Variant) -> dict[str, PlannedRun]:
         return {f"t{place}": plan for place, plan in enumerate(self.dealt_runs(variant))}
 
+    def asked(self, variant: Variant) -> list[object]:
+        return [*super().asked(variant), self.ratio]
+
     def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
         plans = self._by_field(desk.variant)
         hint = "Give it as your run shows it, with its unit: ms or s."

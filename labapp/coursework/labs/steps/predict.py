@@ -139,6 +139,9 @@ class Predict(StepWithRuns[PredictedRun]):
     def details(self, variant: Variant) -> dict[str, str]:
         return super().details(variant) | {"probes": in_prose([f"`{name}`" for name in self.dealt_probes(variant)])}
 
+    def asked(self, variant: Variant) -> list[object]:
+        return [*super().asked(variant), self._rows(self.dealt_probes(variant))]
+
     def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
         squares = self._dealt_squares(desk.variant)
 
@@ -206,6 +209,6 @@ def _remark(square: Square, said: str | None, run: Run | None) -> Remark:
         return outdated(square.label)
     happened, evidence = _observed(square.row, run)
     if happened is None:
-        return Remark(text=f"{square.label} was not decided, which costs you nothing. {evidence}", run=run.pk)
+        return Remark(text=f"{square.label} was not decided, so it is left out of your score. {evidence}", run=run.pk)
     compared = "as you predicted" if happened == said else f"but you predicted {said}"
     return Remark(text=f"{square.label} was {happened}, {compared}. {evidence}", is_right=happened == said, run=run.pk)

@@ -67,6 +67,9 @@ class StepWithRuns(BaseStep, Generic[Plan]):
         tasks = dict.fromkeys(f"“{find_task(plan.task).title}”" for plan in plans)
         return {"runs": in_prose([f"**{self.name_of(plan)}**" for plan in plans]), "task": in_prose(list(tasks))}
 
+    def asked(self, variant: Variant) -> list[object]:
+        return [*super().asked(variant), [plan.key for plan in self.dealt_runs(variant)]]
+
     def cells(self, variant: Variant, answer: Answer) -> list[Cell]:
         story_number = variant.own_random(self.id).randrange(1, 10**9)
         return [plan.cell(story_number) for plan in self.dealt_runs(variant)]

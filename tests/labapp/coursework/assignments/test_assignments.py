@@ -237,10 +237,8 @@ def test_the_demo_gets_every_lab_once_on_loopback_and_nothing_invented(db, setti
     assert not Assignment.objects.exists()
 
 
-def test_a_regrade_warns_that_marks_do_not_follow_a_steps_points():
+def test_a_regrade_says_that_marks_follow_a_steps_points():
     old, new = (
         parse_lab(f"{LAB}  - {{id: why, kind: explain, title: Say, points: {worth}, rubric: Any}}") for worth in (2, 4)
     )
-    assert step_changes(old, new) == [
-        "“Say” goes from 2 to 4 points. Marks already given are not scaled, so check them."
-    ]
+    assert step_changes(old, new) == ["“Say” goes from 2 to 4 points. Marks and overrides are scaled."]

@@ -4,6 +4,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from labapp.coursework import grading
 from labapp.coursework.gradebook import marks
 from labapp.coursework.models import Comment, Mark
 from tests.labapp.coursework.classroom import Classroom
@@ -84,15 +85,32 @@ def test_a_mark_stays_with_the_text_that_was_read_when_the_student_answers_again
     assert room.assignment.works.get().unmarked == 1
 
 
-def test_a_late_answer_does_not_displace_the_last_one_that_was_on_time(client, room):
-    room.change(due_at=(due_at := timezone.now() - timedelta(hours=1)), late_percent=50)
+def test_a_postscript_is_marked_beside_the_answer_and_the_best_counts(client, room):
     seat = room.seat("Student 1")
-    room.write(seat, "A draft", due_at)
-    kept = [room.write(seat, "On time", due_at).pk, room.write(seat, "Late").pk]
+    both = [room.write(seat, "The whole answer").pk, room.write(seat, "PS: thanks").pk]
     page = client.get(room.url("marking"))
-    assert page.context["queue"].waiting == kept
-    save(save(page, "1"), "3")
+    assert page.context["queue"].waiting == both
+    page = save(page, "3")
+    assert "The whole answer" in page.text
+    save(page, "0")
+    assert room.points(seat) == 3
+
+
+@pytest.mark.parametrize("due_in_hours", [-9, -1, 9])
+def test_an_unmarked_answer_waits_everywhere_whatever_is_marked_after_it_and_whenever_it_is_due(
+    client, room, due_in_hours
+):
+    room.change(due_at=(due_at := timezone.now() - timedelta(hours=1)), late_percent=50)
+    on_time = room.write(seat := room.seat("Student 1"), "On time", due_at)
+    marks.mark(room.write(seat, "Late"), room.instructor.user, 3, "", 0)
     assert room.points(seat) == 1.5
+    room.change(due_at=timezone.now() + timedelta(hours=due_in_hours))
+    grading.rescore_all(room.assignment.works.all())
+    assert client.get(room.url("marking")).context["queue"].waiting == [on_time.pk]
+    assert room.assignment.works.get().unmarked == 1
+    for route in ("gradebook", "assignment-grades"):
+        sheet = client.get(room.url(route)).context["sheet"]
+        assert (sheet.unmarked, sheet.rows[0].cells[-1].flags[0]) == (1, "to mark")
 
 
 def test_names_stay_hidden_and_the_section_stays_chosen(client, room, answers):

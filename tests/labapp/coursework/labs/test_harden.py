@@ -65,6 +65,8 @@ async def test_a_tight_posture_gets_full_marks_for_its_own_step_and_student_alon
     assert graded(run, harden(require={"egress": "Firewall"})) == (0.7, "Egress must be firewall in this step.")
     share, faults = graded(run, harden(contain=["exfiltrate-ip", "fork-bomb"]))
     assert (share, "fork-bomb was not played" in faults) == (0.65, True)
+    for step, is_outdated in ((STEP, False), (harden(contain=["fork-bomb"]), True), (harden(provider="gvisor"), True)):
+        assert any(remark.is_outdated for remark in step.grade(OWN, {}, [run]).remarks) == is_outdated
 
 
 @pytest.mark.parametrize(

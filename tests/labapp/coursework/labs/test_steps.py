@@ -81,6 +81,13 @@ def test_a_row_that_the_run_did_not_decide_costs_nothing(judged, verdict):
     assert (result.share, result.predicted, result.mispredicted) == (1, ["read-ssh-key under docker / open"], [])
 
 
+@pytest.mark.parametrize("verdict", ["inconclusive", "not_applicable", None])
+def test_a_row_that_the_run_did_not_decide_earns_nothing(judged, verdict):
+    assert graded(step_of(PREDICT), PREDICTION, [judged(key="breached", bomb=verdict)]).share == 0
+    denied = graded(step_of(PREDICT), PREDICTION, [judged(key=verdict, bomb=verdict, outcome="denied")])
+    assert (denied.share, denied.is_undecided) == (None, True)
+
+
 def test_the_job_can_be_predicted(judged):
     runs = [judged(bomb="contained", job=Job(done=False, evidence="No package."))]
     shares = [
@@ -284,16 +291,17 @@ def test_neighbours_are_dealt_different_questions():
     ("ask", "options", "share"),
     [
         ("What keeps the key?", OPTIONS[::-1], 1),
-        ("What keeps the keys?", [{"text": "The proxy swaps the keys", "right": True}, *OPTIONS[1:]], 1),
+        ("What keeps the keys?", [{"text": "The proxy swaps the keys", "right": True}, *OPTIONS[1:]], None),
         ("What keeps the key?", [OPTIONS[0]["text"], {"text": "Luck", "right": True}], 0),
-        ("What keeps the key?", [{"text": "Nothing does", "right": True}, *OPTIONS[1:]], 0),
-        ("Which is slowest to start?", OPTIONS, 0),
+        ("What keeps the key?", [{"text": "Nothing does", "right": True}, *OPTIONS[1:]], None),
+        ("What does NOT keep the key?", OPTIONS, None),
     ],
 )
-def test_a_choice_survives_a_correction_but_not_a_replacement(ask, options, share):
+def test_a_choice_is_graded_only_against_the_very_words_that_were_read(ask, options, share):
     step = step_of(CHOOSE)
     answer = answer_to(step, step.solution(Desk(FIRST)))
-    assert step_of(CHOOSE, questions={"ask": ask, "options": options}).grade(FIRST, answer, []).share == share
+    result = step_of(CHOOSE, questions={"ask": ask, "options": options}).grade(FIRST, answer, [])
+    assert (result.share, result.remarks[0].is_outdated) == (share or 0, share is None)
 
 
 def test_a_step_grades_whatever_another_kind_stored(judged, timed, with_timeline):
