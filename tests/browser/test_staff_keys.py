@@ -1,10 +1,11 @@
-"""What the marking queue and the class view need a browser for. They start no run, so a plain server will do."""
+"""What marking, regrading and the class view need a browser for. They start no run, so a plain server will do."""
 
 import pytest
 from playwright.sync_api import expect
 
+from labapp.coursework import grading
 from labapp.coursework.models import Comment, Mark
-from tests.labapp.coursework.classroom import Classroom
+from tests.labapp.coursework.classroom import LAB, Classroom
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -68,3 +69,28 @@ def test_the_class_view_updates_and_leaves_the_focus_where_it_was(page, room):
     expect(page.locator(".students")).to_contain_text("Working")
     expect(link).to_be_focused()
     expect(page.locator("#stale")).to_be_hidden()
+
+
+def test_a_regrades_preview_follows_what_the_instructor_says(page, room):
+    room.assistant.user.enrolments.update(role="instructor")
+    room.pick(seat := room.seat("Student 1"))
+    room.course.labs.create(name="first", source=LAB.replace("Which?", "Which NOT?"))
+    page.goto(room.url("regrade"))
+    page.get_by_label("It means the same").check()
+    expect(page.get_by_text("Nobody's.")).to_be_visible()
+    page.get_by_label("It was replaced").check()
+    expect(page.get_by_text("May answer again: Pick one")).to_be_visible()
+    assert room.points(seat) == 2
+    page.get_by_role("button", name="Change the lab and regrade").click()
+    expect(page.get_by_text("all its work is regraded")).to_be_visible()
+    assert room.points(seat) == 0
+
+
+def test_a_drafted_tick_outlives_a_reload_and_not_a_reordering(page, room):
+    page.goto(room.url("lab-step", "pick"))
+    page.get_by_label("This", exact=True).check()
+    page.reload()
+    expect(page.get_by_label("This", exact=True)).to_be_checked()
+    grading.regrade(room.assignment, LAB.replace("{text: This, right: true}, That", "That, {text: This, right: true}"))
+    page.reload()
+    expect(page.locator("#answer :checked")).to_have_count(0)

@@ -56,6 +56,7 @@ def fill(room, login, name="Zoë Example"):
     Mark.objects.create(work=attempt.work, step="guess", points=1, by=by)
     Comment.objects.create(work=attempt.work, text="Well done.", by=by)
     Extension.objects.create(assignment=room.assignment, seat=seat)
+    attempt.work.score_changes.create(step="guess", before=4, after=2, cause="undecided")
     SavedPosture.objects.create(owner=user, name="Mine", values={})
     SocialAccount.objects.create(user=user, provider="university", uid=login)
     EmailAddress.objects.create(user=user, email=details["email"])
