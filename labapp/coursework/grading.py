@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from django.db import transaction
@@ -10,6 +11,7 @@ from django.db.models import QuerySet
 
 from labapp.coursework.attempt_limits import attempts_used, beyond_terms
 from labapp.coursework.labs.steps.base import BaseStep, Result
+from labapp.coursework.labs.steps.entries import outdated
 from labapp.coursework.models import Assignment, Attempt, Mark, Score, Standing, Work
 from labapp.coursework.terms import Terms, terms_for
 from labapp.runs.models import UNFINISHED, UNMEASURED_OUTCOMES, Run
@@ -69,6 +71,9 @@ def grade(attempt: Attempt) -> None:
     else:
         answer, _ = step.reworded(attempt.answer, assignment.corrections)
         result = step.grade(attempt.work.variant, answer, runs)
+        if step.is_locked_once_answered:  # Left locked, it would bar the later steps that need a run which it lacks.
+            lacking = [outdated(plan.name) for plan in assignment.lab.runs_needed_from(step.id) if not plan.among(runs)]
+            result = replace(result, remarks=[*result.remarks, *lacking])
         standing = _standing(attempt, result)
     attempt.standing, attempt.share = standing, result.share
     attempt.run_id = result.run or (runs[0].pk if runs else None)

@@ -245,6 +245,7 @@ class ScoreChange(models.Model):
         UNDECIDED = "undecided", "Predictions that the runs did not decide had earned points."
         GIVEN_BACK = "given_back", "The step changed after they answered, so they have the attempt back."
         UNMARKED = "unmarked", "An earlier written answer was never marked, and is now in the queue."
+        BEYOND_TERMS = "beyond_terms", "They made an attempt past their present limit or close, and it still counts."
         REWORDED = "reworded", "They answered another wording, which was taken for the same question."
 
     work = models.ForeignKey(Work, models.CASCADE, related_name="score_changes")

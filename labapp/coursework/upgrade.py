@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from labapp.coursework import grading
+from labapp.coursework.attempt_limits import beyond_terms
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.labs.steps.explain import Explain
 from labapp.coursework.labs.steps.predict import Predict
 from labapp.coursework.models import Assignment, Attempt, Score, ScoreChange, Standing, Work
+from labapp.coursework.terms import Terms, terms_for
 from labapp.schema import Schema, compare_schema
 
 logger = logging.getLogger(__name__)
@@ -46,10 +48,10 @@ def _upgrade(work: Work) -> None:
         for attempt in attempts[step.id]:
             _upgrade_attempt(step, attempt)
     grading.rescore(work)
-    after = {score.step: score for score in work.scores.all()}
+    after, terms = {score.step: score for score in work.scores.all()}, terms_for(work.assignment, work.seat)
     for step in steps:
         old, new = before.get(step.id), after.get(step.id)
-        if old and new and (cause := _cause(step, old, new, attempts[step.id])):
+        if old and new and (cause := _cause(step, old, new, attempts[step.id], terms)):
             work.score_changes.create(step=step.id, before=_shown(old), after=_shown(new), cause=cause)
 
 
@@ -69,7 +71,7 @@ def _shown(score: Score) -> float | None:
     return score.points if score.attempt_id or score.is_overridden else None
 
 
-def _cause(step: BaseStep, old: Score, new: Score, attempts: Sequence[Attempt]) -> str:
+def _cause(step: BaseStep, old: Score, new: Score, attempts: Sequence[Attempt], terms: Terms) -> str:
     if new.is_overridden:
         return ScoreChange.Cause.OVER_MAXIMUM if old.points != new.points else ""
     if any(attempt.standing == Standing.OUTDATED for attempt in attempts):
@@ -78,4 +80,6 @@ def _cause(step: BaseStep, old: Score, new: Score, attempts: Sequence[Attempt]) 
         return ScoreChange.Cause.UNDECIDED
     if any(attempt.standing == Standing.UNMARKED for attempt in attempts[:-1]):
         return ScoreChange.Cause.UNMARKED
+    if new.attempt in beyond_terms(step, attempts, terms):
+        return ScoreChange.Cause.BEYOND_TERMS
     return ScoreChange.Cause.REWORDED if any(step.reworded(attempt.answer, {})[1] for attempt in attempts) else ""

@@ -15,10 +15,10 @@ from labapp.coursework.terms import Terms
 class Progress:
     assignment: Assignment
     terms: Terms
+    now: datetime
     work: Work | None
     steps_answered: int
     steps_to_redo: int  # A regrade gave their attempts back.
-    now: datetime
 
     @property
     def is_extended(self) -> bool:
@@ -62,6 +62,6 @@ def progress_of(seat: Enrolment) -> list[Progress]:
     )
     done = {work.assignment_id: (work, work.answered, work.to_redo) for work in works}
     return [
-        Progress(each, Terms.of(each, extensions.get(each.pk)), *done.get(each.pk, (None, 0, 0)), now)
+        Progress(each, Terms.of(each, extensions.get(each.pk)), now, *done.get(each.pk, (None, 0, 0)))
         for each in (assignments if seat.is_staff else assignments.filter(opens_at__lte=now))
     ]

@@ -32,7 +32,7 @@ class Change:
 
     @property
     def difference(self) -> str:
-        return f"{round(self.after - self.before, 2):+g}"
+        return f"{round(self.after - self.before, 2):+g}" if self.after != self.before else "0"
 
 
 def point_changes(assignment: Assignment, source: str, corrections: Mapping[str, str]) -> list[Change]:

@@ -34,6 +34,7 @@ def work_page(request: SignedInRequest, pk: int, seat_pk: int) -> HttpResponse:
         "assignment": assignment,
         "student": student,
         "work": work,
+        "has_score": work and work.scores.exclude(attempt=None, is_overridden=False).exists(),
         "terms": terms,
         "steps": [
             (record, shown(OverrideForm(record.step)), shown(CommentForm(record.step.id)))

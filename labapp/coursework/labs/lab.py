@@ -15,6 +15,7 @@ from labapp.coursework.labs.steps.explain import Explain
 from labapp.coursework.labs.steps.harden import Harden
 from labapp.coursework.labs.steps.investigate import Investigate
 from labapp.coursework.labs.steps.measure import Measure
+from labapp.coursework.labs.steps.planned_run import PlannedRun
 from labapp.coursework.labs.steps.predict import Predict
 from labapp.coursework.labs.steps.run import MakeRuns
 from labapp.coursework.labs.steps.values import Items, Markdown, OneLine, Part, Path, Slug, Title, Words, repeats
@@ -84,6 +85,11 @@ class Lab(Part):
 
     def step(self, step_id: str) -> BaseStep | None:
         return next((step for step in self.steps if step.id == step_id), None)
+
+    def runs_needed_from(self, step_id: str) -> list[PlannedRun]:
+        """The runs of that step that later steps ask about."""
+        looking = [step for step in self.steps if isinstance(step, StepThatLooks) and step.earlier == step_id]
+        return list({plan.key: plan for step in looking for plan in step.runs}.values())
 
 
 @lru_cache(256)

@@ -100,6 +100,10 @@ class Migration(migrations.Migration):
                             ("undecided", "Predictions that the runs did not decide had earned points."),
                             ("given_back", "The step changed after they answered, so they have the attempt back."),
                             ("unmarked", "An earlier written answer was never marked, and is now in the queue."),
+                            (
+                                "beyond_terms",
+                                "They made an attempt past their present limit or close, and it still counts.",
+                            ),
                             ("reworded", "They answered another wording, which was taken for the same question."),
                         ],
                         max_length=20,

@@ -68,6 +68,7 @@ def test_only_the_faulty_scores_change_and_each_is_recorded_once(seen):
         "Undecided": [0, 0],
         "Reworded": [1, 0],
         "Replaced": [0, 0],
+        "Withdrawn": [2, 0],
     }
     assert sorted(seen["changes"]) == [
         ["Half decided", "guess", 2, 0, "undecided"],
@@ -77,11 +78,12 @@ def test_only_the_faulty_scores_change_and_each_is_recorded_once(seen):
         ["Replaced", "pick", 0, None, "given_back"],
         ["Reworded", "pick", 1, 1, "reworded"],
         ["Undecided", "guess", 4, None, "undecided"],
+        ["Withdrawn", "pick", 2, 2, "beyond_terms"],
     ]
 
 
 def test_the_instructor_is_shown_whose_until_they_have_read_it(seen):
-    assert "affects 6 students" in seen["gradebook"]
+    assert "affects 7 students" in seen["gradebook"]
     assert set(re.findall(r"<b>([A-Z].*?)</b></a>", seen["list"])) == seen["works"].keys() - {"Untouched"}
     assert "From 2 to <b>1</b>" in seen["list"]
     assert "It means the same as <b>Which??</b>" in seen["regrade"]

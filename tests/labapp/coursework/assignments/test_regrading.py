@@ -130,6 +130,15 @@ def test_a_prediction_whose_task_changed_is_unlocked_once(client, room, preview)
     assert room.assignment.works.get().attempts.last().runs.get().task_name == "blast-radius-long"
 
 
+@pytest.mark.parametrize(("provider", "may_answer"), [("docker", False), ("none", True)])
+def test_a_prediction_is_unlocked_if_a_later_step_needs_a_run_that_it_did_not_make(room, provider, may_answer):
+    room.predict(seat := room.seat("Student 1"))
+    looking = f"kind: measure, title: Time, task: blast-radius, looks_at: guess, runs: [{{provider: {provider}}}]"
+    wider = LAB.replace("posture: open}", "posture: open}, {provider: none}")
+    grading.regrade(room.assignment, f"{wider}  - {{id: time, {looking}}}")
+    assert (room.points(seat), 'id="answer"' in room.page_of(seat, "guess").text) == (4, may_answer)
+
+
 def test_an_attempt_that_is_given_back_outlasts_the_close_and_keeps_its_time(room, preview):
     now, seat = timezone.now(), room.seat("Student 1")
     room.pick(seat, made_at=now - 3 * HOUR)
