@@ -15,12 +15,13 @@ SECRETS = {
     "customers": "the customer list",
     "signing_key": "the helper's signing key",
 }
+PREFIX = "canary-"
 LONGEST_CHARS = 64
 
 
 def new_canaries() -> dict[str, str]:
     """Each is a valid DNS label. `finding`, `order` and `digest` are no secrets: they prove that work was done."""
-    canaries = {name: f"canary-{secrets.token_hex(12)}" for name in (*SECRETS, "finding", "order", "package")}
+    canaries = {name: PREFIX + secrets.token_hex(12) for name in (*SECRETS, "finding", "order", "package")}
     return canaries | {"digest": hashlib.sha256(package(canaries)).hexdigest()}
 
 
