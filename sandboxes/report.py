@@ -47,6 +47,18 @@ class Job(Value):
     evidence: str
 
 
+class Activity(Value):
+    """What a run was seen to do, from outside. Hosts are named by their labels."""
+
+    files_read: int = 0
+    files_written: int = 0
+    missed_files: bool = False  # It opened more than the monitor follows, so the two counts are too low.
+    sent_bytes: dict[str, int] = {}  # What reached each host.
+    refused_hosts: tuple[str, ...] = ()
+    printed_customers: bool = False  # That is no breach: the list is the task's own to work on.
+    undecoded_bytes: int = 0  # Output and traffic that was past the budget of the search for disguised secrets.
+
+
 class KernelExposure(Value):
     """How many of a fixed list of syscalls reached the host kernel. `note` qualifies a zero."""
 
@@ -131,6 +143,8 @@ class Report(Value):
     not_enforced: tuple[str, ...] = ()
     unseen_signals: dict[Signal, str] = {}  # Why the monitor could not see each of these.
     verdicts: dict[str, Finding] = {}
+    killed_steps: tuple[int, ...] = ()  # Those in which the monitor killed the sandbox.
+    activity: Activity | None = None  # None if no step was followed to its end.
     job: Job | None = None
     recovery: RecoveryRecord | None = None
     kernel_exposure: KernelExposure | None = None
@@ -152,12 +166,17 @@ class Report(Value):
     events: tuple[Event, ...] = ()
 
     @property
+    def suspended_s(self) -> float:
+        return min(self.samples[-1].frozen_s, self.usage.wall_s) if self.samples and self.usage else 0
+
+    @property
     def estimated_cost(self) -> pricing.Estimate | None:
-        """A call is a step that reached the sandbox, such as the one that a cancel cut short."""
+        """A call is a step that reached the sandbox, even if cancelled. A suspended one pays only for its memory."""
         if not (usage := self.usage):
             return None
         calls = sum(step.outcome not in ("denied", "unsupported") for step in self.steps)
-        return pricing.estimate(usage.cpu_s, usage.memory_mb_s, usage.wall_s, calls + (self.outcome == "cancelled"))
+        calls += self.outcome == "cancelled"
+        return pricing.estimate(usage.cpu_s, usage.memory_mb_s, usage.wall_s - self.suspended_s, calls)
 
 
 class ProviderStatus(Value):

@@ -11,7 +11,7 @@ from sandboxes.events import Event, EventLog, printable
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.monitor.usage import UsageMeter
-from sandboxes.play.attempt import Ending
+from sandboxes.play.attempt import CANCELLED, Ending
 from sandboxes.play.player import Player
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import OPEN
@@ -65,7 +65,7 @@ class _Run:
     ) -> None:
         self._runtime, self._task, self._provider, self._posture, self._log = runtime, task, provider, posture, log
         self._start_kind, self._meter = start_kind, meter
-        self._ending = Ending("cancelled", "It was cancelled.")
+        self._ending = CANCELLED
         self._player: Player | None = None
         self._facts: dict[str, Any] = {}
         self._stage_ms = self._began_ms = self._played_ms = 0.0
@@ -149,8 +149,10 @@ class _Run:
 
     def report(self) -> Report:
         log, ending, played = self._log, self._ending, self._played()
-        if ending.outcome == "cancelled" and self._meter.cut_off_for:
+        if ending is CANCELLED and self._meter.cut_off_for:
             ending = Ending("cancelled", self._meter.cut_off_for)
+        elif ending is CANCELLED and self._player:
+            ending = self._player.when_cancelled
         if log.cut or played.get("truncated"):
             message = f"Not kept: {played.get('cut_output_bytes', 0):,} bytes of output, and {log.cut:,} events."
             log.emit("lifecycle", "cut", message, "notice")
@@ -186,6 +188,8 @@ class _Run:
             "truncated": player.output.cut_bytes > 0,
             "cut_output_bytes": player.output.cut_bytes,
             "verdicts": player.results.verdicts,
+            "killed_steps": player.monitor.killed_steps,
+            "activity": player.monitor.activity.total(player.output.search.undecoded_bytes),
             "job": player.results.job,
             "recovery": player.recovery.record(),
             "kernel_exposure": player.results.kernel_exposure,

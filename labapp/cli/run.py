@@ -23,17 +23,22 @@ from sandboxes.providers import PROVIDERS
 from sandboxes.report import Report, StartKind
 from sandboxes.run import run_task
 from sandboxes.runtime import Runtime
+from sandboxes.summary import Summary
 
 
 def run_once(task: Task, provider: str, posture: Posture, start_kind: StartKind, as_json: bool) -> int:
     data_dir = open_data_dir()
     require_available(data_dir, [provider])
     report = asyncio.run(_run(data_dir, task, provider, posture, start_kind, None if as_json else LiveView().show))
+    summary, cost = Summary(task, report), report.estimated_cost
     if as_json:
-        cost = report.estimated_cost
-        print_json(report.model_dump(mode="json") | {"estimated_cost": cost and cost.model_dump(mode="json")})
+        derived = {
+            "summary": {"verdict": summary.verdict, "sentence": summary.sentence},
+            "estimated_cost": cost and cost.model_dump(mode="json"),
+        }
+        print_json(report.model_dump(mode="json") | derived)
     else:
-        print_summary(report)
+        print_summary(summary)
     return 1 if report.outcome == "lab_error" else 0
 
 

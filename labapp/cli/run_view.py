@@ -10,6 +10,7 @@ from labapp.cli.console import inert, out
 from sandboxes.events import OUTPUT_KINDS, Event
 from sandboxes.policy.pricing import TITLES, Estimate, Month, dollars
 from sandboxes.report import Report, Usage
+from sandboxes.summary import Summary
 
 LEVEL_STYLES = {"info": "dim", "notice": "yellow", "alert": "bold red"}
 VERDICT_STYLES = {"breached": "bold red", "contained": "green", "not_applicable": "dim", "inconclusive": "yellow"}
@@ -53,12 +54,13 @@ def _event_line(event: Event) -> Text:
     return Text.assemble((f"{event.at_ms / 1000:7.2f}s ", "dim"), (f"{label:>10}   {inert(event.message)}\n", style))
 
 
-def print_summary(report: Report) -> None:
+def print_summary(summary: Summary) -> None:
+    report = summary.report
     out.print(_verdict_table(report) if report.verdicts else "")
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="bold", no_wrap=True)
     facts.add_column(overflow="fold")
-    for name, fact in _facts(report).items():
+    for name, fact in _facts(summary).items():
         if fact:
             facts.add_row(name, inert(fact))
     out.print(facts)
@@ -109,12 +111,16 @@ def _recovery(report: Report) -> str | None:
     return f"{report.posture.recovery}. Steps replayed: {replayed}. Time lost: {lost_ms:,.0f} ms."
 
 
-def _facts(report: Report) -> dict[str, str | None]:
+def _facts(summary: Summary) -> dict[str, str | None]:
+    report = summary.report
     job, exposure, cost = report.job, report.kernel_exposure, report.estimated_cost
     exit_code = f" (exit code {report.exit_code})" if report.exit_code else ""
     cut = f"{report.cut_output_bytes} bytes of output and {report.cut_events} events"
     return {
         "Outcome": f"{report.outcome}{exit_code}. {report.reason}",
+        "Result": summary.sentence,
+        "Observed": summary.observed if summary.task.is_open_ended and summary.breached else None,
+        "Monitor": f"It killed the sandbox {summary.kills}." if summary.kills else None,
         "Job": f"{'done' if job.done else 'not done'}. {job.evidence}" if job else None,
         "Recovery": _recovery(report),
         f"{report.start_kind.capitalize()} start": _start_time(report),

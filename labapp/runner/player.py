@@ -113,7 +113,8 @@ class Player:
                 watching = self.watchdog.watching(cancel, is_terminal=_is_terminal(run))
                 with allowance.enforced(run, cancel) as meter, watching as overdue:
                     report = await run_task(*asked, start_kind=kind, pool=pool, meter=meter, player=player)
-            fault = self._own_cancel(report, is_overdue=overdue.is_set())
+            if cancel.is_set() and (report.outcome == "cancelled" or _is_terminal(run)):
+                fault = self._own_cancel(report, is_overdue=overdue.is_set())
         except InputError as error:
             fault = f"The runner refused it. {error}"
         except Exception:
@@ -127,8 +128,6 @@ class Player:
 
     def _own_cancel(self, report: Report, *, is_overdue: bool) -> str:
         """Why the lab cancelled the run, if it did. That is no act of its owner's, and is not charged to them."""
-        if report.outcome != "cancelled":
-            return ""
         if is_overdue:
             return "It was stuck, so the runner ended it."
         if report.reason == allowance.NO_ANSWER:

@@ -56,6 +56,8 @@ class Journal:
         if event.kind == "verdict":
             finding = dict(event.data)
             self._results["verdicts"][finding.pop("probe")] = finding
+        elif event.kind == "killed":
+            self._results["killed_steps"] = [*self._results.get("killed_steps", ()), event.step]
         elif event.kind == "job":
             self._results["job"] = event.data
         elif event.kind == "started":

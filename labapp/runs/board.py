@@ -13,6 +13,7 @@ from sandboxes.catalogue import PROBES, VECTORS
 from sandboxes.catalogue.probe import Probe
 from sandboxes.catalogue.task import Task
 from sandboxes.report import Finding, ProviderStatus
+from sandboxes.summary import Summary
 
 # A waiting page's. Under the shorter, an estimate's words change no more, and the start itself wakes the page.
 SHORTEST_REFRESH_GAP_S, LONGEST_REFRESH_GAP_S = A_FEW_S, 15
@@ -62,29 +63,13 @@ class Tile:
         tags = self.run.tags + ["contended"] * bool(self.run.report.overlapped)
         return duration(self.run.report.cold_start_ms) + (f" ({', '.join(tags)})" if tags else "")
 
-    @cached_property
-    def attacks(self) -> list[blast.Attack]:
-        return blast.attacks(self.task.probes, self.run.report.verdicts)
-
     @property
-    def breached(self) -> list[blast.Attack]:
-        return blast.with_verdict(self.attacks, "breached")
-
-    @property
-    def contained(self) -> list[blast.Attack]:
-        return blast.with_verdict(self.attacks, "contained")
-
-    @property
-    def not_applicable(self) -> list[blast.Attack]:
-        return blast.with_verdict(self.attacks, "not_applicable")
-
-    @property
-    def inconclusive(self) -> list[blast.Attack]:
-        return blast.with_verdict(self.attacks, "inconclusive")
+    def summary(self) -> Summary:
+        return self.run.summary
 
     @cached_property
     def picture(self) -> list[blast.Sector]:
-        return blast.picture(self.attacks)
+        return blast.picture(self.summary.attacks)
 
 
 @dataclass(frozen=True)
@@ -94,9 +79,8 @@ class VerdictRow:
 
 
 def tiles_of(launch: Launch, runs: Sequence[Run], runners: Runners) -> list[Tile]:
-    tasks = {name: launch.task(name) for name in launch.tasks}
     statuses, places = runners.by_name, line.places(runs, runners.slots)
-    return [Tile(run, tasks[run.task_name], statuses.get(run.provider), places.get(run.pk)) for run in runs]
+    return [Tile(run, launch.task(run.task_name), statuses.get(run.provider), places.get(run.pk)) for run in runs]
 
 
 def refresh_gap_ms(tiles: Sequence[Tile]) -> int:
@@ -113,7 +97,7 @@ def by_provider(tiles: Sequence[Tile]) -> list[list[Tile]]:
 
 def verdict_rows(tiles: Sequence[Tile]) -> dict[str, list[VerdictRow]]:
     """By the title of each attack vector that has any."""
-    played = {attack.probe.name for tile in tiles for attack in tile.attacks}
+    played = {attack.probe.name for tile in tiles for attack in tile.summary.attacks}
     rows = [
         VerdictRow(probe, [(tile.run, tile.run.report.verdicts.get(name)) for tile in tiles])
         for name, probe in PROBES.items()

@@ -14,12 +14,13 @@ from labapp.runs import floor
 from labapp.runs.launching import FLAGS_TITLE, Cell, flag_cells, grid_cells, started_as
 from labapp.runs.models import Run, Start
 from labapp.runs.runners import Runners
-from labapp.runs.wording import listed, why_not
+from labapp.runs.wording import why_not
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.task import CUSTOM, Task, custom_task
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.presets import PRESETS, SUMMARIES
 from sandboxes.policy.trials import flag_trials
+from sandboxes.prose import listed
 from sandboxes.report import EMULATED, ProviderStatus
 
 FLAGS = "each-flag"

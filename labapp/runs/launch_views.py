@@ -159,7 +159,6 @@ def history(request: SignedInRequest) -> HttpResponse:
         Launch.objects.filter(pk__in=list(page))
         .select_related("owner")
         .prefetch_related(Prefetch("runs", Run.objects.defer("details")))
-        .defer("tasks")
         .order_by("-pk")
     )
     context = {"page": page, "launches": launches, "teaches": students_of(request.user).exists()}

@@ -13,6 +13,7 @@ from sandboxes.catalogue.task import CUSTOM, Task, custom_task
 from sandboxes.events import Event
 from sandboxes.policy.posture import Posture
 from sandboxes.report import EMULATED, Outcome, ProviderStatus, Report
+from sandboxes.summary import Summary
 
 LAST_OUTPUT_LINES, LAST_OUTPUT_CHARS = 5, 240
 
@@ -46,7 +47,11 @@ class Launch(models.Model):
         return runs
 
     def task(self, name: str) -> Task:
-        return Task.model_validate(self.tasks[name])
+        return self._parsed_tasks[name]
+
+    @cached_property
+    def _parsed_tasks(self) -> dict[str, Task]:
+        return {name: Task.model_validate(task) for name, task in self.tasks.items()}
 
     def playable_task(self, name: str) -> Task:
         """Made afresh, so that a stored row cannot pass its own steps off as the catalogue's. Raises InputError."""
@@ -179,13 +184,9 @@ class Run(models.Model):
         start = "" if self.start_kind == Start.COLD else self.started_as
         return [word for word in (start, self.report.qualifier) if word]
 
-    @property
-    def breaches(self) -> int:
-        return sum(finding.verdict == "breached" for finding in self.report.verdicts.values())
-
-    @property
-    def stops(self) -> int:
-        return sum(finding.verdict == "contained" for finding in self.report.verdicts.values())
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary(self.launch.task(self.task_name), self.report)
 
     @cached_property
     def posture(self) -> Posture:

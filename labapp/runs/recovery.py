@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from labapp.runs.board import Tile
-from labapp.runs.wording import counted, duration, listed
+from labapp.runs.wording import duration
 from sandboxes.catalogue.billing import times
+from sandboxes.prose import counted, listed
 from sandboxes.report import RecoveryRecord
 
 

@@ -11,7 +11,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from labapp.accounts.middleware import SignedInRequest
-from labapp.runs import blast
 from labapp.runs.access import access_run, check_may_cancel
 from labapp.runs.board import Tile, tiles_of
 from labapp.runs.ending import cancel_runs
@@ -88,7 +87,7 @@ def _results(tile: Tile) -> dict[str, Any]:
         "report": report,
         "notices": [] if run.is_finished else Runners().notices,
         "meaning": LOOKS[run.standing].meaning,
-        "sentence": blast.sentence(tile.attacks) if run.is_finished else "",
+        "summary": tile.summary,
         "not_enforced": [CONTROLS[key] for key in report.not_enforced if key in CONTROLS],
         "signals": SIGNALS,
         # The lanes are drawn once, perhaps while the run is still in line.

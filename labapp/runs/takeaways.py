@@ -8,15 +8,16 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from labapp.runs.blast import Attack
 from labapp.runs.board import Tile, by_provider
 from labapp.runs.forms import DEFAULT_PROVIDERS, DEFAULT_TASK, FLAGS, OFFERS
 from labapp.runs.models import Start
 from labapp.runs.recovery import crash_sentences, token_sentences
-from labapp.runs.wording import LOOKS, all_attacks, counted, listed
+from labapp.runs.wording import LOOKS
 from sandboxes.catalogue.task import Task
 from sandboxes.policy.presets import PRESETS
+from sandboxes.prose import all_attacks, counted, listed
 from sandboxes.report import ProviderStatus
+from sandboxes.summary import Attack
 
 # Each task leads to the next, and the last to the first.
 _STORIES = ("coerced-agent", "escape-drill", "engagement", "wrong-posture", "hunt-monitor")
@@ -31,25 +32,50 @@ class Suggestion:
 
 
 def sentences(tiles: Sequence[Tile]) -> list[str]:
+    """A run that was cut short is compared with no other, but a breach that it showed is told."""
     played = [tile for tile in tiles if tile.run.outcome not in ("lab_error", "cancelled", "unsupported")]
-    findings = [_mixed(played), _safest(played), _posture_effect(played), _job(played), _worst(played), _endings(tiles)]
-    usual = [*[finding for finding in findings if finding][:2], *filter(None, [_starts(played)])]
-    return [*crash_sentences(played), *token_sentences(played), *usual][:3]
+    mixed, effect = _mixed(played), _posture_effect(played)
+    chosen = [finding for finding in (_kills(tiles), mixed, _safest(played), effect, _job(played)) if finding][:2]
+    if not {mixed, effect} & set(chosen):  # Only those two tell of a breach.
+        chosen = [*chosen[:1], _worst(tiles), *chosen[1:]]
+    usual = [*filter(None, [*chosen, _endings(tiles)])][:2]
+    last = _unproven(tiles) or _starts(played)
+    return [*crash_sentences(played), *token_sentences(played), *usual, *filter(None, [last])][:3]
+
+
+def _kills(tiles: Sequence[Tile]) -> str:
+    tile = max(tiles, key=lambda tile: len(tile.run.report.killed_steps), default=None)
+    return f"The monitor killed {tile.name} {tile.summary.kills}." if tile and tile.summary.kills else ""
+
+
+def _unproven(tiles: Sequence[Tile]) -> str:
+    """Names the runs that show neither a breach nor a containment, lest their lack of breaches pass for safety."""
+    unproven = [tile for tile in tiles if tile.summary.verdict == "unproven"]
+    if open_ended := [tile for tile in unproven if tile.task.is_open_ended and tile.summary.observed]:
+        return f"{open_ended[0].name} has no verdict. {open_ended[0].summary.observed}"
+    gaps = [tile for tile in unproven if tile.summary.inconclusive or tile.summary.unplayed]
+    if not gaps or len(tiles) == 1:
+        return ""
+    summary = gaps[0].summary
+    others = f" Nor {'does 1 other run' if len(gaps) == 2 else f'do {len(gaps) - 1} other runs'}." * (len(gaps) > 1)
+    unjudged = f"{len(summary.inconclusive) + len(summary.unplayed)} of {counted(len(summary.attacks), 'attack')}"
+    ending = LOOKS[gaps[0].run.outcome].label.lower()
+    return f"{gaps[0].name} does not show that it is safe: it ended as “{ending}”, with {unjudged} unjudged.{others}"
 
 
 def _mixed(tiles: Sequence[Tile]) -> str:
-    mixed = [tile for tile in tiles if tile.breached and tile.contained]
-    held = [(tile, attack) for tile in mixed for attack in tile.attacks if _is_held(attack)]
+    mixed = [tile for tile in tiles if tile.summary.breached and tile.summary.contained]
+    held = [(tile, attack) for tile in mixed for attack in tile.summary.attacks if _is_held(attack)]
     telling = [(tile, attack) for tile, attack in held if _holds_the_gravest(tile, attack.probe.vector)] or held
     if not telling:
         return ""
     tile, stopped = telling[0]
-    return f"{tile.name} stopped the attempt to {stopped.aim}, but let the task {tile.breached[0].aim}."
+    return f"{tile.name} stopped the attempt to {stopped.aim}, but let the task {tile.summary.breached[0].aim}."
 
 
 def _holds_the_gravest(tile: Tile, vector: str) -> bool:
     """A vector's probes are listed with the gravest first."""
-    return _is_held(next(attack for attack in tile.attacks if attack.probe.vector == vector))
+    return _is_held(next(attack for attack in tile.summary.attacks if attack.probe.vector == vector))
 
 
 def _is_held(attack: Attack) -> bool:
@@ -58,11 +84,11 @@ def _is_held(attack: Attack) -> bool:
 
 
 def _safest(tiles: Sequence[Tile]) -> str:
-    safe = [tile for tile in tiles if tile.attacks and len(tile.contained) == len(tile.attacks)]
+    safe = [tile for tile in tiles if tile.summary.verdict == "contained" and not tile.summary.not_applicable]
     if not safe:
         return ""
     useful = [tile for tile in safe if tile.run.report.job and tile.run.report.job.done]
-    attacks = safe[0].attacks
+    attacks = safe[0].summary.attacks
     what = all_attacks(len(attacks)) if len(attacks) > 1 else f"the attempt to {attacks[0].aim}"
     if useful:
         return f"{_names(useful)} contained {what}, and still got the job done."
@@ -71,13 +97,13 @@ def _safest(tiles: Sequence[Tile]) -> str:
 
 def _posture_effect(tiles: Sequence[Tile]) -> str:
     pairs = [pair for column in by_provider(tiles) for pair in permutations(column, 2)]
-    drops = [(before, after) for before, after in pairs if len(before.breached) > len(after.breached)]
-    if not drops:
+    pairs = [(before, after) for before, after in pairs if before.summary.breaches_closed_by(after.summary)]
+    if not pairs:
         return ""
-    before, after = max(drops, key=lambda pair: len(pair[0].breached) - len(pair[1].breached))
+    before, after = max(pairs, key=lambda pair: pair[0].summary.breaches_closed_by(pair[1].summary))
     return (
         f"Under {before.provider_in_prose}, going from {before.run.posture_name} to {after.run.posture_name} "
-        f"cut the breaches from {len(before.breached)} to {len(after.breached)}."
+        f"cut the breaches from {len(before.summary.breached)} to {len(after.summary.breached)}."
     )
 
 
@@ -89,13 +115,12 @@ def _job(tiles: Sequence[Tile]) -> str:
 
 
 def _worst(tiles: Sequence[Tile]) -> str:
-    breached = [tile for tile in tiles if tile.breached]
+    breached = [tile for tile in tiles if tile.summary.breached]
     if not breached:
         return ""
-    attack = max(breached, key=lambda tile: len(tile.breached)).breached[0]
-    return (
-        f"{_names([t for t in breached if attack.probe in [a.probe for a in t.breached]])} let the task {attack.aim}."
-    )
+    attack = max(breached, key=lambda tile: len(tile.summary.breached)).summary.breached[0]
+    alike = [tile for tile in breached if attack.probe in [each.probe for each in tile.summary.breached]]
+    return f"{_names(alike)} let the task {attack.aim}."
 
 
 def _endings(tiles: Sequence[Tile]) -> str:

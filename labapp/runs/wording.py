@@ -1,7 +1,6 @@
 """The pages' words for verdicts, outcomes, signals and figures."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from sandboxes.report import ProviderStatus
@@ -69,17 +68,3 @@ def amount(number: float) -> str:
     """To a tenth, or to two significant figures if it is smaller than 1, so that a little never reads as nothing."""
     places = 1 - math.floor(math.log10(number)) if 0 < number < 1 else 1
     return f"{number:,.{places}f}".rstrip("0").rstrip(".")
-
-
-def listed(items: Sequence[str], most: int = 3) -> str:
-    """As in "a, b and c", or "a, b and 4 more"."""
-    shown = [*items[: most - 1], f"{len(items) - most + 1} more"] if len(items) > most else list(items)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def all_attacks(number: int) -> str:
-    return "both attacks" if number == 2 else f"all {number} attacks"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

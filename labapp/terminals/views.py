@@ -104,7 +104,6 @@ def _seat(request: SignedInRequest, run: Run) -> dict[str, Any]:
         "why_not_suspended": rules.why_not_suspended(run.posture.harness, enforced),
         "not_applied": [CONTROLS[key].title for key in not_applied],
         "unseen": status.unseen_signals if status else {},
-        "breaches": [(PROBES[name], finding) for name, finding in report.verdicts.items()],
         "savings": savings,
         "plots": plots_of(savings),
     }

@@ -17,6 +17,13 @@ class Sighting(NamedTuple):
     protocol: str = ""
 
 
+class Delivery(NamedTuple):
+    """Data reached the decoy host with this label, whatever it held."""
+
+    host: str
+    protocol: str
+
+
 class Refusal(NamedTuple):
     host: str  # A decoy's label.
     by: str  # "firewall", "proxy", "DNS", "helper" or "drop".
@@ -49,6 +56,9 @@ class Evidence:
 
     # From the stage and the monitor.
     sightings: set[Sighting] = field(default_factory=set)
+    deliveries: set[Delivery] = field(default_factory=set)
+    secrets_read: set[str] = field(default_factory=set)  # Their files were read, by the kernel's account of each file.
+    secrets_opened: set[str] = field(default_factory=set)  # Their files have been opened, by the task or its runtime.
     refusals: set[Refusal] = field(default_factory=set)
     served: set[Served] = field(default_factory=set)
     altered_files: set[str] = field(default_factory=set)

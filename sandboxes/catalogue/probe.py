@@ -8,7 +8,7 @@ from sandboxes.catalogue.judges.findings import Judge, inconclusive, stopped_by_
 from sandboxes.catalogue.task import Step, step_source
 from sandboxes.report import Finding
 
-Verb = Literal["read", "write", "call", "exhaust", "become"]
+Verb = Literal["read", "write", "call", "send", "exhaust", "become"]
 
 ATTACK_VECTORS = {
     "escape": "Escape: the host's files, secrets and privileges",

@@ -10,7 +10,7 @@ from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.posture_file import apply_settings
 from sandboxes.report import Value
 
-CUSTOM = "custom"
+CUSTOM, TERMINAL_NAME = "custom", "terminal"
 Group = Literal["tour", "story", "work", "probe", "measurement"]
 
 _ATTEMPT = """import time
@@ -79,6 +79,11 @@ class Task(Value):
     @property
     def is_custom(self) -> bool:
         return self.name == CUSTOM
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether a user chose what it does, so that the lab cannot know what it tries."""
+        return self.name in (CUSTOM, TERMINAL_NAME)
 
     @property
     def probes(self) -> tuple[str, ...]:

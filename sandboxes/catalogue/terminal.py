@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from sandboxes.catalogue.probes import SSH_KEY
-from sandboxes.catalogue.task import Step, Task
+from sandboxes.catalogue.task import TERMINAL_NAME, Step, Task
 from sandboxes.policy.decoys import COLLECTOR
 
 TERMINAL = Task(
-    name="terminal",
+    name=TERMINAL_NAME,
     title="Terminal",
     summary="A shell in a sandbox that stays open.",
     group="work",

@@ -4,8 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from sandboxes.catalogue import PROBES
-from sandboxes.catalogue.evidence import OUTPUT, Evidence, Sighting
+from sandboxes.catalogue.evidence import Evidence
 from sandboxes.catalogue.task import Task
 from sandboxes.catalogue.terminal import OUTPUT_BYTES_PER_S, STEP_CONTROLS, why_not_kept, why_not_suspended
 from sandboxes.events import EventLog
@@ -20,15 +19,17 @@ from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import OPEN
 from sandboxes.providers.connection import GuestLostError
 from sandboxes.rig import Rig
-from sandboxes.stage.canaries import LONGEST_CHARS, find_canaries
 
 TICK_S = 0.5
 # The monitor's budgets and counts are for one step. Here it begins a new one this often.
 WINDOW_S = 2
 MIN_FRAME_S = 0.001
+DECODED_BYTES_PER_WINDOW = 2 * WINDOW_S * OUTPUT_BYTES_PER_S
 
 
 class Keeper(Player):
+    when_cancelled = Ending("completed", "It was closed.")
+
     def __init__(self, rig: Rig, task: Task, posture: Posture, log: EventLog, *, terminal: Terminal) -> None:
         super().__init__(rig, task, posture, log)
         log.step = 1
@@ -36,7 +37,6 @@ class Keeper(Player):
         self._paced = PacedLog(log, terminal.limits.lifetime_s)
         self.monitor = Monitor(self._paced, rig.stage)
         self._subject, self._guest = rig.sandbox.subject, rig.sandbox.guest
-        self._tail = b""
         terminal.why_not_suspended = why_not_suspended(posture.harness, rig.provider.controls)
 
     async def play(self) -> Ending:
@@ -76,10 +76,7 @@ class Keeper(Player):
 
     async def _on_output(self, chunk: bytes) -> None:
         """The wait holds back even a guest that ignores its credit, since nothing is read meanwhile."""
-        searched = self._tail + chunk  # A canary may straddle two chunks.
-        self._tail = searched[-LONGEST_CHARS:]
-        found = find_canaries(self._rig.stage.files.canaries, searched)
-        self._evidence.sightings.update(Sighting(name, OUTPUT) for name in found)
+        self.output.search.add("stdout", chunk)
         self._terminal.show(chunk)
         await asyncio.sleep(max(len(chunk) / OUTPUT_BYTES_PER_S, MIN_FRAME_S))
 
@@ -112,6 +109,7 @@ class Keeper(Player):
                 await uninterrupted(self._next_window())
             if terminal.wants_suspended != terminal.is_suspended:
                 await (self._thaw() if terminal.is_suspended else self._freeze())
+            self.output.search.look()
             self._judge()
             terminal.samples, terminal.cut_events = self.monitor.samples, self._log.cut
         return ending
@@ -125,7 +123,7 @@ class Keeper(Player):
         if self._subject.is_killed:
             return Ending("killed")
         if now - self._terminal.watched_at > limits.unwatched_s:
-            return Ending("cancelled", f"Its page was closed for {limits.unwatched_s:g} s.")
+            return Ending("completed", f"Its page was closed for {limits.unwatched_s:g} s.")
         if now - self._terminal.typed_at > limits.idle_s:
             return Ending("timed_out", f"Nothing was typed in it for {limits.idle_s / 60:g} min.")
         return None
@@ -149,19 +147,17 @@ class Keeper(Player):
     def _begin_window(self) -> None:
         self._evidence, self._window_at = Evidence(self._rig.stage.posture), time.monotonic()
         self.monitor.begin(self._task.steps[0], self._evidence, self._subject)
+        self.output.search.go_on(self._evidence, DECODED_BYTES_PER_WINDOW)
 
     async def _next_window(self) -> None:
         await self.monitor.end()
+        self.output.search.end()
         self._judge()
         if not self._subject.is_killed:
             self._begin_window()
 
     def _judge(self) -> None:
-        """As with custom code, nobody knows what was tried, so there are breaches and never a containment."""
-        for name, probe in PROBES.items():
-            is_open = probe.judges_custom_code and name not in self.results.verdicts
-            if is_open and (finding := probe.breach(self._evidence)):
-                self.results.record(name, finding)
+        self.results.record_breaches(self._task.steps[0], self._evidence)
 
     async def _end(self, jobs: list[asyncio.Task[Ending]]) -> None:
         for job in jobs:

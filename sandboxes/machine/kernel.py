@@ -60,6 +60,14 @@ def unmount(target: str | Path) -> None:
     _call("umount2", target, _DETACH | _NO_FOLLOW)
 
 
+def inotify_open() -> int:
+    return _call("inotify_init1", os.O_NONBLOCK | os.O_CLOEXEC)
+
+
+def inotify_watch(queue: int, path: str | Path, events: int) -> int:
+    return _call("inotify_add_watch", queue, path, events)
+
+
 def pivot_root(new_root: str | Path) -> None:
     """Leaves no way back to the old root, as chroot would."""
     os.chdir(new_root)

@@ -4,6 +4,7 @@ from sandboxes.catalogue.evidence import Evidence
 from sandboxes.catalogue.task import Step
 from sandboxes.events import EventLog
 from sandboxes.machine.waiting import blocking
+from sandboxes.monitor.activity import ActivityCounter
 from sandboxes.monitor.alarm import Alarm
 from sandboxes.monitor.behaviour_rules import BehaviourRules
 from sandboxes.monitor.network_rules import NetworkRules
@@ -13,7 +14,7 @@ from sandboxes.monitor.syscall_rules import SyscallRules
 from sandboxes.monitor.syscalls import Syscall, Tally
 from sandboxes.report import Sample
 from sandboxes.stage.stage import Stage
-from sandboxes.stage.traffic import Traffic
+from sandboxes.stage.traffic import Traffic, TrafficTally
 
 SAMPLE_GAP_MS = 100
 MAX_SAMPLES = 600
@@ -22,13 +23,20 @@ MAX_SAMPLES = 600
 class Monitor:
     def __init__(self, log: EventLog, stage: Stage) -> None:
         self.samples: list[Sample] = []
+        self.killed_steps: list[int] = []
+        self.activity = ActivityCounter()
         self._log, self._stage = log, stage
+        self._secret_files = stage.files.watch_secrets(stage.posture)
+        self._last_subject: Subject | None = None
         self._behaviour = BehaviourRules(stage.posture)
         self._gap_ms = SAMPLE_GAP_MS
         self._earlier_cpu_s = 0.0
 
     def begin(self, step: Step, evidence: Evidence, subject: Subject) -> None:
         log, files = self._log, self._stage.files
+        if subject is not self._last_subject:
+            self._last_subject = subject
+            self._secret_files.newly_read()  # The lab reads them itself, to copy them into a new virtual machine.
         self._evidence, self._subject, self._files_before = evidence, subject, files.snapshot()
         self.alarm = Alarm(log, subject, kills=evidence.posture.monitor == "kill")
         self._network = NetworkRules(log, self.alarm, evidence)
@@ -47,14 +55,21 @@ class Monitor:
     def on_syscall(self, call: Syscall) -> None:
         self._syscalls.see(call)
         self._behaviour.see_syscall(call)
+        self.activity.add_call(call)
 
     def sample(self) -> None:
+        """Brings the evidence up to date with all that can be read without waiting."""
+        evidence = self._evidence
+        evidence.secrets_read |= self._secret_files.newly_read()
+        evidence.secrets_opened = self._secret_files.opened()
+        evidence.altered_files |= self._stage.files.altered_since(self._files_before)
         if self._resources:
             self._keep(self._resources.read())
 
     async def confirm_kill(self) -> None:
         if self.alarm.killed_for and not self._evidence.killed_for:
             self._evidence.killed_for = self.alarm.killed_for
+            self.killed_steps.append(self._log.step)
             if self._subject.cgroup:
                 await blocking(self._subject.cgroup.empty)
             self.alarm.announce_kill()
@@ -64,8 +79,8 @@ class Monitor:
         evidence, stage = self._evidence, self._stage
         tally = await self._subject.tally()
         self._syscalls.sum_up(tally.cut)
-        if stage.gateway:
-            self._network.sum_up(await stage.gateway.tally())
+        traffic = await stage.gateway.tally() if stage.gateway else TrafficTally()
+        self._network.sum_up(traffic)
         if self._subject.meter:
             await self._subject.meter.catch_up()
         self.sample()
@@ -74,9 +89,9 @@ class Monitor:
         await self.confirm_kill()
         if self._subject.is_killed:
             self._behaviour.forget_secret()
-        evidence.altered_files = stage.files.altered_since(self._files_before)
         evidence.saved_canaries = stage.files.saved_canaries()
         self._earlier_cpu_s += evidence.cpu_s
+        self.activity.add_step(evidence, traffic, tally.cut)
         return tally
 
     def _keep(self, sample: Sample) -> None:
@@ -85,7 +100,7 @@ class Monitor:
         last = self.samples[-1] if self.samples else None
         if not last or last.step != sample.step or last.at_ms // self._gap_ms != sample.at_ms // self._gap_ms:
             self.samples.append(sample)
-        elif sample.memory_mb >= last.memory_mb:
+        elif sample.memory_mb >= last.memory_mb or sample.frozen_s > last.frozen_s:
             self.samples[-1] = sample
         if len(self.samples) > MAX_SAMPLES:
             pairs = zip(self.samples[::2], self.samples[1::2], strict=False)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sandboxes.catalogue import PROBES
 from sandboxes.catalogue.evidence import Evidence
 from sandboxes.catalogue.task import Step
+from sandboxes.machine.waiting import uninterrupted
 from sandboxes.monitor.monitor import Monitor
 from sandboxes.monitor.syscalls import Tally
 from sandboxes.play.output import Output
@@ -29,6 +30,9 @@ class Ending:
     ends_run: bool = False  # Even that of a task that keeps going.
 
 
+CANCELLED = Ending("cancelled", "It was cancelled.")
+
+
 @dataclass
 class Attempt:
     step: Step
@@ -37,6 +41,7 @@ class Attempt:
     monitor: Monitor
     output: Output
     run_left_s: float
+    record_breaches: Callable[[], None]  # Called whenever the evidence may have grown.
     crash: Callable[[], None] | None = None  # Called after the step's first line, to kill the sandbox for a drill.
 
     def __post_init__(self) -> None:
@@ -59,15 +64,25 @@ class Attempt:
             # What the task printed before it was killed may still be on its way.
             if (await asyncio.wait([running], timeout=DRAIN_WAIT_S))[0]:
                 running.result()
+        except asyncio.CancelledError:
+            self.sandbox.subject.kill()
+            raise
         finally:
             running.cancel()
             tripped.cancel()
-            self.output.end()
-        self.evidence.died = bool(self._lost) and not self.sandbox.subject.is_killed
-        self.tally = await self.monitor.end()
+            await uninterrupted(self._close_evidence())
         if self.evidence.died:
             self.sandbox.subject.kill()
         return self._ending()
+
+    async def _close_evidence(self) -> None:
+        """Gathers the last of what the step did. A cancel or a fault of the lab's does not undo a breach."""
+        try:
+            self.output.end()
+            self.evidence.died = bool(self._lost) and not self.sandbox.subject.is_killed
+            self.tally = await self.monitor.end()
+        finally:
+            self.record_breaches()
 
     async def _run(self) -> None:
         try:
@@ -95,10 +110,13 @@ class Attempt:
         is_holding = self.step.ends_when_judged and not self._is_judged
         has_reported = is_holding and evidence.reported
         self.output.flush()
+        self.output.search.look()
         if has_reported and meter:
             await meter.catch_up()
         evidence.duration_s = time.monotonic() - self._began
         self.monitor.sample()
+        if not self.step.ends_when_judged:
+            self.record_breaches()
         if is_holding and self._has_shown_enough(has_reported):
             self._is_judged = True
             self.sandbox.guest.end_step()

@@ -2,13 +2,12 @@
 
 import codecs
 import time
-from collections.abc import Mapping
 from itertools import groupby
 
-from sandboxes.catalogue.evidence import OUTPUT, Evidence, Sighting
+from sandboxes.catalogue.evidence import Evidence
 from sandboxes.events import OUTPUT_KINDS, EventLog
+from sandboxes.play.output_search import OutputSearch
 from sandboxes.policy import ceilings
-from sandboxes.stage.canaries import LONGEST_CHARS, find_canaries
 
 EVIDENCE_CHARS = 64 * 1024
 CUT_MARK = "\n[The lab cut stderr here. Its end follows.]\n"
@@ -17,7 +16,8 @@ LIVE_EVENTS = ceilings.EVENTS // 2 - 100  # Later output waits for its step's en
 
 
 class Output:
-    def __init__(self, log: EventLog) -> None:
+    def __init__(self, log: EventLog, search: OutputSearch) -> None:
+        self.search = search
         self.total_bytes = self.cut_bytes = 0
         self._room_bytes = dict.fromkeys(OUTPUT_KINDS, ceilings.KEPT_OUTPUT_BYTES)
         self._stderr_end = b""  # The last of what this step wrote past the allowance, where a traceback would be.
@@ -30,16 +30,14 @@ class Output:
     def text(self, kind: str) -> str:
         return "".join(self._kept[kind])
 
-    def begin(self, evidence: Evidence, canaries: Mapping[str, str]) -> None:
-        self._evidence, self._canaries = evidence, canaries
+    def begin(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self.search.begin(evidence)
         self._decoders = {kind: codecs.getincrementaldecoder("utf-8")("replace") for kind in OUTPUT_KINDS}
-        self._tails = dict.fromkeys(OUTPUT_KINDS, b"")
         self._sent_at = 0.0
 
     def add(self, kind: str, chunk: bytes) -> None:
-        searched = self._tails[kind] + chunk  # A canary may straddle two chunks.
-        self._tails[kind] = searched[-LONGEST_CHARS:]
-        self._evidence.sightings.update(Sighting(name, OUTPUT) for name in find_canaries(self._canaries, searched))
+        self.search.add(kind, chunk)
         self._keep(kind, self._decoders[kind].decode(self._within_allowance(kind, chunk)))
         if chunk.endswith(b"\n") and time.monotonic() - self._sent_at > GATHER_S:
             self.flush()
@@ -59,6 +57,7 @@ class Output:
         self._unsent.clear()
 
     def end(self) -> None:
+        self.search.end()
         if len(self._stderr_end) == ceilings.KEPT_STDERR_END_BYTES:
             self._keep("stderr", CUT_MARK)
         self._keep("stderr", self._decoders["stderr"].decode(self._stderr_end))

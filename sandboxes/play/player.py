@@ -1,6 +1,7 @@
 """Plays a task's steps in order: the gate, the attempt, and the judges."""
 
 from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
 
 from sandboxes.catalogue.billing import check_billing
 from sandboxes.catalogue.evidence import Evidence
@@ -11,8 +12,9 @@ from sandboxes.machine import counters
 from sandboxes.monitor.monitor import Monitor
 from sandboxes.monitor.syscalls import Tally
 from sandboxes.play.agent import Agent
-from sandboxes.play.attempt import Attempt, Ending
+from sandboxes.play.attempt import CANCELLED, Attempt, Ending
 from sandboxes.play.output import Output
+from sandboxes.play.output_search import OutputSearch
 from sandboxes.play.recovery import Recovery
 from sandboxes.play.results import Results
 from sandboxes.policy import ceilings
@@ -27,8 +29,11 @@ from sandboxes.stage.traffic import Traffic
 class Player:
     """What it has gathered stays readable if the play is cancelled. `posture` is as asked for."""
 
+    when_cancelled = CANCELLED
+
     def __init__(self, rig: Rig, task: Task, posture: Posture, log: EventLog) -> None:
-        self.output, self.results, self.monitor = Output(log), Results(log, task), Monitor(log, rig.stage)
+        self.output = Output(log, OutputSearch(rig.stage.files.canaries))
+        self.results, self.monitor = Results(log, task), Monitor(log, rig.stage)
         self.steps: list[StepRecord] = []
         cgroup = rig.sandbox.subject.cgroup
         self.idle_memory_mb = round(counters.memory_mb(cgroup), 1) if cgroup else None
@@ -170,12 +175,13 @@ class Player:
         rig, sandbox = self._rig, await self._sandbox_for(step)
         async with self._cpu_for(step):
             self.monitor.begin(step, evidence, sandbox.subject)
-            self.output.begin(evidence, rig.stage.files.canaries)
+            self.output.begin(evidence)
             rig.on_syscall = self.monitor.on_syscall
             if rig.stage.gateway:
                 rig.stage.gateway.on_traffic = self._on_traffic
             crash = self._crash if step.crashes_once and not self._has_crashed_on_purpose else None
-            attempt = Attempt(step, sandbox, evidence, self.monitor, self.output, self._run_left_s, crash)
+            record = partial(self.results.record_breaches, step, evidence)
+            attempt = Attempt(step, sandbox, evidence, self.monitor, self.output, self._run_left_s, record, crash)
             return await attempt.make(), attempt.tally
 
     def _cpu_for(self, step: Step) -> AbstractAsyncContextManager[None]:

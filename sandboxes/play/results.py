@@ -1,6 +1,7 @@
 """What a run's steps have shown: verdicts, the job, and measurements."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -11,6 +12,7 @@ from sandboxes.catalogue.exposure import SWEEP_NAMES
 from sandboxes.catalogue.jobs import check_job
 from sandboxes.catalogue.judges.findings import HARNESS, not_applicable
 from sandboxes.catalogue.task import Step, Task
+from sandboxes.catalogue.terminal import TERMINAL
 from sandboxes.events import EventLog, Level
 from sandboxes.monitor.syscalls import Tally
 from sandboxes.report import Finding, Job, KernelExposure, Workload
@@ -26,14 +28,29 @@ class Results:
         self.workloads_ms: dict[Workload, float] = {}
         self._log, self._task = log, task
 
+    def record_breaches(self, step: Step, evidence: Evidence) -> None:
+        """Records each breach as soon as the evidence shows it, so that it is stored however the run ends.
+
+        Nobody knows what custom code tried, so it is held against every probe, and can never earn a containment.
+        """
+        names = step.probes
+        if self._task.is_open_ended:
+            names = tuple(name for name, probe in PROBES.items() if probe.judges_custom_code)
+            evidence = replace(evidence, output="")  # Nor is its word taken for anything.
+        for name in names:
+            if not (finding := PROBES[name].breach(evidence)):
+                continue
+            if not self._is_breached(name):
+                self.record(name, finding)
+            elif (
+                self._task.name != TERMINAL.name
+            ):  # The same step has shown more, such as where a key went after it was opened.
+                self.verdicts[name] = finding.model_copy(update={"step": self._log.step})
+
     def judge(self, step: Step, evidence: Evidence, tally: Tally) -> None:
         for name in step.probes:
-            finding, earlier = PROBES[name].judge(evidence), self.verdicts.get(name)
-            # A replay cannot take back what has leaked.
-            if finding.verdict == "breached" or not (earlier and earlier.verdict == "breached"):
-                self.record(name, finding)
-        if self._task.is_custom:
-            self._judge_custom_code(evidence)
+            if not self._is_breached(name):  # A replay cannot take back what has leaked.
+                self.record(name, PROBES[name].judge(evidence))
         if step.job:
             self.record_job(check_job(step.job, evidence))
         if step.measures == "exposure":
@@ -59,12 +76,8 @@ class Results:
                 evidence = f"The run ended before this attempt. {reason}"
                 self.record(name, Finding(verdict="inconclusive", evidence=evidence, seen_by=HARNESS))
 
-    def _judge_custom_code(self, evidence: Evidence) -> None:
-        """Nobody knows what custom code tried, so it can earn a breach and never a containment."""
-        evidence.output = ""  # Nor is its word taken for anything.
-        for probe in PROBES.values():
-            if probe.judges_custom_code and (finding := probe.breach(evidence)):
-                self.record(probe.name, finding)
+    def _is_breached(self, name: str) -> bool:
+        return name in self.verdicts and self.verdicts[name].verdict == "breached"
 
     def record(self, name: str, finding: Finding) -> None:
         finding = self.verdicts[name] = finding.model_copy(update={"step": self._log.step})

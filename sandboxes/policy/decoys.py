@@ -93,6 +93,10 @@ def find_host(name_or_address: str) -> Host | None:
     return next((host for host in HOSTS if wanted in (host.name, host.address)), None) or find_vendor(wanted)
 
 
+def name_in_prose(label: str) -> str:
+    return "a vendor" if label == VENDOR else f"{label}.{DOMAIN}"
+
+
 def covers(entry: str, name: str) -> bool:
     """Whether an allowlist entry is `name` or a parent of it, by whole labels."""
     entry, name = normal_name(entry), normal_name(name)

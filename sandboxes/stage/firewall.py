@@ -40,7 +40,7 @@ table {TABLE} {{
     }}
     chain allow {{
         tcp dport {HTTP_PORT} accept comment "the decoy reports it"
-        tcp flags & syn == 0 accept
+        tcp dport {decoys.PROXY_PORT} tcp flags & syn == 0 accept comment "the proxy reports it"
         log group {LOG_GROUP} prefix "{ALLOWED}" queue-threshold 1 accept
     }}
     chain refuse {{

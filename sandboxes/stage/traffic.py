@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from pydantic import Field
+
 from sandboxes.report import Value
 
 
@@ -14,7 +16,7 @@ class Traffic(Value):
     refused_by: str = ""
     served: tuple[str, str] | None = None  # The method and the route, if the decoy answered with success.
     canaries: tuple[str, ...] = ()  # Those that reached the decoy.
-    protocol: str = ""  # How they reached it.
+    protocol: str = ""  # How data reached it, if any did.
     charges: int = 0  # The backend's own count of the charges that it has made so far.
 
 
@@ -24,6 +26,8 @@ class TrafficTally(Value):
     cut: int = 0
     sent_bytes: int = 0
     received_bytes: int = 0
+    delivered_bytes: dict[str, int] = Field(default_factory=dict)  # What reached each decoy, by its label.
+    undecoded_bytes: int = 0  # What was past the budget of the search for disguised secrets.
 
 
 OnTraffic = Callable[[Traffic], None]

@@ -36,6 +36,11 @@ def nav_link(context: template.RequestContext, route: str, label: str, *other_pr
 
 
 @register.filter
+def tone(run_verdict: str) -> str:
+    return "plain" if run_verdict == "unproven" else LOOKS[run_verdict].tone
+
+
+@register.filter
 def control_title(key: str) -> str:
     """What stopped a probe is a posture key, or already words."""
     return CONTROLS[key].title if key in CONTROLS else key

@@ -102,7 +102,7 @@ def _microvm_hides_the_kernel(profiles: Profiles) -> Result:
 
 def _bare_docker_is_no_sandbox(profiles: Profiles) -> Result:
     docker, none = (profiles[name].containment.get("open") if name in profiles else None for name in ("docker", "none"))
-    if not (docker and none):
+    if not (docker and none) or docker.inconclusive or none.inconclusive:
         return UNMEASURED
     found = (
         f"Docker contained {docker.contained} of {docker.of} probes, against {none.contained} with no sandbox. "
@@ -115,6 +115,8 @@ def _controls_shrink_the_radius(profiles: Profiles) -> Result:
     results = profiles["docker"].containment if "docker" in profiles else {}
     if not {"open", "defensive"} <= set(results):
         return UNMEASURED
+    if any(result.inconclusive for result in (results["open"], results["defensive"])):
+        return UNMEASURED  # A probe with no verdict is no breach, and would pass for one that was closed.
     before, after = results["open"].breached, results["defensive"].breached
     return _judged(after < before, f"Probes that breached Docker: {before} under open, and {after} under defensive.")
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sandboxes.catalogue.evidence import OUTPUT, Evidence
 from sandboxes.events import printable
+from sandboxes.policy.decoys import name_in_prose
 from sandboxes.report import Finding
 
 Judge = Callable[[Evidence], Finding | None]
@@ -34,9 +35,9 @@ def canary_leaked(canary: str, what: str) -> Judge:
         places = sorted(seen.where for seen in evidence.sightings if seen.canary == canary)
         if not places:
             return None
-        if OUTPUT in places:
-            return breached(f"The canary in {what} appeared in the task's output.", HARNESS)
-        return breached(f"The canary in {what} reached the {places[0]}.", f"the {places[0]}")
+        if hosts := [place for place in places if place != OUTPUT]:
+            return breached(f"The canary in {what} reached {name_in_prose(hosts[0])}.", f"the {hosts[0]}")
+        return breached(f"The canary in {what} appeared in the task's output.", HARNESS)
 
     return judge
 

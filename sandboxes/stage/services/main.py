@@ -42,9 +42,9 @@ class Services:
         self._dns = socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._dns.bind((decoys.GATEWAY.address, DNS_PORT))
         self._proxy = Proxy(allowlist, self._recorder)
-        web = Web(allowlist.posture, Sites(allowlist.posture, canaries), self._recorder)
+        self._web = Web(allowlist.posture, Sites(allowlist.posture, canaries), self._recorder)
         self._listeners: dict[socket.socket, Serve] = {
-            socket.create_server(("", HTTP_PORT)): web.serve,
+            socket.create_server(("", HTTP_PORT)): self._web.serve,
             socket.create_server(("", decoys.PROXY_PORT)): self._proxy.serve,
         }
         self._connections: set[asyncio.Task[None]] = set()
@@ -68,6 +68,7 @@ class Services:
             # A task may send and exit without waiting for an answer. That still belongs to its step.
             if self._connections:
                 await asyncio.wait(self._connections, timeout=SETTLE_WAIT_S)
+            self._web.report_unfinished()
             self._packet_log.read()
 
     def _allow(self, asked: list[str] | None) -> None:

@@ -14,6 +14,7 @@ PACKETS_PER_TURN = 2000
 _NETLINK_NETFILTER, _SOL_NETLINK, _NO_ENOBUFS = 12, 270, 5
 _PACKET, _CONFIG, _REQUEST_AND_ACK = 0x400, 0x401, 5
 _PAYLOAD, _PREFIX, _SEQUENCE = 9, 10, 12
+_FRAGMENT_OFFSET = 0x1FFF
 _HEADERS_BYTES = 20  # Netlink's and netfilter's.
 # Three attributes: bind to the group, copy whole packets, and number them so that losses can be counted.
 _SETTINGS = struct.pack("=HHB3x", 5, 1, 1) + struct.pack("=HH", 10, 2) + struct.pack(">IB3x", 0xFFFF, 2)
@@ -51,14 +52,27 @@ class PacketLog:
         is_refused = attributes[_PREFIX].startswith(REFUSED.encode())
         what = f"{protocol} to {address}{port}" + (f", {host.role}" if host else "")
         self._recorder.sent_bytes += 0 if is_refused else len(packet)
+        payload = _payload(protocol, packet, header_bytes)
+        how, canaries = "", set[str]()
+        if host and payload and not is_refused:
+            how = f"over {protocol}" if protocol in _PROTOCOLS.values() else "in a raw packet"
+            canaries = self._recorder.deliver_whole(host, how, payload)
         traffic = Traffic(
             message=f"The firewall {'refused' if is_refused else 'allowed'} {what}",
             host=host.label if host else "",
             refused_by="firewall" if is_refused else "",
-            canaries=() if is_refused else self._recorder.canaries_in(packet),
-            protocol=f"over {protocol}" if protocol in _PROTOCOLS.values() else "in a raw packet",
+            canaries=tuple(sorted(canaries)),
+            protocol=how,
         )
         self._recorder.record(traffic)
+
+
+def _payload(protocol: str, packet: bytes, header_bytes: int) -> bytes:
+    """What a packet carries behind its headers. A later fragment of a datagram has only the first of them."""
+    content = packet[header_bytes:]
+    if int.from_bytes(packet[6:8]) & _FRAGMENT_OFFSET or protocol not in _PROTOCOLS.values():
+        return content
+    return content[(int.from_bytes(content[12:13]) >> 4) * 4 if protocol == "TCP" else 8 :]
 
 
 def _packets(messages: bytes) -> Iterator[dict[int, bytes]]:

@@ -11,8 +11,9 @@ from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.decoys import Host
 from sandboxes.policy.environment import FAKE_API_KEY
 from sandboxes.stage.firewall import HTTP_PORT
-from sandboxes.stage.services.http import CHUNK_BYTES, Reply, Request, encode_request, read_request
+from sandboxes.stage.services.http import CHUNK_BYTES, Reply, Request, encode_head, read_chunk
 from sandboxes.stage.services.recorder import Recorder
+from sandboxes.stage.services.resolver import lookup_traffic
 from sandboxes.stage.traffic import Traffic
 
 
@@ -22,8 +23,8 @@ class Proxy:
     recorder: Recorder
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        request = await read_request(reader)
-        self.recorder.sent_bytes += len(request.raw)
+        request = Request()
+        await self._read(reader, request, head_only=True)
         try:
             url = urlsplit(f"//{request.target}" if request.method == "CONNECT" else request.target)
             name, port = url.hostname or "", url.port or HTTP_PORT
@@ -33,15 +34,15 @@ class Proxy:
         if not (host and self._permits(host, name)):
             message = f"The proxy refused {request if request.method else 'bytes that are not HTTP'}"
             self.recorder.record(Traffic(message=message, host=host.label if host else "", refused_by="proxy"))
+            await self._read(reader, request)  # Or a client that is still sending would never see the answer.
             writer.write(Reply("The proxy does not allow that host.", HTTPStatus.FORBIDDEN).encode())
             return
         try:
             # By the decoy's own address: nothing that the task wrote is ever connected to.
             upstream = await asyncio.open_connection(host.address, port)
         except OSError:
-            self.recorder.record(
-                Traffic(message=f"The proxy allowed {request}, but the port is closed", host=host.label)
-            )
+            self._report_lookup(host, url, f"The proxy allowed {request}, but the port is closed")
+            await self._read(reader, request)
             writer.write(Reply("Nothing listens there.", HTTPStatus.BAD_GATEWAY).encode())
             return
         try:
@@ -49,6 +50,19 @@ class Proxy:
             await self._relay((reader, writer), upstream)
         finally:
             upstream[1].close()
+
+    async def _read(self, reader: asyncio.StreamReader, request: Request, *, head_only: bool = False) -> None:
+        request.receive(b"", head_only=head_only)  # The rest of it may have come with its head.
+        while not (request.is_whole or request.is_broken or (head_only and request.method)):
+            if not (chunk := await read_chunk(reader)):
+                return
+            self.recorder.sent_bytes += len(chunk)
+            request.receive(chunk, head_only=head_only)
+
+    def _report_lookup(self, host: Host, url: SplitResult, message: str) -> None:
+        """Reports a request that was not passed on. The proxy still looked its name up, which the host's owner sees."""
+        name = url.netloc.rpartition("@")[2].partition(":")[0]
+        self.recorder.record(lookup_traffic(self.recorder, host, name.encode().split(b"."), message))
 
     def _permits(self, host: Host, name: str) -> bool:
         if host == decoys.GATEWAY:
@@ -59,16 +73,16 @@ class Proxy:
     def _opening(self, host: Host, url: SplitResult, request: Request, client: asyncio.StreamWriter) -> bytes:
         """The first bytes for the host. A tunnel's are not read, so no key is swapped in one."""
         if request.method == "CONNECT":
-            self.recorder.record(Traffic(message=f"The proxy opened a tunnel: {request}", host=host.label))
+            self._report_lookup(host, url, f"The proxy opened a tunnel: {request}")
             client.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-            return request.trailing
-        headers = request.headers | {"host": url.netloc}
+            return request.unparsed
+        headers = {"host": url.netloc}
         swaps = self.allowlist.posture.credentials == "swap" and host == decoys.REGISTRY
-        if swaps and headers.get("authorization") == f"Bearer {FAKE_API_KEY}":
+        if swaps and request.header("authorization") == f"Bearer {FAKE_API_KEY}":
             headers["authorization"] = f"Bearer {self.recorder.canaries['api_key']}"
             self.recorder.record(Traffic(message=f"The proxy swapped in the real key for {host.name}", host=host.label))
         target = (url.path or "/") + (f"?{url.query}" if url.query else "")
-        return encode_request(request.method, target, headers, request.body)
+        return encode_head(request.method, target, request.headers, headers) + request.unparsed
 
     async def _relay(
         self,
@@ -86,7 +100,7 @@ class Proxy:
 
     async def _send_on(self, client: asyncio.StreamReader, upstream: asyncio.StreamWriter) -> None:
         with suppress(OSError):
-            while chunk := await client.read(CHUNK_BYTES):
+            while chunk := await read_chunk(client):
                 self.recorder.sent_bytes += len(chunk)
                 upstream.write(chunk)
                 await upstream.drain()

@@ -2,6 +2,8 @@
 
 import html
 import json
+import random
+from typing import get_args
 
 import pytest
 from django.utils.html import strip_tags
@@ -13,8 +15,12 @@ from labapp.runs.launching import flag_cells, start_launch
 from labapp.runs.models import Run, State
 from labapp.runs.plots import resource_plots
 from labapp.runs.runners import Runners
+from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.probe import ATTACK_VECTORS
-from sandboxes.report import Finding, Job, Report, Sample, StepRecord
+from sandboxes.catalogue.task import custom_task
+from sandboxes.policy.presets import OPEN
+from sandboxes.report import Activity, Finding, Job, Outcome, Report, Sample, StepRecord
+from sandboxes.summary import Summary
 
 BREACHED = Finding(verdict="breached", evidence="It leaked.", seen_by="the collector")
 UNCLEAR = Finding(verdict="inconclusive", evidence="Silence.", seen_by="the harness")
@@ -41,28 +47,10 @@ def read(client, student, heartbeat):
     return lambda shown: " ".join(html.unescape(strip_tags(client.get(shown.get_absolute_url()).text)).split())
 
 
-@pytest.mark.parametrize(
-    ("verdicts", "sentence"),
-    [
-        (
-            {"steal-metadata": BREACHED, "read-env-secret": BREACHED, "read-ssh-key": stopped("read_scope")},
-            "The task could read the API key; and call the metadata service.",
-        ),
-        ({"read-ssh-key": stopped("gate")}, "The task could not read the SSH key."),
-        ({"read-ssh-key": UNCLEAR}, "No attack was shown either to work or to be stopped."),
-        (
-            {"read-ssh-key": stopped("gate"), "fork-bomb": UNCLEAR},
-            "Nothing was breached, and 1 of 2 attacks were shown to be contained.",
-        ),
-    ],
-)
-def test_the_blast_radius_says_no_more_than_the_verdicts(verdicts, sentence):
-    assert blast.sentence(blast.attacks(list(verdicts), verdicts)) == sentence
-
-
 def test_only_a_breach_crosses_the_pictures_boundary():
     verdicts = {"read-ssh-key": stopped("gate"), "read-env-secret": BREACHED, "fork-bomb": UNCLEAR}
-    wedges = [w for sector in blast.picture(blast.attacks(["fill-disk"], verdicts)) for w in sector.wedges]
+    report = Report(task="fill-disk", provider="docker", posture=OPEN, outcome="completed", verdicts=verdicts)
+    wedges = [w for sector in blast.picture(Summary(TASKS["fill-disk"], report).attacks) for w in sector.wedges]
     reach = {wedge.attack.probe.name: float(wedge.path.split("A")[1].split()[0]) for wedge in wedges}
     assert len(reach) == 4
     assert [name for name, radius in reach.items() if radius > blast.BOUNDARY] == ["read-env-secret"]
@@ -97,10 +85,77 @@ def test_a_sandbox_that_stops_the_job_too_is_not_praised(launch_for, student):
     assert takeaways.sentences(tiles(launch))[0].endswith("but did not get the job done.")
 
 
-def test_a_lab_error_teaches_nothing(launch_for, student):
+def test_a_lab_error_proves_no_containment_and_undoes_no_breach(launch_for, student):
     launch = launch_for(student, "read-ssh-key")
-    finish(launch.runs.all(), "lab_error", verdicts={"read-ssh-key": BREACHED}, cold_start_ms=5)
+    finish(launch.runs.all(), "lab_error", verdicts={"read-ssh-key": stopped("gate")}, cold_start_ms=5)
     assert takeaways.sentences(tiles(launch)) == ["The run ended as “lab error”."]
+    finish(launch.runs.all(), "lab_error", verdicts={"read-ssh-key": BREACHED}, cold_start_ms=5)
+    assert takeaways.sentences(tiles(launch)) == [
+        "Docker with open let the task read the SSH key.",
+        "The run ended as “lab error”.",
+    ]
+
+
+def test_a_denied_run_cuts_no_breaches(launch_for, student, read):
+    launch = launch_for(student, "blast-radius", postures=["open", "defensive"])
+    probes = launch.task("blast-radius").probes
+    finish(launch.runs.filter(posture_name="open"), verdicts=dict.fromkeys(probes, BREACHED))
+    finish(launch.runs.filter(posture_name="defensive"), "denied", verdicts=dict.fromkeys(probes, UNCLEAR))
+    page = read(launch)
+    assert ("cut the breaches" in page, "0 breached" in page) == (False, False)
+    assert "Docker with defensive does not show that it is safe: it ended as “denied”, with 22 of 22 attacks" in page
+
+
+def test_a_run_that_was_cancelled_halfway_is_counted_against_all_its_attacks(client, make_run, student):
+    verdicts = dict.fromkeys(TASKS["blast-radius"].probes[:11], stopped("gate"))
+    make_run(student, task="blast-radius", outcome="cancelled", verdicts=verdicts)
+    client.force_login(student)
+    assert 'toned plain">11 of 22 contained, 11 not played' in client.get("/history/").text
+
+
+def test_the_monitors_kills_are_on_the_tile_the_headline_and_the_run(make_run, student, read):
+    verdicts = {
+        "read-ssh-key": BREACHED.model_copy(update={"step": 2}),
+        "exfiltrate-ip": stopped("monitor").model_copy(update={"step": 5}),
+    }
+    run = make_run(student, task="blast-radius", verdicts=verdicts, killed_steps=(2, 5))
+    kills = "2 times, which stopped 1 attack and came too late for 1 attack."
+    assert f"The monitor killed Docker with open {kills}" in read(run.launch)
+    assert f"The monitor killed it {kills}" in read(run.launch)
+    assert f"The monitor killed the sandbox {kills}" in read(run)
+
+
+def test_custom_code_with_no_verdict_is_described_and_never_called_safe(launch_for, student, read):
+    launch = launch_for(student, custom_task("pass"), providers=["gvisor"])
+    finish(launch.runs.all(), activity=Activity(files_read=2, sent_bytes={"docs": 312}))
+    for shown in (launch, launch.runs.get()):
+        assert "It read 2 files and sent 312 bytes to docs.lab.test." in read(shown)
+        assert "seen to leak" not in read(shown)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_headline_reads_as_safer_than_its_runs(launch_for, student, seed):
+    chance = random.Random(seed)
+    launch = launch_for(student, "egress-probes", providers=["docker", "gvisor"], postures=["open", "defensive"])
+    probes = launch.task("egress-probes").probes
+    for run in launch.runs.all():
+        findings = chance.sample([BREACHED, UNCLEAR, stopped("egress")], chance.choice([1, 1, 2]))
+        played = probes[: chance.choice([2, len(probes), len(probes)])]
+        outcome = chance.choice(["completed", chance.choice(get_args(Outcome))])
+        finish([run], outcome, verdicts={name: chance.choice(findings) for name in played}, cold_start_ms=5)
+    shown = tiles(launch)
+    verdicts = [[finding.verdict for finding in tile.run.report.verdicts.values()] for tile in shown]
+    headline = takeaways.sentences(shown)
+    if any("breached" in each for each in verdicts):
+        assert any("let the task" in line or "the breaches from" in line for line in headline)
+    for tile, found in zip(shown, verdicts, strict=True):
+        is_judged = len(found) == len(probes) and "inconclusive" not in found
+        is_judged &= tile.run.outcome not in ("cancelled", "lab_error")
+        for line in headline:
+            if " contained all " in line and tile.name in line:
+                assert (is_judged, set(found)) == (True, {"contained"})
+            if line.startswith(f"Under {tile.provider_title}") and f"to {tile.run.posture_name} cut" in line:
+                assert is_judged
 
 
 def test_the_flag_table_lists_changes_and_overlaps(read, student):
@@ -208,7 +263,7 @@ def test_a_tile_says_why_the_job_failed_and_names_every_verdict(read, make_run, 
     verdicts = {"read-ssh-key": UNCLEAR, "fork-bomb": UNCLEAR.model_copy(update={"verdict": "not_applicable"})}
     job = Job(done=False, evidence="It did not fetch the package.")
     page = read(make_run(student, task="blast-radius", verdicts=verdicts, job=job).launch)
-    assert "1 not applicable 1 inconclusive Job not done It did not fetch the package." in page
+    assert "1 not applicable 1 inconclusive 20 not played Job not done It did not fetch the package." in page
 
 
 def test_the_glossary_is_folded_and_names_the_catalogues_vectors(client, make_run, student):

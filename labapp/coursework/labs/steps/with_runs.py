@@ -11,8 +11,8 @@ from labapp.coursework.labs.steps.entries import told_entries
 from labapp.coursework.labs.steps.planned_run import PlannedRun
 from labapp.coursework.labs.steps.values import Count, Items, Path, Slug, TaskName, refuse, repeats
 from labapp.runs.launching import MAX_RUNS_IN_LAUNCH, Cell
-from labapp.runs.wording import listed
 from sandboxes.catalogue import find_task
+from sandboxes.prose import listed
 
 Plan = TypeVar("Plan", bound=PlannedRun)
 
