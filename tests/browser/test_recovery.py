@@ -19,8 +19,8 @@ def site(new_data_dir):
         yield running
 
 
-def watch_a_ticker(page):
-    steps.launch(page, code=steps.TICKER)
+def watch_a_ticker(page, first=""):
+    steps.launch(page, code=first + steps.TICKER)
     steps.open_run(page)
     steps.until_more_output(page)
 
@@ -47,9 +47,11 @@ def test_a_run_outlives_the_web_server_and_redis(page, site, victim):
     "number", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)], ids=["killed", "stopped"]
 )
 def test_a_run_whose_runner_ends_is_a_lab_error_with_its_events_kept(page, site, number):
-    watch_a_ticker(page)
+    watch_a_ticker(page, first="open('/home/agent/.ssh/id_ed25519').read()\n")
+    expect(page.locator(".assets")).to_contain_text("Breached")
     os.kill(program(site, "labapp.runner"), number)
     expect(page.locator(".standing")).to_contain_text("Lab error")
+    expect(page.locator(".sentence")).to_have_text("The task could read the SSH key.")
     steps.assert_each_event_is_shown_once(page)
     expect(page.locator('#events [data-kind="finished"]')).to_contain_text("Lab error")
     assert_a_new_launch_completes(page)

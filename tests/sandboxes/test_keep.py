@@ -128,7 +128,7 @@ async def test_a_suspended_sandbox_uses_no_cpu_and_resumes_as_it_was(keep, provi
     terminal.suspend()
     await until(lambda: terminal.is_suspended)
     assert sandboxes.processes()
-    assert (await session.close()).outcome == "cancelled"
+    assert (await session.close()).outcome == "completed"
     assert (sandboxes.processes(), runtime.open_rigs) == (set(), open_rigs - 1)
 
 
@@ -199,7 +199,7 @@ async def test_endless_printing_is_held_back_and_can_be_interrupted(keep):
 @pytest.mark.parametrize(
     ("limit", "outcome", "reason"),
     [
-        ("unwatched_s", "cancelled", "page was closed"),
+        ("unwatched_s", "completed", "page was closed"),
         ("idle_s", "timed_out", "Nothing was typed"),
         ("lifetime_s", "timed_out", "lifetime"),
     ],

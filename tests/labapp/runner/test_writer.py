@@ -86,7 +86,7 @@ async def test_verdicts_are_readable_mid_run_and_the_last_event_comes_with_the_o
     log.emit("lifecycle", "finished", "", outcome="completed")
     message, stored = await hear(), await Run.objects.aget()
     assert (len(message["lines"]), message["last"]) == (1, False)
-    assert (stored.state, stored.breaches) == (State.RUNNING, 1)
+    assert (stored.state, len(stored.summary.breached)) == (State.RUNNING, 1)
     await journal.close(REPORT)
     message, stored = await hear(), await Run.objects.aget()
     assert (message["first_seq"], message["last"]) == (2, True)
