@@ -11,12 +11,15 @@ from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
 from redis import RedisError
 
+from labapp.submissions.stale import VERSION_FIELD
+from labapp.submissions.tags import ID_FIELD
 from sandboxes.policy.ceilings import MB
 
 DISK_IS_FULL = "The lab's disk is full, so nothing can be stored until its administrator frees some space."
 NO_DATABASE = "The lab's database is not answering."
 NO_REDIS = "Redis, a service that the lab needs for this, is not answering."
 SHOWN_FROM_CHARS = 40
+NOT_TYPED = ("csrfmiddlewaretoken", ID_FIELD, VERSION_FIELD)
 
 
 def disk_is_full() -> bool:
@@ -31,9 +34,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     context = {
         "cause": cause,
         "fields": fields,
-        "written": [
-            value for name, value in fields if name != "csrfmiddlewaretoken" and len(value) >= SHOWN_FROM_CHARS
-        ],
+        "written": [value for name, value in fields if name not in NOT_TYPED and len(value) >= SHOWN_FROM_CHARS],
         "had_file": bool(fields and request.FILES),
         "was_post": request.method == "POST",
     }

@@ -1,13 +1,4 @@
-// An instructor's forms: each is sent once, a list of students can be searched, and the script can be printed.
-
-let isSending = false;
-addEventListener("pageshow", () => (isSending = false));
-document.addEventListener("submit", (event) => {
-  if (!event.target.matches("[data-once]")) return;
-  if (isSending) event.preventDefault();
-  isSending = true;
-  setTimeout(() => (isSending = false), 5000); // The browser may have been told to stop loading.
-});
+// An instructor's forms: a list of students can be searched, and the script can be printed.
 
 const sieve = document.querySelector("[data-sieve]");
 sieve?.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());

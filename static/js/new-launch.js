@@ -57,11 +57,6 @@ form.addEventListener("change", ({ target }) => {
   tally();
 });
 
-// A double click must not launch twice. Back brings the page out of the cache as it was left.
-const button = form.querySelector(".launch-bar button");
-form.addEventListener("submit", () => (button.disabled = true));
-addEventListener("pageshow", () => (button.disabled = false));
-
 const [task] = ticked("task");
 const offers = task.closest(".offers");
 offers.scrollTop = task.closest("label").offsetTop - offers.clientHeight / 2;

@@ -10,6 +10,7 @@ from labapp.coursework.grading import grade_finished
 from labapp.coursework.models import Attempt
 from labapp.coursework.retention import Pruner
 from labapp.runs.sweep import sweep
+from labapp.submissions.models import forget_old_submissions
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ def _grade() -> None:
     grade_finished(Attempt.objects.all())
 
 
-CHORES = (sweep, _grade, Pruner().prune_batch)
+CHORES = (sweep, _grade, Pruner().prune_batch, forget_old_submissions)
 
 
 def do_chores() -> None:
