@@ -23,6 +23,7 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import AccountLink, User
 from labapp.accounts.resets import reset_page
 from labapp.accounts.university import connections_of
+from labapp.submissions.stale import StaleGuard, Stored
 
 MAIL_GAP = timedelta(minutes=5)
 
@@ -30,7 +31,8 @@ MAIL_GAP = timedelta(minutes=5)
 @require_http_methods(["GET", "HEAD", "POST"])
 def account(request: SignedInRequest) -> HttpResponse:
     form = AddressForm(posted(request) if settings.LAB_HAS_MAIL else None)
-    if form.is_valid():
+    guard = StaleGuard({"address": Stored("Your address for resets", request.user.proven_email)}, request.POST)
+    if form.is_valid() and not guard.changes:
         try:
             _ask_for_proof(request, **form.cleaned_data)
         except ValidationError as error:
@@ -40,8 +42,8 @@ def account(request: SignedInRequest) -> HttpResponse:
         else:
             messages.success(request, f"Open the link that is on its way to {form.cleaned_data['email']}.")
             return redirect("account")
-    context = {"form": form, "connection": connections_of(request.user).first()}
-    return render(request, "account/account.html", context, status=400 if form.errors else 200)
+    context = {"form": form, "guard": guard, "connection": connections_of(request.user).first()}
+    return render(request, "account/account.html", context, status=guard.status(400 if form.errors else 200))
 
 
 def _ask_for_proof(request: SignedInRequest, email: str, password: str) -> None:

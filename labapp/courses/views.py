@@ -15,6 +15,7 @@ from labapp.courses.access import INSTRUCTORS, access_seat, may_create_courses
 from labapp.courses.forms import CourseForm
 from labapp.courses.joining.codes import rotate_code
 from labapp.courses.models import Course, Role
+from labapp.submissions.stale import atomic_post, guarded_form
 
 
 @require_safe
@@ -49,16 +50,17 @@ def new_course(request: SignedInRequest) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@atomic_post
 def course_settings(request: SignedInRequest, pk: int) -> HttpResponse:
     seat = access_seat(request.user, pk, INSTRUCTORS)
     # A copy of its own, since a form writes even a refused title into its instance.
-    form = CourseForm(posted(request), instance=Course.objects.get(pk=pk))
-    if form.is_valid():
+    form, guard = guarded_form(request, lambda data: CourseForm(data, instance=Course.objects.get(pk=pk)))
+    if form.is_valid() and not guard.changes:
         form.save()
         messages.success(request, "The settings are saved.")
         return redirect("course-settings", pk)
-    context = {"seat": seat, "tab": "course-settings", "form": form}
-    return render(request, "courses/settings.html", context, status=400 if form.errors else 200)
+    context = {"seat": seat, "tab": "course-settings", "form": form, "guard": guard}
+    return render(request, "courses/settings.html", context, status=guard.status(400 if form.errors else 200))
 
 
 @require_POST

@@ -4,6 +4,7 @@ from pathlib import PurePath
 from typing import Any
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import Http404, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -16,7 +17,9 @@ from labapp.postures.actions import access_posture, save_posture
 from labapp.postures.draft import Draft
 from labapp.postures.models import MAX_NAME_CHARS, SavedPosture
 from labapp.postures.review import cautions, changes, command_lines, nearest_preset
+from labapp.submissions.stale import VERSION_FIELD, StaleGuard, Stored
 from sandboxes.policy import ceilings
+from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.posture import InputError
 from sandboxes.policy.posture_file import dump_posture, load_posture, posture_text
 from sandboxes.policy.presets import PRESETS, SUMMARIES
@@ -53,11 +56,19 @@ def delete(request: SignedInRequest, pk: int) -> HttpResponse:
     return redirect("postures")
 
 
+@transaction.atomic
 def _save(request: SignedInRequest, saved: SavedPosture | None, draft: Draft) -> HttpResponse:
-    if not draft.posture:
-        return _page(request, saved, draft, status=400)
     action = request.POST.get("action")
     replaced_pk = saved.pk if saved and action != "copy" else None
+    if replaced_pk:
+        saved = access_posture(request.user, replaced_pk)  # As it is within this transaction.
+        typed = draft.typed | {"name": request.POST.get("name", "")}
+        if (guard := StaleGuard(_stored(saved), request.POST, typed)).changes:
+            typed |= guard.newer
+            name = typed.pop("name")
+            return _page(request, saved, Draft(typed), status=409, name=name, guard=guard)
+    if not draft.posture:
+        return _page(request, saved, draft, status=400)
     try:
         result = save_posture(request.user, request.POST.get("name", ""), draft.posture, replaced_pk)
     except InputError as error:
@@ -68,6 +79,14 @@ def _save(request: SignedInRequest, saved: SavedPosture | None, draft: Draft) ->
     preset = _compared_preset(draft, request.POST.get("compare", ""))
     messages.success(request, f"Saved {result.name}. Pick a task and press Launch, to run it beside {preset}.")
     return redirect(reverse("new-launch", query=[("posture", preset), ("posture", f"saved-{result.pk}")]))
+
+
+def _stored(saved: SavedPosture) -> dict[str, Stored]:
+    stored = {"name": Stored("Name", saved.name)}
+    for key, value in Draft.of(saved.posture).typed.items():
+        control = CONTROLS[key]
+        stored[key] = Stored(control.title, value, control.choices[value] if control.kind == "choice" else "")
+    return stored
 
 
 def _export(request: SignedInRequest, saved: SavedPosture | None, draft: Draft) -> HttpResponse:
@@ -97,8 +116,12 @@ def _page(
     request: SignedInRequest, saved: SavedPosture | None, draft: Draft, status: int = 200, **shown: Any
 ) -> HttpResponse:
     shown = {key: request.POST.get(key, "") for key in ("name", "yaml", "compare")} | shown
+    # A page that tells of no newer save keeps the version that it was opened at.
+    guard = StaleGuard(_stored(saved) if saved else {})
+    guard.version = request.POST.get(VERSION_FIELD, guard.version)
     context = {
         "saved": saved,
+        "guard": guard,
         "own_postures": request.user.postures.only("name", "owner"),
         "presets": SUMMARIES,
         "max_name_chars": MAX_NAME_CHARS,

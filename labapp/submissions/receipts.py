@@ -1,4 +1,4 @@
-"""Recognises a submission, and encrypts its response so that only the same submission, from the same browser, opens it."""
+"""Recognises a submission, and encrypts its response so that only a repeat from the same browser opens it."""
 
 import hashlib
 import json

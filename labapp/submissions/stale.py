@@ -36,6 +36,7 @@ class Stored:
 class Change:
     label: str
     words: str
+    is_field: bool
     is_merged: bool  # The user had left the field alone, so it now holds the newer value.
     diff: str
 
@@ -67,9 +68,9 @@ class StaleGuard:
                 continue
             if sent == was:
                 self.newer[name] = each.value
-            words = each.words or _text(each.value)
+            words = ("off", "on")[each.value] if isinstance(each.value, bool) else each.words or _text(each.value)
             diff = _diff(words, _text(typed[name])) if name in typed and "\n" in words else ""
-            self.changes.append(Change(each.label, words, sent == was, diff))
+            self.changes.append(Change(each.label, words, name in typed, sent == was, diff))
 
     def status(self, otherwise: int) -> int:
         return 409 if self.changes else otherwise
@@ -89,7 +90,7 @@ def guarded_form(request: HttpRequest, make_form: Callable[[QueryDict | None], F
 
 
 def atomic_post(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """Runs a POST in one transaction. Writers take turns, so no save can come between the guard's check and this one."""
+    """Runs a POST in one transaction. Writers take turns, so no other save comes between its check and its own."""
 
     @wraps(view)
     def page(request: HttpRequest, **route: Any) -> HttpResponse:
@@ -100,10 +101,8 @@ def atomic_post(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse
 
 def _stored(field: forms.BoundField) -> Stored:
     value = field.value()
-    if isinstance(value, bool):
-        return Stored(str(field.label), value, "on" if value else "off")
     words = dict(getattr(field.field, "choices", ())).get(value, "")
-    if field.field.widget.attrs.get("type", getattr(field.field.widget, "input_type", "")) == "datetime-local":
+    if getattr(field.field.widget, "input_type", "") == "datetime-local":
         words = _text(value).replace("T", " ")
     return Stored(str(field.label), value, str(words))
 

@@ -23,6 +23,7 @@ from labapp.courses.names import name_order, plain
 from labapp.courses.people import changes
 from labapp.courses.people.forms import PersonForm
 from labapp.courses.people.links import MAILS_AT_ONCE, links_of, not_yet_mailed
+from labapp.submissions.stale import atomic_post, guarded_form
 
 PEOPLE_PER_PAGE = 100
 GROUPS: dict[str, Callable[[Enrolment], bool]] = {
@@ -105,10 +106,11 @@ def add_person(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@atomic_post
 def person(request: SignedInRequest, pk: int, seat_pk: int) -> HttpResponse:
     seat, other = access_person(request.user, pk, seat_pk)
-    form = PersonForm(posted(request), seat.course, other)
-    if form.is_valid():
+    form, guard = guarded_form(request, lambda data: PersonForm(data, seat.course, other))
+    if form.is_valid() and not guard.changes:
         try:
             changes.edit(other, form.cleaned_data)
         except SeatError as error:
@@ -118,11 +120,13 @@ def person(request: SignedInRequest, pk: int, seat_pk: int) -> HttpResponse:
     context = {
         "person": other,
         "form": form,
+        "guard": guard,
         "sections": _sections(seat.course),
         "unused_links": sum(link.still_holds() for link in other.links.filter(expires_at__gt=timezone.now())),
         "why_no_reset": why_no_reset(other.user, request.user) if other.user else "",
     }
-    return render(request, "courses/people/person.html", tab_of(seat) | context, status=400 if form.errors else 200)
+    status = guard.status(400 if form.errors else 200)
+    return render(request, "courses/people/person.html", tab_of(seat) | context, status=status)
 
 
 @require_POST

@@ -16,6 +16,7 @@ from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS
 from labapp.courses.models import Enrolment, lock
+from labapp.courses.moments import spoken
 from labapp.courses.names import by_name, name_order
 from labapp.coursework import grading
 from labapp.coursework.access import access_assignment
@@ -24,6 +25,7 @@ from labapp.coursework.assignments.wall_clock import WallClockField, notes_of
 from labapp.coursework.gradebook.roll import TermsBook
 from labapp.coursework.models import Assignment, Extension
 from labapp.coursework.terms import MOST_ATTEMPTS, Terms
+from labapp.submissions.stale import StaleGuard, Stored, atomic_post
 
 _GRANTS = ("due_at", "closes_at", "extra_attempts")
 
@@ -130,13 +132,30 @@ def _grant(request: SignedInRequest, assignment: Assignment, form: ExtensionForm
     return []
 
 
+def stored_extension(assignment: Assignment, seat: Enrolment, extension: Extension | None) -> dict[str, Stored]:
+    """For the stale guard of a form that grants or withdraws it."""
+    parts = []
+    if extension:
+        dates = {"due": extension.due_at, "closes": extension.closes_at}
+        parts = [f"{word} {spoken(date, assignment.course.zone)}" for word, date in dates.items() if date]
+        if extra := extension.extra_attempts:
+            parts.append(f"{extra} extra attempt{pluralize(extra)}")
+    return {str(seat.pk): Stored(f"The extension of {seat}", ", ".join(parts), "" if parts else "withdrawn")}
+
+
 @require_http_methods(["GET", "HEAD", "POST"])
+@atomic_post
 def extensions(request: SignedInRequest, pk: int) -> HttpResponse:
     assignment, seat = access_assignment(request.user, pk, INSTRUCTORS)
     form, reopened = ExtensionForm(assignment, posted(request)), []
-    if form.is_valid() and not (reopened := _grant(request, assignment, form)):
-        return redirect("extensions", pk)
     granted = sorted(assignment.extensions.select_related("seat__user"), key=lambda each: name_order(each.seat))
+    chosen = list(form.chosen.select_related("user")) if form.is_valid() else []
+    stored: dict[str, Stored] = {}
+    for student, extension in (dict.fromkeys(chosen) | {each.seat: each for each in granted}).items():
+        stored |= stored_extension(assignment, student, extension)
+    guard = StaleGuard(stored, request.POST, only=None if form.errors else {str(student.pk) for student in chosen})
+    if form.is_valid() and not guard.changes and not (reopened := _grant(request, assignment, form)):
+        return redirect("extensions", pk)
     context = {
         "seat": seat,
         "tab": "course",
@@ -144,6 +163,11 @@ def extensions(request: SignedInRequest, pk: int) -> HttpResponse:
         "form": form,
         "reopenings": reopened,
         "terms": Terms.of(assignment, None),
-        "granted": [(extension, Terms.of(assignment, extension)) for extension in granted],
+        "guard": guard,
+        "granted": [
+            (each, Terms.of(assignment, each), StaleGuard(stored_extension(assignment, each.seat, each)))
+            for each in granted
+        ],
     }
-    return render(request, "coursework/assignments/extensions.html", context, status=400 if form.errors else 200)
+    status = guard.status(400 if form.errors else 200)
+    return render(request, "coursework/assignments/extensions.html", context, status=status)

@@ -24,6 +24,7 @@ from labapp.coursework.gradebook.roll import TermsBook
 from labapp.coursework.labs.shipped import CLASS_EXERCISE, class_script
 from labapp.coursework.models import Assignment
 from labapp.coursework.providers import lacking
+from labapp.submissions.stale import atomic_post, guarded_form
 
 USUAL_ATTEMPTS = 3
 
@@ -45,12 +46,13 @@ def assign(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@atomic_post
 def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     assignment, seat = access_assignment(request.user, pk, INSTRUCTORS)
     # A copy of its own, since a form writes even refused values into its instance.
-    form = AssignmentForm(posted(request), instance=Assignment.objects.get(pk=pk))
-    reopened = _reopened_by(form, assignment, request.POST.get("reopen", ""))
-    if form.is_bound and not reopened and _save(request, form):
+    form, guard = guarded_form(request, lambda data: AssignmentForm(data, instance=Assignment.objects.get(pk=pk)))
+    reopened = [] if guard.changes else _reopened_by(form, assignment, request.POST.get("reopen", ""))
+    if form.is_bound and not (guard.changes or reopened) and _save(request, form):
         return redirect("assignment-settings", pk)
     source = find_source(seat.course, assignment.lab_name)
     context = {
@@ -59,11 +61,13 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
         "assignment": assignment,
         "form": form,
         "lacking": lacking(assignment.lab.needed_providers),
+        "guard": guard,
         "reopenings": reopened,
         "has_newer_lab": source not in (None, assignment.source),
         "has_lost_lab": source is None,
     }
-    return render(request, "coursework/assignments/settings.html", context, status=400 if form.errors else 200)
+    status = guard.status(400 if form.errors else 200)
+    return render(request, "coursework/assignments/settings.html", context, status=status)
 
 
 def _reopened_by(form: AssignmentForm, assignment: Assignment, agreed: str) -> list[Reopening]:

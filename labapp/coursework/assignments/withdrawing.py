@@ -11,23 +11,32 @@ from labapp.courses.access import INSTRUCTORS
 from labapp.courses.models import Enrolment
 from labapp.coursework import grading
 from labapp.coursework.access import access_assignment
+from labapp.coursework.assignments.extensions import stored_extension
 from labapp.coursework.attempt_limits import beyond_terms
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.models import Assignment, Attempt, Work
 from labapp.coursework.terms import Terms, terms_for
+from labapp.submissions.stale import StaleGuard, atomic_post
 
 
 @require_POST
+@atomic_post
 def withdraw(request: SignedInRequest, pk: int, seat_pk: int) -> HttpResponse:
     assignment, seat = access_assignment(request.user, pk, INSTRUCTORS)
     student, choice = get_object_or_404(assignment.course.enrolments, pk=seat_pk), request.POST.get("attempts")
+    extension = assignment.extensions.filter(seat=student).first()
+    guard = StaleGuard(stored_extension(assignment, student, extension), request.POST)
+    if extension and guard.changes:
+        now = guard.changes[0].words
+        messages.warning(request, f"Not withdrawn. The extension of {student} has changed meanwhile, to: {now}.")
+        return redirect("extensions", pk)
     work = assignment.works.filter(seat=student).first()
     needing = _needing_extension(work) if work else []
     attempts, before = [attempt for _, attempt in needing], (work.points or 0) if work else 0
     if needing and choice not in ("keep", "set-aside"):
         context = {"seat": seat, "tab": "course", "assignment": assignment, "student": student, "needing": needing}
         with transaction.atomic():
-            context |= {"before": before, "if_kept": _withdraw(assignment, student, set_aside=[])}
+            context |= {"guard": guard, "before": before, "if_kept": _withdraw(assignment, student, set_aside=[])}
             context["if_set_aside"] = _withdraw(assignment, student, set_aside=attempts)
             transaction.set_rollback(True)
         return render(request, "coursework/assignments/withdraw.html", context)

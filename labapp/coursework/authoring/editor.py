@@ -13,16 +13,18 @@ from labapp.courses.access import INSTRUCTORS, access_seat
 from labapp.courses.models import Enrolment
 from labapp.coursework.authoring.library import Entry, find_entry
 from labapp.coursework.authoring.sample import dealt
-from labapp.coursework.authoring.saving import WouldOverwrite, copy_of, save_lab, version_of
+from labapp.coursework.authoring.saving import WouldOverwrite, copy_of, save_lab
 from labapp.coursework.authoring.views import TAB, entry_or_404
 from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.labs.shipped import shipped_sources
 from labapp.coursework.labs.source import MAX_SOURCE_BYTES, LabError, source_text
+from labapp.submissions.stale import StaleGuard, Stored, atomic_post
 
 STARTER = Path(__file__).with_name("starter.yaml").read_text("utf-8")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@atomic_post
 def edit(request: SignedInRequest, pk: int, name: str | None = None) -> HttpResponse:
     seat = access_seat(request.user, pk, INSTRUCTORS)
     if request.method == "POST":
@@ -30,7 +32,7 @@ def edit(request: SignedInRequest, pk: int, name: str | None = None) -> HttpResp
         return _save(request, seat, find_entry(seat.course, name or ""), request.POST.get("source", ""))
     if name:
         entry = entry_or_404(seat.course, name)
-        return _page(request, seat, entry, entry.source, version=version_of(entry.source))
+        return _page(request, seat, entry, entry.source)
     if copied := request.GET.get("from"):
         return _page(request, seat, None, copy_of(seat.course, entry_or_404(seat.course, copied)))
     return _page(request, seat, None, STARTER)
@@ -58,13 +60,14 @@ def check(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def _save(request: SignedInRequest, seat: Enrolment, entry: Entry | None, source: str) -> HttpResponse:
-    version, overwrite = request.POST.get("version", ""), "overwrite" in request.POST
+    if (guard := _guard(request, entry)).changes:
+        return _page(request, seat, entry, guard.newer.get("source", source), 409)
     try:
-        saved = save_lab(seat.course, source, edited=entry.name if entry else "", version=version, overwrite=overwrite)
+        saved = save_lab(seat.course, source, edited=entry.name if entry else "", overwrite="overwrite" in request.POST)
     except LabError as error:
-        return _page(request, seat, entry, source, 400, version=version, problems=error.found)
+        return _page(request, seat, entry, source, 400, problems=error.found)
     except WouldOverwrite as clash:
-        return _page(request, seat, entry, source, 409, version=version, clash=str(clash))
+        return _page(request, seat, entry, source, 409, clash=str(clash))
     told = [f"Saved {saved.lab.title}."]
     if saved.name in shipped_sources():
         told.append("In this course it takes the place of the shipped lab.")
@@ -76,10 +79,16 @@ def _save(request: SignedInRequest, seat: Enrolment, entry: Entry | None, source
     return redirect("lab-preview", seat.course_id, saved.name)
 
 
+def _guard(request: SignedInRequest, entry: Entry | None) -> StaleGuard:
+    stored = {"source": Stored("The lab", entry.source)} if entry else {}
+    return StaleGuard(stored, request.POST, {"source": request.POST.get("source", "")})
+
+
 def _page(
     request: SignedInRequest, seat: Enrolment, entry: Entry | None, source: str, status: int = 200, **shown: Any
 ) -> HttpResponse:
     context = {"seat": seat, "tab": TAB, "entry": entry, "source": source, "is_refused": status != 200}
+    context["guard"] = _guard(request, entry)
     return render(request, "coursework/authoring/editor.html", context | _checked(source) | shown, status=status)
 
 

@@ -1,6 +1,5 @@
 """Stores a course's own labs."""
 
-import hashlib
 import re
 from itertools import count
 
@@ -18,16 +17,12 @@ _NAME_LINE = re.compile(r"^name *:.*$", re.MULTILINE | re.IGNORECASE)
 
 
 class WouldOverwrite(Exception):
-    """Saving would lose text that its author has not seen."""
-
-
-def version_of(source: str) -> str:
-    return hashlib.sha256(source.encode()).hexdigest()[:16]
+    """Another of the course's labs has this name."""
 
 
 @transaction.atomic
-def save_lab(course: Course, typed: str, *, edited: str = "", version: str = "", overwrite: bool = False) -> CourseLab:
-    """`edited` is the name of the lab that was opened, at `version`. Its assignments follow it to a new name.
+def save_lab(course: Course, typed: str, *, edited: str = "", overwrite: bool = False) -> CourseLab:
+    """`edited` is the name of the lab that was opened. Its assignments follow it to a new name.
 
     Raises LabError and WouldOverwrite.
     """
@@ -35,11 +30,8 @@ def save_lab(course: Course, typed: str, *, edited: str = "", version: str = "",
     name = parse_lab(source).name
     lock(course)
     stored = dict(course.labs.values_list("name", "source"))
-    if not overwrite:
-        if name != edited and stored.get(name, source) != source:
-            raise WouldOverwrite(f"This course already has a lab named {name}. Change the name, or replace that lab.")
-        if edited in stored and version_of(stored[edited]) != version and stored[edited] != source:
-            raise WouldOverwrite("This lab was saved by someone else, or in another tab, after you opened it.")
+    if not overwrite and name != edited and stored.get(name, source) != source:
+        raise WouldOverwrite(f"This course already has a lab named {name}. Change the name, or replace that lab.")
     if len(stored.keys() - {edited, name}) >= MAX_LABS:
         raise LabError([Problem((), None, f"a course holds {MAX_LABS} labs of its own; delete one first")])
     course.labs.filter(name=edited).exclude(name=name).delete()

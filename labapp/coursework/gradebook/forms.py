@@ -41,8 +41,6 @@ class _CommentField(forms.CharField):
 
 class MarkForm(forms.Form):
     comment = _CommentField(required=False)
-    # The answer's last mark when the page was drawn, or 0.
-    seen_mark = forms.IntegerField(widget=forms.HiddenInput)
 
     def __init__(self, step: BaseStep, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

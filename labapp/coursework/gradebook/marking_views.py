@@ -17,12 +17,14 @@ from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.labs.steps.explain import Explain
 from labapp.coursework.models import Assignment, Attempt
 from labapp.coursework.terms import terms_for
+from labapp.submissions.stale import StaleGuard, Stored, atomic_post
 
 _PAGE = "coursework/gradebook/marking.html"
 _KEPT_CHOICES = ("section", "step", "names")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@atomic_post
 def marking(request: SignedInRequest, pk: int) -> HttpResponse:
     """A mark goes to the answer that its form names, and never to whichever is first in the queue by then."""
     assignment, seat = access_assignment(request.user, pk, STAFF)
@@ -47,12 +49,14 @@ def marking(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def _save(request: SignedInRequest, attempt: Attempt, queue: Queue, context: dict[str, Any]) -> HttpResponse:
     form = MarkForm(_step(attempt), request.POST)
-    if not form.is_valid():
-        return render(request, _PAGE, context | _answer_context(request, attempt, queue) | {"form": form}, status=400)
-    try:
-        marks.mark(attempt, request.user, **form.cleaned_data)
-    except marks.MarkedMeanwhileError:
-        return render(request, _PAGE, context | _clash_context(request, attempt, queue), status=409)
+    if not form.is_valid() or _guard(request, attempt).changes:
+        context |= _answer_context(request, attempt, queue) | {"form": form}
+        if context["guard"].changes:
+            # Skipping leaps halfway round the queue, or the two markers would meet at every answer.
+            waiting = queue.waiting_after(attempt)
+            context["skip_url"] = _url(request, answer=waiting[len(waiting) // 2] if waiting else None, back=attempt.pk)
+        return render(request, _PAGE, context, status=context["guard"].status(400))
+    marks.mark(attempt, request.user, **form.cleaned_data)
     if free_text(attempt.work.assignment).filter(work=attempt.work, step=attempt.step, pk__gt=attempt.pk, marks=None):
         messages.info(request, "Saved, for the text that you read. That student's newer answer is still to mark.")
     return redirect(_url(request, answer=next(iter(queue.waiting_after(attempt)), None), back=attempt.pk))
@@ -74,19 +78,20 @@ def _answer_context(request: SignedInRequest, attempt: Attempt, queue: Queue) ->
         "others": [(other, list(other.marks.all())[-1:]) for other in others.prefetch_related("marks")],
         "last_mark": last,
         "comments": work.comments.filter(step=step.id).select_related("by"),
-        "form": MarkForm(step, initial={"seen_mark": last.pk, "points": shown_points} if last else {"seen_mark": 0}),
+        "form": MarkForm(step, initial={"points": shown_points}),
+        "guard": _guard(request, attempt),
         "back_url": back and _url(request, answer=back),
         "skip_url": skip and _url(request, answer=skip, back=attempt.pk),
     }
 
 
-def _clash_context(request: SignedInRequest, attempt: Attempt, queue: Queue) -> dict[str, Any]:
-    """What was typed stays. Skipping leaps halfway round the queue, or the two markers would meet at every answer."""
-    context = _answer_context(request, attempt, queue)
-    typed = request.POST.dict() | {"seen_mark": context["last_mark"].pk}
-    waiting = queue.waiting_after(attempt)
-    skip_url = _url(request, answer=waiting[len(waiting) // 2] if waiting else None, back=attempt.pk)
-    return context | {"form": MarkForm(context["step"], typed), "has_clashed": True, "skip_url": skip_url}
+def _guard(request: SignedInRequest, attempt: Attempt) -> StaleGuard:
+    """A marker who gives the points that the answer has by now undoes nothing."""
+    last = attempt.marks.select_related("by").last()
+    points = f"{last.scaled_to(_step(attempt).points):g}" if last else ""
+    words = f"{points}, from {last.by or 'someone else'}" if last else ""
+    is_same = request.POST.get("points") == points
+    return StaleGuard({"mark": Stored("The mark", points, words)}, request.POST, {"mark": points} if is_same else None)
 
 
 def _access_answer(assignment: Assignment, asked: str | int | None) -> Attempt:

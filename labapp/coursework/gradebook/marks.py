@@ -7,19 +7,13 @@ from labapp.coursework import grading
 from labapp.coursework.models import Attempt, Work
 
 
-class MarkedMeanwhileError(Exception):
-    """The answer has a mark that the marker has not seen."""
-
-
 @transaction.atomic
-def mark(attempt: Attempt, by: User, points: float, comment: str, seen_mark: int) -> None:
-    """The mark belongs to this attempt, whatever the student has answered since. Raises MarkedMeanwhileError."""
+def mark(attempt: Attempt, by: User, points: float, comment: str) -> None:
+    """The mark belongs to this attempt, whatever the student has answered since."""
     work = attempt.work
     grading.lock(work)
     last, out_of = attempt.marks.last(), _worth(work, attempt.step)
     if not last or (last.by_id, last.scaled_to(out_of)) != (by.pk, points):
-        if last and last.pk != seen_mark:
-            raise MarkedMeanwhileError
         work.marks.create(step=attempt.step, attempt=attempt, points=points, out_of=out_of, by=by)
     if comment:
         add_comment(work, attempt.step, by, comment)

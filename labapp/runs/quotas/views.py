@@ -8,7 +8,6 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
-from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.forms import QuotaForm
 from labapp.courses.models import courses_taught_by, open_courses_of
@@ -16,6 +15,7 @@ from labapp.runs.floor import came_through_proxy
 from labapp.runs.models import Run, State
 from labapp.runs.quotas.ledger import quotas_of
 from labapp.runs.quotas.seats import needs_seat
+from labapp.submissions.stale import atomic_post, guarded_form
 
 HEAVIEST_USERS = 10
 
@@ -32,11 +32,12 @@ def usage_page(request: SignedInRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
+@atomic_post
 def course_quotas(request: SignedInRequest, pk: int) -> HttpResponse:
     course = get_object_or_404(courses_taught_by(request.user), pk=pk)
     quota = quotas_of(request.user.pk, course, timezone.now())[-1]
-    form = QuotaForm(posted(request), instance=course)
-    if form.is_valid():
+    form, guard = guarded_form(request, lambda data: QuotaForm(data, instance=course))
+    if form.is_valid() and not guard.changes:
         form.save()
         messages.success(
             request, "The quotas are saved. A sandbox that is open keeps the CPU seconds already set aside for it."
@@ -44,5 +45,5 @@ def course_quotas(request: SignedInRequest, pk: int) -> HttpResponse:
         return redirect("course-quotas", course.pk)
     ended = Run.objects.filter(course=course, started_at__gte=quota.day.start, state=State.FINISHED)
     users = ended.values("owner__username").annotate(runs=Count("pk"), cpu_s=Sum("charged_cpu_s")).order_by("-cpu_s")
-    context = {"course": course, "quota": quota, "form": form, "users": users[:HEAVIEST_USERS]}
-    return render(request, "quotas/course.html", context, status=400 if form.errors else 200)
+    context = {"course": course, "quota": quota, "form": form, "guard": guard, "users": users[:HEAVIEST_USERS]}
+    return render(request, "quotas/course.html", context, status=guard.status(400 if form.errors else 200))

@@ -6,7 +6,6 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labapp.coursework import grading
-from labapp.coursework.authoring.saving import version_of
 from labapp.coursework.gradebook import marks
 from tests.labapp.coursework.classroom import LAB, PROBES
 
@@ -74,7 +73,7 @@ def test_a_change_elsewhere_refuses_nothing_and_a_changed_question_keeps_the_typ
 
 def test_marks_and_overrides_keep_their_share_through_any_number_of_regrades(client, room):
     marked, overridden = room.seat("Student 1"), room.seat("Student 2")
-    marks.mark(room.write(marked), room.instructor.user, 2, "", 0)
+    marks.mark(room.write(marked), room.instructor.user, 2, "")
     marks.override(room.visit(overridden, "guess"), "guess", room.instructor.user, 4, "On paper.")
     grading.regrade(room.assignment, LAB.replace("points: 4", "points: 2").replace("points: 3", "points: 1"))
     assert (room.points(marked), room.points(overridden)) == (0.67, 2)
@@ -111,7 +110,7 @@ def test_a_corrected_option_is_asked_about_once_its_question_is_known(room, prev
 
 
 def test_a_replaced_written_question_leaves_the_queue_and_its_mark_behind(client, room, preview):
-    marks.mark(room.write(seat := room.seat("Student 1")), room.instructor.user, 3, "", 0)
+    marks.mark(room.write(seat := room.seat("Student 1")), room.instructor.user, 3, "")
     room.write(room.seat("Student 2"))
     confirm(room, say(preview(LAB.replace("stop?", "miss?")), "It was replaced"))
     assert (room.points(seat), client.get(room.url("marking")).context["queue"].entries) == (0, [])
@@ -156,7 +155,7 @@ def test_an_assignment_follows_its_lab_to_each_new_name(client, room):
     room.course.labs.create(name="first", source=LAB)
     source = LAB
     for old, new in (("first", "second"), ("second", "third")):
-        typed = {"version": version_of(source), "source": (source := source.replace(f"name: {old}", f"name: {new}"))}
+        typed = {"source": (source := source.replace(f"name: {old}", f"name: {new}"))}
         saved = client.post(reverse("lab-edit", args=[room.course.pk, old]), typed, follow=True)
         assert f"The assignments of {old} now belong to {new}." in saved.text
     confirm(room, client.get(room.url("regrade")))

@@ -35,8 +35,12 @@ def stored(course):
     return dict(course.labs.values_list("name", "source"))
 
 
+def version_of(page):
+    return {"form-version": page.context["guard"].version}
+
+
 def edit(ask, name, source, **data):
-    return ask("lab-edit", name, source=source, version=ask("lab-edit", name).context["version"], **data)
+    return ask("lab-edit", name, source=source, **version_of(ask("lab-edit", name)), **data)
 
 
 @pytest.mark.parametrize("route", urls.urlpatterns, ids=lambda route: route.name)
@@ -107,15 +111,15 @@ def test_another_lab_of_the_same_name_is_replaced_only_on_request(ask, course, o
 
 
 def test_a_colleagues_edit_is_not_overwritten_unseen(ask, course, own):
-    version = ask("lab-edit", own.name).context["version"]
+    version = version_of(ask("lab-edit", own.name))
     edit(ask, own.name, RETITLED)
-    page = ask("lab-edit", own.name, source=EXAMPLE + "# Mine.", version=version)
+    page = ask("lab-edit", own.name, source=EXAMPLE + "# Mine.", **version)
     assert (page.status_code, stored(course)) == (409, {own.name: RETITLED})
     assert "# Mine." in page.text
 
 
 def test_text_is_kept_if_its_lab_was_deleted_meanwhile(ask, course):
-    ask("lab-edit", "first-look", source=EXAMPLE, version="gone")
+    ask("lab-edit", "first-look", source=EXAMPLE, **{"form-version": "source=gone"})
     assert stored(course) == {"first-look": EXAMPLE}
 
 

@@ -17,7 +17,7 @@ def answers(room):
 
 def save(page, points, comment=""):
     """Sends the page's own form, and follows it."""
-    form = {"answer": page.context["attempt"].pk, "seen_mark": page.context["form"]["seen_mark"].value()}
+    form = {"answer": page.context["attempt"].pk, "form-version": page.context["guard"].version}
     url = page.wsgi_request.get_full_path()
     return page.client.post(url, form | {"points": points, "comment": comment}, follow=True)
 
@@ -102,7 +102,7 @@ def test_an_unmarked_answer_waits_everywhere_whatever_is_marked_after_it_and_whe
 ):
     room.change(due_at=(due_at := timezone.now() - timedelta(hours=1)), late_percent=50)
     on_time = room.write(seat := room.seat("Student 1"), "On time", due_at)
-    marks.mark(room.write(seat, "Late"), room.instructor.user, 3, "", 0)
+    marks.mark(room.write(seat, "Late"), room.instructor.user, 3, "")
     assert room.points(seat) == 1.5
     room.change(due_at=timezone.now() + timedelta(hours=due_in_hours))
     grading.rescore_all(room.assignment.works.all())
@@ -135,5 +135,5 @@ def test_staff_dropped_students_and_overridden_steps_are_not_in_the_queue(client
 def test_only_this_assignments_free_text_can_be_marked(client, room, answers):
     elsewhere = Classroom()
     strays = [elsewhere.write(elsewhere.seat("Student 9")).pk, room.pick(answers[0].work.seat).pk, "", "x", "9" * 30]
-    posts = [{"answer": answer, "points": 1, "seen_mark": 0} for answer in (*strays, answers[0].pk)]
+    posts = [{"answer": answer, "points": 1} for answer in (*strays, answers[0].pk)]
     assert [client.post(room.url("marking"), post).status_code for post in posts] == [404] * 5 + [302]

@@ -111,7 +111,7 @@ def _solve(student, instructor):
         attempt = student.send(step, student.think(step))
         if step.kind == "explain":
             assert student.points == student.lab.points - step.points
-            mark(attempt, instructor, step.points, comment="", seen_mark=0)
+            mark(attempt, instructor, step.points, comment="")
         else:
             assert attempt.share == 1, (step.id, attempt.feedback)
         if step.kind == "run":
