@@ -61,7 +61,7 @@ class StaleGuard:
         self.newer: dict[str, Any] = {}  # To be shown in place of what was posted.
         if not post or VERSION_FIELD not in post:
             return
-        seen, typed = dict(parse_qsl(post[VERSION_FIELD])), typed or {}
+        seen, typed = dict(parse_qsl(post.get(VERSION_FIELD, ""))), typed or {}
         for name, each in stored.items():
             was, sent = seen.get(name, ""), _digest(typed[name]) if name in typed else None
             if now[name] in (was, sent) or (only is not None and name not in only):
