@@ -103,7 +103,7 @@ def _sent_before(request: HttpRequest, *, is_done: bool) -> HttpResponse:
     """With no response to give, it does nothing. If the first may have failed, it offers the form under a new id."""
     sent = [(name, value) for name, values in request.POST.lists() for value in values if name != ID_FIELD]
     can_resend = not (is_done or request.FILES or any("password" in name for name, _ in sent))
-    context = {"is_done": is_done, "fields": [*sent, (ID_FIELD, secrets.token_hex(16))] if can_resend else []}
+    context = {"is_done": is_done, "fields": [*sent, (ID_FIELD, secrets.token_hex(32))] if can_resend else []}
     response = HttpResponse(render_to_string("submissions/sent_before.html", context), status=409)
     add_never_cache_headers(response)
     return response

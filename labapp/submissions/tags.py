@@ -18,5 +18,5 @@ def csrf_token(context: template.Context) -> str:
         '{}<input type="hidden" name="{}" value="{}" autocomplete="off" data-form-id>',
         CsrfTokenNode().render(context),
         ID_FIELD,
-        secrets.token_hex(16),
+        secrets.token_hex(32),
     )

@@ -2,7 +2,6 @@
 
 import threading
 
-import pytest
 from playwright.sync_api import expect
 
 from labapp.accounts.models import User

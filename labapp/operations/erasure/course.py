@@ -10,6 +10,7 @@ from labapp.coursework.models import Attempt
 from labapp.operations.erasure.erasing import StillRunningError
 from labapp.runs.ending import cancel_runs
 from labapp.runs.models import UNFINISHED, Launch
+from labapp.submissions.models import erase_responses
 
 logger = logging.getLogger(__name__)
 
@@ -33,4 +34,5 @@ def erase_course(course: Course, by: User) -> None:
             raise StillRunningError
         Launch.objects.filter(pk__in=course.runs.values("launch")).delete()
         Course.objects.filter(pk=course.pk).delete()
+        erase_responses()
     logger.info("User %d deleted course %d", by.pk, course.pk)

@@ -17,6 +17,7 @@ from labapp.operations.erasure.person import Person
 from labapp.postures.models import SavedPosture
 from labapp.runs.ending import cancel_runs
 from labapp.runs.models import UNFINISHED, Run, StoredEvent
+from labapp.submissions.models import erase_responses
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +55,7 @@ def erase(person: Person, more_seats: list[Enrolment], by: User) -> None:
         Enrolment.objects.filter(pk__in=[seat.pk for seat in whole.seats], user=None).delete()
         for draft in _drafts_without(whole):
             RosterDraft.objects.filter(pk=draft.pk).update(roster=draft.roster)
+        erase_responses()
     logger.info("User %d deleted a student's data", by.pk)
 
 

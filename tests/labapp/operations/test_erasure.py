@@ -17,6 +17,7 @@ from labapp.operations.erasure.erasing import erase
 from labapp.operations.erasure.person import Person, search
 from labapp.postures.models import SavedPosture
 from labapp.runs.models import Run, State, StoredEvent
+from labapp.submissions.models import Submission
 from tests.labapp.coursework.classroom import Classroom
 
 # The tables that hold nothing of one student's. A new one fails the walk until it is filled there, or listed here.
@@ -26,6 +27,7 @@ OF_NO_STUDENT = """
     socialaccount_socialapp socialaccount_socialtoken
     courses_course courses_joincode coursework_courselab coursework_assignment coursework_demoseeding runs_heartbeat
 """
+ERASED_FOR_ALL = {"submissions_submission"}
 
 
 def every_table():
@@ -71,12 +73,20 @@ def fill(room, login, name="Zoë Example"):
     return user, waiting
 
 
+def test_the_responses_that_are_kept_for_repeats_go_too(room):
+    user, _ = fill(room, "student-1")
+    Submission.objects.create(digest="slips", encrypted_response="a page with their name")
+    [person, _] = search(user.username)
+    erase(person, [], room.instructor.user)
+    assert Submission.objects.get().encrypted_response == ""
+
+
 def test_nothing_of_theirs_is_left_and_nothing_else_is_touched(room, administrator, client):
     _, namesakes_seat = fill(room, "student-1")
     before = every_table()
     user, waiting = fill(room, "student-11")
     filled = every_table()
-    assert {table for table in filled if filled[table] == before[table]} == set(OF_NO_STUDENT.split())
+    assert {table for table in filled if filled[table] == before[table]} == {*OF_NO_STUDENT.split(), *ERASED_FOR_ALL}
 
     [person, _] = client.post(reverse("find-student"), {"detail": "Student-11@example.edu"}).context["found"]
     assert person.user == user
