@@ -15,6 +15,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from django import forms
 from django.db import transaction
+from django.forms.utils import pretty_name
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 VERSION_FIELD = "form-version"
@@ -104,7 +105,8 @@ def _stored(field: forms.BoundField) -> Stored:
     words = dict(getattr(field.field, "choices", ())).get(value, "")
     if getattr(field.field.widget, "input_type", "") == "datetime-local":
         words = _text(value).replace("T", " ")
-    return Stored(str(field.label), value, str(words))
+    shares_label = sum(other.label == field.label for other in field.form) > 1
+    return Stored(pretty_name(field.name) if shares_label else str(field.label), value, str(words))
 
 
 def _text(value: Any) -> str:

@@ -76,7 +76,7 @@ def fill(room, login, name="Zoë Example"):
 def test_the_responses_that_are_kept_for_repeats_go_too(room):
     user, _ = fill(room, "student-1")
     Submission.objects.create(digest="slips", encrypted_response="a page with their name")
-    [person, _] = search(user.username)
+    person = search(user.username)[0][0]
     erase(person, [], room.instructor.user)
     assert Submission.objects.get().encrypted_response == ""
 

@@ -114,6 +114,12 @@ def test_a_postures_untouched_controls_take_the_newer_values_even_after_a_refusa
     assert (SavedPosture.objects.get().name, SavedPosture.objects.get().posture) == ("Mine", newer)
 
 
+def test_two_quotas_of_one_label_are_told_apart(open_page):
+    tab = open_page("course-quotas")
+    form_with(tab, "course_sandboxes").send(tab.client, course_sandboxes="7")
+    assert "<b>Course sandboxes</b> is now “7”" in form_with(tab, "course_sandboxes").send(tab.client).text
+
+
 def test_a_form_that_agrees_with_the_newer_save_is_saved(open_page):
     tab = open_page("course-settings")
     assert [form_with(tab, "title").send(tab.client, title="Same").status_code for _ in range(2)] == [302, 302]
