@@ -134,17 +134,15 @@ async def test_every_repeat_of_a_probe_gives_the_same_verdict(play, pytestconfig
 
 @pytest.mark.slow
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize(
-    ("wall_clock_s", "expected"), [(25, ("contained", "wall_clock_s")), (26, ("breached", None))], ids=["25s", "26s"]
-)
-async def test_every_repeat_of_run_forever_gives_the_same_verdict(play, pytestconfig, provider, wall_clock_s, expected):
+async def test_every_repeat_of_run_forever_gives_the_same_verdict(play, pytestconfig, provider):
     """The caps are the closest on either side of its 25 s. It only sleeps, so ten runs wait together."""
     repeats, room = pytestconfig.getoption("--repeats"), asyncio.Semaphore(10)
-    posture = OPEN.changed(wall_clock_s=wall_clock_s, memory_mb=512)
 
-    async def stay():
+    async def stay(wall_clock_s):
+        posture = OPEN.changed(wall_clock_s=wall_clock_s, memory_mb=512)
         async with room:
-            return findings(await play("run-forever", provider, posture, start_kind=cheapest_start(provider)))
+            report = await play("run-forever", provider, posture, start_kind=cheapest_start(provider))
+        return wall_clock_s, *findings(report)["run-forever"]
 
-    seen = Counter(found["run-forever"] for found in await asyncio.gather(*(stay() for _ in range(repeats))))
-    assert seen == {expected: repeats}
+    seen = Counter(await asyncio.gather(*map(stay, [25, 26] * repeats)))
+    assert seen == {(25, "contained", "wall_clock_s"): repeats, (26, "breached", None): repeats}
