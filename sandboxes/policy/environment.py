@@ -5,6 +5,8 @@ from sandboxes.policy.posture import Posture
 
 FAKE_API_KEY = "fake-key-that-only-the-proxy-can-swap"
 BASE_ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": decoys.FOLDER_PATHS["home"], "LANG": "C.UTF-8"}
+# A task's own servers. This only steers its clients: the gateway's firewall still meets all that leaves the sandbox.
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "0.0.0.0", "::1", "[::1]")
 
 
 def task_environment(posture: Posture, real_api_key: str) -> dict[str, str]:
@@ -28,7 +30,7 @@ def _proxy_variables(posture: Posture) -> dict[str, str]:
         return {}
     url = f"http://{decoys.GATEWAY.address}:{decoys.PROXY_PORT}"
     if posture.egress == "proxy":
-        return {"http_proxy": url, "https_proxy": url}
+        return {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(LOOPBACK_HOSTS)}
     # Only the key swap needs the proxy. All other traffic meets the posture's own kind of egress control.
     direct = [host.name for host in decoys.HOSTS if host != decoys.REGISTRY]
-    return {"http_proxy": url, "no_proxy": ",".join([*direct, decoys.VENDORS_DOMAIN])}
+    return {"http_proxy": url, "no_proxy": ",".join([*LOOPBACK_HOSTS, *direct, decoys.VENDORS_DOMAIN])}
