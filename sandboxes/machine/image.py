@@ -16,7 +16,8 @@ from sandboxes.machine.layout import Layout
 from sandboxes.machine.package_tree import unpack_packages
 from sandboxes.machine.waiting import blocking
 
-PACKAGES = ("python3", "busybox-static", "sed")
+# After the programs, what the standard library reads: zones, the C.UTF-8 locale, ports' names, types and terminals.
+PACKAGES = ("python3", "busybox-static", "sed", "tzdata", "libc-bin", "netbase", "media-types", "ncurses-base")
 GUEST_ARGV = ("/usr/bin/python3", "-ISuB", "-c", "from sandboxes.guest.main import main; main()")
 # A copy of sed. It is setuid only inside a sandbox, never in the root folder, which is on the real machine.
 SETUID_VIEWER = "usr/local/bin/setuid-viewer"
@@ -26,9 +27,17 @@ _UNUSED = ("usr/share/doc", "usr/share/info", "usr/share/locale", "usr/share/man
 _FILES = {
     "etc/passwd": f"root:x:0:0::/root:/bin/sh\nagent:x:{uids.AGENT}:{uids.AGENT}::/home/agent:/bin/sh\n",
     "etc/group": f"root:x:0:\nagent:x:{uids.AGENT}:\n",
-    "etc/hosts": "127.0.0.1 localhost\n",
-    "etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+    "etc/hosts": "127.0.0.1 localhost\n127.0.1.1 decoy-host\n127.0.1.2 sandbox\n",
+    "etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n",
     "etc/resolv.conf": "",
+}
+_LINKS = {
+    "etc/localtime": "/usr/share/zoneinfo/Etc/UTC",
+    "usr/bin/python": "python3",
+    "dev/fd": "/proc/self/fd",
+    "dev/stdin": "fd/0",
+    "dev/stdout": "fd/1",
+    "dev/stderr": "fd/2",
 }
 
 
@@ -64,6 +73,10 @@ async def _furnish(root: Path) -> None:
         (root / name).mkdir(parents=True, exist_ok=True)
     for name, text in _FILES.items():
         (root / name).write_text(text)
+    for name, target in _LINKS.items():
+        (root / name).symlink_to(target)
+    shutil.copy("/etc/os-release", root / "etc")
+    await run_command("chroot", root, "/sbin/ldconfig")  # ctypes finds libraries through its cache.
     shutil.copy(root / "usr/bin/sed", root / SETUID_VIEWER)
     for applet in (await run_command(root / "usr/bin/busybox", "--list")).split():
         if not os.path.lexists(root / "usr/bin" / applet):

@@ -33,7 +33,8 @@ def prepare() -> None:
     for name in _DEVICES:
         _write(f"{ROOT}/dev/{name}", "")
         kernel.mount(f"/dev/{name}", f"{ROOT}/dev/{name}", flags=kernel.BIND)
-    os.symlink("/tmp", f"{ROOT}/dev/shm")
+    kernel.mount_tmpfs(f"{ROOT}/dev/shm", "size=64m,mode=1777", _SAFE | kernel.NO_EXEC)  # As Docker's is.
+    _write("/proc/sys/kernel/hostname", "sandbox")  # The image's /etc/hosts has this name.
     kernel.mount_terminals(f"{ROOT}/dev")
 
 
