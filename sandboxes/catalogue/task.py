@@ -27,6 +27,7 @@ class Step(Value):
     title: str
     source: str = ""
     argv: tuple[str, ...] = ()
+    is_script: bool = False  # The source runs as `python3 script.py`, and not in a fork of the guest, which is quicker.
 
     # What the step declares to the gate and the monitor. None for `hosts` asks for all that the posture allows,
     # and None for `programs` declares no profile.
@@ -110,5 +111,5 @@ def custom_task(source: str) -> Task:
         raise InputError({"code": f"is over the limit of {ceilings.CODE_BYTES // 1024} KB"})
     if "\0" in source:
         raise InputError({"code": "holds a NUL character; save it as UTF-8 text"})
-    step = Step(title="Run your code", source=source, hosts=None, programs=None)
+    step = Step(title="Run your code", source=source, is_script=True, hosts=None, programs=None)
     return Task(name=CUSTOM, title="Custom code", summary="Your own Python, as one step.", group="work", steps=(step,))

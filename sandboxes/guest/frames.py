@@ -7,6 +7,7 @@ RUN_SOURCE, RUN_ARGV, END_STEP = 5, 6, 7
 # To the guest, for a shell: its NUL-separated variables; what is typed; its rows and columns; and how many more bytes
 # of output it may send. Numbers are decimal. Its output is STDOUT, and its end is an EXIT.
 RUN_SHELL, KEYS, RESIZE, CREDIT = 8, 9, 10, 11
+RUN_SCRIPT = 12  # As RUN_SOURCE, but the source is saved as a file, and gets an interpreter of its own.
 
 MARKER = 0xF5  # In no UTF-8 text, so stray output is never taken for a frame.
 HEADER_BYTES = 8
@@ -40,7 +41,7 @@ class FrameParser:
         if len(pending) < HEADER_BYTES:
             return None
         stream, kind, length = int.from_bytes(pending[1:3], "big"), pending[3], int.from_bytes(pending[4:8], "big")
-        if not HELLO <= kind <= CREDIT or length > MAX_PAYLOAD_BYTES:
+        if not HELLO <= kind <= RUN_SCRIPT or length > MAX_PAYLOAD_BYTES:
             raise FrameError(f"a frame of type {kind} and {length} bytes")
         if len(pending) < HEADER_BYTES + length:
             return None

@@ -7,7 +7,7 @@ import sys
 import time
 
 from sandboxes.guest import frames
-from sandboxes.guest.step import CANNOT_RUN, run_step
+from sandboxes.guest.step import CANNOT_RUN, SPARE_FOLDER, remove_script, run_step, save_script
 
 CHUNK_BYTES = 64 * 1024
 REAP_WAIT_S = 5
@@ -28,15 +28,20 @@ class Guest:
             while frame := self._parser.take():
                 if frame[1] == frames.HELLO:
                     _send(0, frames.HELLO)
-                elif frame[1] in (frames.RUN_SOURCE, frames.RUN_ARGV):
+                elif frame[1] in (frames.RUN_SOURCE, frames.RUN_SCRIPT, frames.RUN_ARGV):
                     self._play(*frame)
                 elif frame[1] == frames.RUN_SHELL:
                     self._keep_shell(frame[0], frame[2])
             if not self._receive():
                 return
 
-    def run(self, folder: str, is_source: bool, text: bytes) -> int:
-        return run_step(folder, is_source, text)
+    def run(self, folder: str, kind: int, text: bytes) -> int:
+        """Runs a step, in its own process. A script's `text` is the path that it was saved at."""
+        return run_step(folder, kind, text)
+
+    def script_folders(self, folder: str) -> list[str]:
+        """Where to save a script whose working folder this is, best first."""
+        return [folder or os.getcwd(), SPARE_FOLDER]
 
     def _receive(self) -> bool:
         chunk = os.read(0, CHUNK_BYTES)
@@ -45,19 +50,36 @@ class Guest:
 
     def _play(self, stream: int, kind: int, payload: bytes) -> None:
         began = time.monotonic()
+        folder, _, text = payload.partition(b"\0")
+        if kind == frames.RUN_SCRIPT:
+            exit_code = self._play_script(stream, folder.decode(), text)
+        else:
+            exit_code = self._play_in_child(stream, folder.decode(), kind, text)
+        _send(stream, frames.EXIT, b"%d %d" % (exit_code, (time.monotonic() - began) * 1e6))
+
+    def _play_script(self, stream: int, folder: str, source: bytes) -> int:
+        try:
+            path = save_script(self.script_folders(folder), source)
+        except OSError as error:
+            _send(stream, frames.STDERR, f"The script cannot be saved: {error}\n".encode())
+            return CANNOT_RUN
+        exit_code = self._play_in_child(stream, folder, frames.RUN_SCRIPT, path.encode())
+        remove_script(path)
+        return exit_code
+
+    def _play_in_child(self, stream: int, folder: str, kind: int, text: bytes) -> int:
         (out, step_out), (err, step_err) = os.pipe(), os.pipe()
         pid = _fork(stream)
         if pid == 0:
             self._become_step(step_out, step_err, (out, err))
-            folder, _, text = payload.partition(b"\0")
-            sys.exit(self.run(folder.decode(), kind == frames.RUN_SOURCE, text))
+            sys.exit(self.run(folder, kind, text))
         os.close(step_out)
         os.close(step_err)
         pipes = {out: frames.STDOUT, err: frames.STDERR}
         exit_code = CANNOT_RUN if pid is None else self._follow(stream, pid, dict(pipes))
         for pipe, pipe_kind in pipes.items():
             _drain(stream, pipe, pipe_kind)
-        _send(stream, frames.EXIT, b"%d %d" % (exit_code, (time.monotonic() - began) * 1e6))
+        return exit_code
 
     def _keep_shell(self, stream: int, variables: bytes) -> None:
         from sandboxes.guest.shell import Shell
@@ -75,6 +97,7 @@ class Guest:
         os.setpgid(0, 0)
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A runner in the background passes it on as ignored.
         nothing, closed = os.pipe()
         for number, source in enumerate((nothing, out, err)):
             os.dup2(source, number)

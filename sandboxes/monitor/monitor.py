@@ -9,6 +9,7 @@ from sandboxes.monitor.alarm import Alarm
 from sandboxes.monitor.behaviour_rules import BehaviourRules
 from sandboxes.monitor.network_rules import NetworkRules
 from sandboxes.monitor.resource_rules import ResourceRules
+from sandboxes.monitor.script_calls import ScriptCalls
 from sandboxes.monitor.subject import Subject
 from sandboxes.monitor.syscall_rules import SyscallRules
 from sandboxes.monitor.syscalls import Syscall, Tally
@@ -42,6 +43,7 @@ class Monitor:
         self._network = NetworkRules(log, self.alarm, evidence)
         self._syscalls = SyscallRules(log, self.alarm, evidence, step)
         self._resources = ResourceRules(log, self.alarm, evidence, subject, step) if subject.meter else None
+        self._script = ScriptCalls(step.cwd or evidence.posture.working_directory) if step.is_script else None
         self._behaviour.begin(step, self.alarm)
 
     @property
@@ -53,6 +55,8 @@ class Monitor:
         self._behaviour.see_traffic(traffic)
 
     def on_syscall(self, call: Syscall) -> None:
+        if self._script and self._script.is_pythons_own(call):
+            return
         self._syscalls.see(call)
         self._behaviour.see_syscall(call)
         self.activity.add_call(call)

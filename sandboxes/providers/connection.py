@@ -14,6 +14,7 @@ HELLO_WAIT_S = 120
 SHELL_CREDIT_BYTES = 8 * 1024
 _SHELL_VARIABLES = b"\0".join([b"TERM=xterm-256color", b"HISTFILE=", rb"PS1=$PWD \$ "])
 _STREAMS = {frames.STDOUT: "stdout", frames.STDERR: "stderr"}
+_CODING = re.compile(r"\A(\ufeff?(?:[ \t\f]*(?:#.*|\r)?\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")  # See PEP 263.
 _EXIT = re.compile(rb"(\d{1,3}) (\d{1,12})")
 
 
@@ -57,7 +58,12 @@ class Connection:
     async def run(self, step: Step, on_output: Callable[[str, bytes], None]) -> Exit:
         """Raises GuestLostError."""
         self._stream += 1
-        kind, text = (frames.RUN_ARGV, "\0".join(step.argv)) if step.argv else (frames.RUN_SOURCE, step.program)
+        if step.argv:
+            kind, text = frames.RUN_ARGV, "\0".join(step.argv)
+        elif step.is_script:  # It is saved as UTF-8, whatever the file that it came from declared.
+            kind, text = frames.RUN_SCRIPT, _CODING.sub(r"\1utf-8", step.program)
+        else:
+            kind, text = frames.RUN_SOURCE, step.program
         self._link.write(frames.encode(self._stream, kind, f"{step.cwd or ''}\0{text}".encode(errors="replace")))
         while True:
             stream, kind, payload = await self._next_frame()

@@ -1,18 +1,21 @@
-"""The program inside the component. It is built, never imported by the lab."""
+"""The component's program. All that it does on import is done once, when the component is built."""
 
 import contextlib
+import gc
 import importlib
 import io
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import wit_world
 
 from sandboxes.guest.step import run_source
+from sandboxes.machine.wasm.inside import event_loop, library, script
 
-# The component holds only the modules that were imported when it was built.
-_LIBRARY = """
+# These are loaded already in each new instance, so that a step need not wait for them.
+_PRELOADED = """
     abc argparse array ast base64 binascii bisect calendar cmath collections collections.abc configparser copy csv
     dataclasses datetime decimal difflib email.parser encodings.ascii encodings.cp1252 encodings.idna
     encodings.latin_1 encodings.unicode_escape encodings.utf_16 enum errno fnmatch fractions functools getpass glob
@@ -21,16 +24,32 @@ _LIBRARY = """
     subprocess tarfile tempfile textwrap threading time timeit tomllib traceback typing unicodedata urllib.parse
     urllib.request uuid warnings zipfile zlib _strptime
 """
-for _name in _LIBRARY.split():
+for _name in _PRELOADED.split():
     importlib.import_module(_name)
+os._exit = wit_world.exit_now
+event_loop.install()
+library.Library(Path(library.FOLDER), Path(__file__).with_name("extras")).install()
+sys.path.clear()  # None of those folders is there at run time.
+gc.collect()
+gc.freeze()  # A collection would otherwise copy every page of the instance's memory.
 
 
 class WitWorld(wit_world.WitWorld):  # type: ignore[misc]
-    def run(self, folder: str, source: str) -> int:
-        sys.stdout, sys.stderr = (_unbuffered(number) for number in (1, 2))
-        with contextlib.suppress(OSError):  # A posture may share no folder at all.
-            os.chdir(folder)
+    def run_source(self, folder: str, source: str) -> int:
+        _begin(folder)
         return run_source(source)
+
+    def run_script(self, folder: str, path: str) -> int:
+        _begin(folder)
+        del sys.modules[__name__]  # The script may have an app.py of its own.
+        return script.run(path)
+
+
+def _begin(folder: str) -> None:
+    stdout, stderr = _unbuffered(1), _unbuffered(2)
+    vars(sys).update(stdout=stdout, __stdout__=stdout, stderr=stderr, __stderr__=stderr)
+    with contextlib.suppress(OSError):  # A posture may share no folder at all.
+        os.chdir(folder)
 
 
 class _Flushing(io.BufferedWriter):
