@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import environ
 
 from labapp.services import LOOPBACK_HOSTS, keep_events_days, mail_server, university
-from labapp.stores import database_settings, uses_postgres
+from labapp.stores import database_settings, uses_postgres, verifying
 
 env = environ.Env()
 _package = Path(__file__).resolve().parent
@@ -18,7 +18,7 @@ ASSETS_DIR = _package if (_package / "templates").is_dir() else _package.parent
 
 LAB_DATA_DIR = Path(env.str("LAB_DATA_DIR", "") or "/var/lib/sandbox-lab")
 # Unset, it leads nowhere. Port 0 would not do: Celery reads it as Redis's usual port.
-LAB_REDIS_URL: str = env.str("LAB_REDIS_URL", "") or "redis://127.0.0.1:1/0"
+LAB_REDIS_URL = verifying(env.str("LAB_REDIS_URL", "").strip() or "redis://127.0.0.1:1/0")
 LAB_CUSTOM_CODE_FLOOR: bool = env.str("LAB_CUSTOM_CODE_FLOOR", "").strip().lower() != "off"
 LAB_BASELINE: bool = env.str("LAB_BASELINE", "").strip().lower() != "off"
 LAB_KEEP_EVENTS_DAYS = keep_events_days()
@@ -77,6 +77,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "labapp.accounts.middleware.SignInRequired",
+    "labapp.ids.RefuseImpossibleIds",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
@@ -100,6 +101,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "labapp.accounts.context.ways_in",
+                "labapp.drafts.sign_in_mark",
             ],
             "builtins": ["labapp.submissions.tags"],
         },

@@ -4,6 +4,8 @@ No message here repeats a value, since each holds a password.
 """
 
 import os
+import ssl
+import stat
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -82,7 +84,38 @@ def redis_url() -> str:
         raise InputError({"LAB_REDIS_URL": f"must name the lab's Redis, as {REDIS_EXAMPLE}"})
     if not url.password:
         raise InputError({"LAB_REDIS_URL": "has no password, and whoever can write to Redis can type in any terminal"})
-    return _setting("LAB_REDIS_URL")
+    if ca_file := redis_ca_file():
+        _check_ca_file(ca_file)
+    return verifying(_setting("LAB_REDIS_URL"))
+
+
+def verifying(url: str) -> str:
+    """A Redis address under which every client checks a TLS server's certificate, unless it says otherwise itself.
+
+    Celery's client checks nothing by default. Each client reads this option from the address, so they all agree.
+    """
+    address, _, query = url.partition("?")
+    if not address.startswith("rediss://") or "ssl_cert_reqs" in dict(parse_qsl(query)):
+        return url
+    return f"{address}?{query}{'&' if query else ''}ssl_cert_reqs=required"
+
+
+def redis_ca_file() -> Path | None:
+    """The certificate of a private authority, if the address names one."""
+    name = dict(parse_qsl(_setting("LAB_REDIS_URL").partition("?")[2])).get("ssl_ca_certs")
+    return Path(name) if name else None
+
+
+def _check_ca_file(path: Path) -> None:
+    if not path.is_absolute():
+        raise InputError({"LAB_REDIS_URL": "its ssl_ca_certs must be a whole path, such as /etc/ssl/redis-ca.pem"})
+    try:
+        ssl.create_default_context(cafile=path)
+    except OSError as error:
+        reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise InputError({"LAB_REDIS_URL": f"its ssl_ca_certs cannot be used: {reason}"}) from None
+    if os.geteuid() == 0 and not path.stat().st_mode & stat.S_IROTH:
+        raise InputError({"LAB_REDIS_URL": "the web user cannot read its ssl_ca_certs; open that file with chmod o+r"})
 
 
 def _setting(name: str) -> str:

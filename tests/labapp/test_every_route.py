@@ -2,6 +2,8 @@
 
 import re
 from datetime import timedelta
+from html import unescape
+from urllib.parse import parse_qsl
 
 import pytest
 from asgiref.testing import ApplicationCommunicator
@@ -60,6 +62,10 @@ ROUTES = [
 RULES = {name: (allowed, subject) for allowed, subject, names in ROUTES for name in names.split()}
 QUERIES = {"compare": "?left={run}&right={run}", "task-panel": "?task=hello"}
 SOCKETS = {"/ws/events/?after={run}:0": OWNER | STAFF, "/ws/terminal/{terminal}/0?": OWNER}
+
+ODD_NUMBERS = ["9" * 30, "-" + "9" * 30, "9" * 5000, "nan", "²"]
+NUMBERS_IN_QUERIES = ("page", "from", "run", "left", "right", "course", "student", "answer", "back", "seat", "section")
+ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
 
 PRIVATE = "owners-own-words"
 LAB = "name: own\ntitle: Own\nminutes: 5\nsteps: [{id: say, kind: explain, title: Say}]"
@@ -120,14 +126,14 @@ def address_of(name, things):
     return path + QUERIES.get(name, "").format(**things)
 
 
-def visit(user, method, address):
+def visit(user, method, address, data=None):
     """Gives the response, and whether it wrote to the database. Whatever it wrote is taken back."""
     with transaction.atomic():
         client = Client()
         if user:
             client.force_login(user)
         with CaptureQueriesContext(connection) as queries:
-            response = getattr(client, method)(address)
+            response = getattr(client, method)(address, data)
         transaction.set_rollback(True)
     return response, any(WRITE.match(query["sql"]) for query in queries)
 
@@ -159,6 +165,52 @@ def test_each_route_lets_in_whom_it_should(visitors, things, settings):
     assert {name: roles - let_in[name] for name, roles in writers.items() if roles - let_in[name]} == {}
     assert writers["drop-person"] == INSTRUCTOR
     assert set().union(*readers.values()) == OWNER | STAFF
+
+
+def test_a_number_too_large_for_an_id_is_not_found_on_any_route(visitors, things):
+    tried = 0
+    for name in RULES:
+        address = address_of(name, things)
+        for number in re.finditer(r"(?<=/)[0-9]+(?=/|$)", address):
+            huge = f"{address[: number.start()]}{2**63}{address[number.end() :]}"
+            for method in ("get", "post"):
+                assert visit(visitors["instructor"], method, huge)[0].status_code == 404, huge
+            tried += 1
+    assert tried > 50
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("odd", ODD_NUMBERS, ids=lambda odd: ascii(f"{odd:.6} of {len(odd)}"))
+def test_an_odd_number_in_any_query_or_field_is_no_server_error(visitors, things, odd):
+    """Each page is asked with the number under each name, and each form is sent with it in each field."""
+    faults = []
+
+    def attempt(user, method, address, data):
+        try:
+            assert visit(user, method, address, data)[0].status_code < 500
+        except Exception as error:
+            faults.append(f"{method} {address} {[name for name in data if data[name] == odd]}: {error!r:.100}")
+
+    for name, (allowed, _) in RULES.items():
+        user = visitors[next(role for role in ("instructor", "owner", "stranger") if role in allowed)]
+        address = address_of(name, things)
+        path, _, query = address.partition("?")
+        for key in NUMBERS_IN_QUERIES:
+            attempt(user, "get", path, dict(parse_qsl(query)) | {key: odd})
+        for action, fields in forms_in(visit(user, "get", address)[0].getvalue().decode(errors="replace")):
+            for field in fields:
+                attempt(user, "post", action or address, fields | {field: odd})
+    assert faults == []
+
+
+def forms_in(page):
+    """Each form's address, and its fields as they stand. Forms that hash a password are slow, and take no number."""
+    for tag, body in re.findall(r'<form([^>]*method="post"[^>]*)>(.*?)</form>', page, re.DOTALL):
+        controls = [dict(ATTRIBUTE.findall(each)) for each in re.findall(r"<(?:input|select|textarea)[^>]*>", body)]
+        fields = {each["name"]: each.get("value", "") for each in reversed(controls) if "name" in each}
+        fields.pop("csrfmiddlewaretoken", None)
+        if not any("password" in name for name in fields):
+            yield unescape(dict(ATTRIBUTE.findall(tag)).get("action", "")), fields
 
 
 def test_an_assignment_that_has_not_opened_is_for_staff_alone(visitors, things):

@@ -1,6 +1,7 @@
 """Refuses a bad setting before anything starts, and not in a program's log."""
 
 import os
+import ssl
 import time
 from collections.abc import Callable
 
@@ -119,6 +120,10 @@ def _ask_redis() -> None:
     except redis.AuthenticationError:
         raise InputError({"LAB_REDIS_URL": "Redis refused its password"}) from None
     except (redis.ConnectionError, redis.TimeoutError) as error:
+        if isinstance(cause := error.__context__, ssl.SSLCertVerificationError):
+            reason = f"Redis's certificate was refused: {cause.verify_message.rstrip('.')}"
+            advice = "Use the host name that it holds, and name a private authority with ?ssl_ca_certs=/PATH/ca.pem"
+            raise InputError({"LAB_REDIS_URL": f"{reason}. {advice}"}) from None
         raise _NoAnswer(error) from None
     except (redis.RedisError, ValueError, TypeError) as error:
         raise InputError({"LAB_REDIS_URL": f"it cannot be used: {error}"}) from None
