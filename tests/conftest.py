@@ -70,7 +70,7 @@ def redis_url(tmp_path_factory):
     port, password = free_port(), secrets.token_hex(16)
     config = tmp_path_factory.mktemp("redis") / "redis.conf"
     config.write_text(f'bind 127.0.0.1\nport {port}\nrequirepass {password}\nsave ""\n')
-    command = [*ENDING_WITH_PARENT, "redis-server", config]
+    command = [*ENDING_WITH_PARENT, "env", "LC_ALL=C", "redis-server", config]
     with subprocess.Popen(command, cwd=config.parent, stdout=subprocess.DEVNULL) as server:
         try:
             wait_for(lambda: is_listening(port), "Redis")

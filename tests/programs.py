@@ -19,7 +19,7 @@ def is_program(pid, word):
     """Whether it has `word` in its command, and is not merely what confines such a program."""
     with suppress(FileNotFoundError, ProcessLookupError):
         command = Path(f"/proc/{pid}/cmdline").read_text()
-        return word in command and not command.startswith("bwrap") and "site.precedence" not in command
+        return word in command and "site.jail" not in command and "site.precedence" not in command
 
 
 def program(site, word):

@@ -9,7 +9,7 @@ from labapp.cli.console import CommandError
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.prerequisites import missing_packages
 
-SITE_PROGRAMS = {"redis-server": "redis-server", "setpriv": "util-linux", "bwrap": "bubblewrap"}
+SITE_PROGRAMS = {"redis-server": "redis-server", "setpriv": "util-linux"}
 FONT = Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")
 
 
@@ -28,7 +28,7 @@ def provide_for_site() -> None:
 
 
 def provide_for_web() -> None:
-    confinement = {program: SITE_PROGRAMS[program] for program in ("setpriv", "bwrap")}
+    confinement = {"setpriv": SITE_PROGRAMS["setpriv"]}
     if lacking := _lacking(confinement):
         packages.offer(lacking)
     _require(confinement)

@@ -13,7 +13,8 @@ from sandboxes.machine.cgroups import USUAL_WEIGHT, Cgroup
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
 
-SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin"
+# In sudo's order, so that a newer program which an administrator installed wins over the distribution's.
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 CLEAN_ENVIRONMENT = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8"}
 MAX_ERROR_CHARS = 600
 BACKGROUND_SLOWDOWN = 4

@@ -3,6 +3,7 @@
 The view is built by root and holds no closed folder, so the checkout and Python may be under any home.
 """
 
+import json
 import os
 import shlex
 import shutil
@@ -18,6 +19,8 @@ from labapp.cli.console import CommandError
 from labapp.cli.folders import SOURCE_ROOT
 from labapp.cli.packages import SYSTEM_PATH
 from labapp.cli.site.folder import SiteFolder
+from labapp.cli.site.jail import Access
+from labapp.stores import redis_ca_file
 from sandboxes.machine.uids import WEB_UID
 
 SOURCE_PARTS = ("labapp", "sandboxes", "templates", "static")
@@ -52,37 +55,26 @@ def check_packages_are_open(sample: Path, prefixes: Sequence[Path]) -> None:
 
 
 def as_web_user(folder: SiteFolder, command: Sequence[str]) -> list[str]:
-    # bubblewrap passes no signal on. So the whole group is signalled, and bubblewrap waits for the command to end.
+    """The command line by which root runs `command` as the web user."""
+    # Names only: a value on a command line could be read by every user.
+    withheld = [f"--unset={name}" for name in os.environ if not name.startswith(PASSED_VARIABLES)]
     return [
-        *("env", "--ignore-signal=TERM", "bwrap", "--die-with-parent", "--unshare-pid", "--unshare-ipc"),
-        *_view(folder),
-        *_environment(folder),
-        *("--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP"),
+        *("env", *withheld, f"PYTHONPATH={SOURCE_ROOT}", f"PATH={SYSTEM_PATH}"),
+        *(sys.executable, "-P", "-B", "-s", "-m", "labapp.cli.site.jail", json.dumps(_view(folder))),
         *("setpriv", f"--reuid={WEB_UID}", f"--regid={WEB_UID}", "--clear-groups", "--no-new-privs"),
         *("--inh-caps=-all", "--bounding-set=-all"),
-        *("env", "--default-signal=TERM", *command),
+        *("env", "HOME=/tmp", f"PYTHONPATH={folder.source_dir}", *command),
     ]
 
 
-def _view(folder: SiteFolder) -> list[str]:
-    words = ["--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--chdir", "/"]
-    for path in SYSTEM_PATHS:
-        words += _bound("--ro-bind-try", path)
-    # The data folder may be under one of those, and Python may be under the data folder.
-    words += ["--tmpfs", str(folder.data_dir), *_bound("--ro-bind", sys.base_prefix), *_bound("--ro-bind", sys.prefix)]
-    words += [*_bound("--ro-bind", folder.source_dir), *_bound("--ro-bind-try", folder.redis_config)]
-    # As a mount point, the database cannot be swapped for a link that the runner would follow.
-    return [*words, *_bound("--bind", folder.web_dir), *_bound("--bind-try", folder.database)]
-
-
-def _bound(option: str, path: str | os.PathLike[str]) -> list[str]:
-    return ["--dir", os.path.dirname(path), option, str(path), str(path)]
-
-
-def _environment(folder: SiteFolder) -> list[str]:
-    """Names only: a value on a command line could be read by every user."""
-    withheld = [name for name in os.environ if not name.startswith(PASSED_VARIABLES)]
-    words = [word for name in withheld for word in ("--unsetenv", name)]
-    for name, value in {"HOME": "/tmp", "PATH": SYSTEM_PATH, "PYTHONPATH": str(folder.source_dir)}.items():
-        words += ["--setenv", name, value]
-    return words
+def _view(folder: SiteFolder) -> list[tuple[Access, str]]:
+    """Each path covers those before it: the data folder may be under a system path, and Python under it."""
+    needed = (sys.base_prefix, sys.prefix, folder.source_dir, folder.redis_config, redis_ca_file())
+    return [
+        *((Access.READ, path) for path in SYSTEM_PATHS),
+        (Access.EMPTY, str(folder.data_dir)),
+        *((Access.READ, str(path)) for path in needed if path),
+        (Access.WRITE, str(folder.web_dir)),
+        # As a mount point, the database cannot be swapped for a link that the runner would follow.
+        (Access.WRITE, str(folder.database)),
+    ]

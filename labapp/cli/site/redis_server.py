@@ -12,6 +12,8 @@ from sandboxes.machine.uids import WEB_UID
 from sandboxes.policy.invocation import sudo_lab_command
 
 PACKAGE = "redis-server"
+# From 7.2, Redis exits if its locale was never generated, as is usual for one that came in over SSH.
+IN_PLAIN_LOCALE = ("env", "LC_ALL=C")
 
 
 def configure_redis(folder: SiteFolder) -> str:
@@ -27,11 +29,12 @@ def configure_redis(folder: SiteFolder) -> str:
 def redis_command(folder: SiteFolder) -> list[str]:
     """A user who cannot install Redis gets the distribution's package, unpacked in the data folder."""
     if installed := packages.find_program(PACKAGE):
-        return [installed, str(folder.redis_config)]
+        return [*IN_PLAIN_LOCALE, installed, str(folder.redis_config)]
     unpacked = folder.site_dir / PACKAGE
     if not unpacked.exists():
         progress(f"The system package {PACKAGE} is missing. Unpacking a copy in {unpacked}; nothing is installed.")
         if not packages.unpack(PACKAGE, unpacked):
             raise CommandError(f"Cannot fetch {PACKAGE}. Install it, or start with: {sudo_lab_command()} up")
     libraries = ":".join(map(str, unpacked.glob("usr/lib/*-linux-*")))
-    return ["env", f"LD_LIBRARY_PATH={libraries}", str(unpacked / "usr/bin" / PACKAGE), str(folder.redis_config)]
+    program = unpacked / "usr/bin" / PACKAGE
+    return [*IN_PLAIN_LOCALE, f"LD_LIBRARY_PATH={libraries}", str(program), str(folder.redis_config)]
