@@ -3,11 +3,14 @@
 import io
 import os
 import sys
+from collections import Counter
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
+from typer.core import TyperCommand, TyperOption
 
 from labapp.cli.console import CommandError, inert, progress
 from sandboxes.policy.invocation import SCRIPT_VARIABLE, lab_command
@@ -17,6 +20,19 @@ BAD_INPUT = 2
 MAX_SAMPLES = 1000
 MAX_WORKERS = 64
 
+
+class _Command(TyperCommand):
+    """Refuses an option that takes one value and is given several. typer would keep the last, and say nothing."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                flag = option.opts[0]
+                raise InputError({flag.lstrip("-"): f"{flag} takes one value, and was given {times} times"})
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(
     help="Launch one task under real sandboxes, and compare what each stops with what it costs.",
     add_completion=False,
@@ -24,13 +40,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+command = partial(app.command, cls=_Command)
 AsJson = Annotated[bool, Option("--json", help="Print JSON on standard output.")]
 Port = Annotated[int, Option(min=1, max=65535, metavar="N", help="The port to listen on.")]
 Host = Annotated[str, Option(metavar="H", help="The address to listen on.")]
 Workers = Annotated[int, Option(min=1, max=MAX_WORKERS, metavar="N", help="Web processes on this port.")]
 
 
-@app.command()
+@command()
 def up(port: Port = 8000, host: Host = "127.0.0.1", workers: Workers = 1) -> None:
     """Set up what is missing and start the site. Ctrl-C stops it."""
     from labapp.cli.site.up import serve
@@ -38,7 +55,7 @@ def up(port: Port = 8000, host: Host = "127.0.0.1", workers: Workers = 1) -> Non
     serve(host, port, workers)
 
 
-@app.command()
+@command()
 def web(port: Port = 8000, host: Host = "127.0.0.1", workers: Workers = 1) -> None:
     """Serve the pages alone, from DATABASE_URL, LAB_REDIS_URL and LAB_SECRET_KEY."""
     from labapp.cli.site.web import serve_web
@@ -46,7 +63,7 @@ def web(port: Port = 8000, host: Host = "127.0.0.1", workers: Workers = 1) -> No
     serve_web(host, port, workers)
 
 
-@app.command()
+@command()
 def runner() -> None:
     """Run sandboxes alone, for the lab at DATABASE_URL and LAB_REDIS_URL."""
     from labapp.cli.site.runner import serve_runner
@@ -54,7 +71,7 @@ def runner() -> None:
     serve_runner()
 
 
-@app.command("test", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+@command("test", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def suite(
     context: typer.Context, slow: Annotated[bool, Option("--slow", help="Add soaks and deployment tests.")] = False
 ) -> None:
@@ -64,7 +81,7 @@ def suite(
     run_suite(slow, context.args)
 
 
-@app.command()
+@command()
 def providers(
     as_json: AsJson = False,
     check: Annotated[str | None, Option(metavar="NAME", help="Run the contract suite against this provider.")] = None,
@@ -80,7 +97,7 @@ def providers(
         check_provider(check)
 
 
-@app.command()
+@command()
 def run(
     *,
     task: Annotated[str | None, Option(metavar="NAME", help="A task from the catalogue, such as blast-radius.")] = None,
@@ -98,7 +115,7 @@ def run(
     raise typer.Exit(run_once(chosen_task, provider, chosen_posture, choose_start(provider, start), as_json))
 
 
-@app.command()
+@command()
 def bench(
     names: Annotated[
         list[str] | None, Option("--provider", metavar="P", help="Repeat for several. Default: all available.")
@@ -112,7 +129,7 @@ def bench(
     raise typer.Exit(run_bench(names or [], samples, as_json))
 
 
-@app.command()
+@command()
 def roster(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A class list: CSV, .xlsx or addresses.")],
     as_json: AsJson = False,
@@ -123,7 +140,7 @@ def roster(
     show_roster(file, as_json)
 
 
-@app.command("sign-in-link")
+@command("sign-in-link")
 def sign_in_link(username: str) -> None:
     """Print a one-time link with which a locked-out user chooses a new password."""
     from labapp.cli.sign_in_link import print_link
@@ -131,7 +148,7 @@ def sign_in_link(username: str) -> None:
     print_link(username)
 
 
-@app.command()
+@command()
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that is not there yet.")]) -> None:
     """Write the database and the secrets to one private file. The site may be running."""
     from labapp.cli.backup.taking import take_backup
@@ -139,7 +156,7 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A file tha
     take_backup(file)
 
 
-@app.command()
+@command()
 def restore(file: Annotated[Path, typer.Argument(metavar="FILE", help="One that `backup` wrote.")]) -> None:
     """Put a backup in the place of a stopped lab. What it replaces is kept."""
     from labapp.cli.backup.restoring import restore_backup

@@ -23,10 +23,17 @@ def chosen_data_dir() -> Path:
 
 def open_data_dir() -> Path:
     """Makes the data folder if it is missing. One that is there keeps its mode: the parts inside are closed."""
-    return _own_folder(chosen_data_dir())
+    return _own_folder(chosen_data_dir(), may_make=True)
 
 
-def _own_folder(folder: Path) -> Path:
+def find_data_dir() -> Path:
+    """The same folder, for a command that only reads it. It may be missing, and is never made."""
+    return _own_folder(chosen_data_dir(), may_make=False)
+
+
+def _own_folder(folder: Path, *, may_make: bool) -> Path:
+    if not (may_make or os.path.lexists(folder)):
+        return folder
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -39,5 +46,5 @@ def _own_folder(folder: Path) -> Path:
     if is_root() and str(status.st_uid) == os.environ.get("SUDO_UID") and folder.name != "as-root":
         # Taking the folder over would break that user's next start without sudo.
         progress(f"{folder} is not root's, so this lab keeps its data in {folder / 'as-root'}")
-        return _own_folder(folder / "as-root")
+        return _own_folder(folder / "as-root", may_make=may_make)
     raise CommandError(f"The data folder {folder} belongs to another user (uid {status.st_uid}). {ELSEWHERE}")

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from labapp.cli import needs
 from labapp.cli.console import CommandError, out, print_json, progress
-from labapp.cli.folders import open_data_dir
+from labapp.cli.folders import find_data_dir, open_data_dir
 from labapp.cli.suite import passes_contract
 from sandboxes.machine.errors import LabError
 from sandboxes.policy.posture import InputError
@@ -20,7 +20,7 @@ from sandboxes.runtime import Runtime
 
 
 def list_providers(as_json: bool) -> None:
-    data_dir = open_data_dir()
+    data_dir = find_data_dir()
     needs.provide_for_sandboxes()
     statuses = asyncio.run(_statuses(data_dir))
     if as_json:

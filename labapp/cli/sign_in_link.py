@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 
 from labapp import stores
 from labapp.cli.console import CommandError, inert, progress
-from labapp.cli.folders import chosen_data_dir, open_data_dir
+from labapp.cli.folders import chosen_data_dir, find_data_dir
 from labapp.cli.site.confinement import as_web_user
 from labapp.cli.site.folder import SiteFolder
 from labapp.cli.site.programs import DJANGO_ENVIRONMENT, PYTHON_MODULE
@@ -33,7 +33,7 @@ def _site_folder() -> SiteFolder | None:
         stores.postgres_settings()
         folder = SiteFolder(chosen_data_dir())
         return folder if os.access(folder.site_dir / "lock", os.R_OK) else None
-    folder = SiteFolder(open_data_dir())
+    folder = SiteFolder(find_data_dir())
     if not folder.redis_config.exists():
         raise CommandError(f"No site has run in {folder.data_dir}. Use the same sudo and LAB_DATA_DIR as at its start.")
     return folder

@@ -7,7 +7,7 @@ from pathlib import Path
 from labapp import stores
 from labapp.cli.backup import archive, database
 from labapp.cli.console import CommandError, inert, progress
-from labapp.cli.folders import chosen_data_dir, open_data_dir
+from labapp.cli.folders import chosen_data_dir, find_data_dir, open_data_dir
 from labapp.cli.site.folder import Secrets, SiteFolder
 from sandboxes.policy.posture import InputError
 
@@ -16,8 +16,8 @@ def take_backup(path: Path) -> None:
     prepare_for(path)
     if os.path.lexists(path):
         raise InputError({"file": f"{path} is there already, and a backup replaces no file; choose a new name"})
-    if not (stores.uses_postgres() or os.path.lexists(chosen_data_dir())):  # Opening it would make it.
-        raise _no_site_in(chosen_data_dir())
+    if not _needs_no_folder() and not (data_dir := find_data_dir()).exists():
+        raise _no_site_in(data_dir)
     write_backup(path)
     progress(inert(f"Wrote {path}, {path.stat().st_size / 1e6:,.2f} MB. It holds the lab's secrets: keep it private."))
 
@@ -40,11 +40,14 @@ def write_backup(path: Path) -> None:
 
 
 def own_folder() -> SiteFolder | None:
-    """None where the environment names both the database and the key, as it does for a web process that runs alone."""
-    is_alone = stores.uses_postgres() and os.environ.get("LAB_SECRET_KEY")
-    if is_alone and not os.path.exists(SiteFolder(chosen_data_dir()).secrets_file):
-        return None
-    return SiteFolder(open_data_dir())
+    """The folder that holds the lab's secrets, made if it is missing. None for a lab that keeps none there."""
+    return None if _needs_no_folder() else SiteFolder(open_data_dir())
+
+
+def _needs_no_folder() -> bool:
+    """Whether the environment names both the database and the key, as it does for a web process that runs alone."""
+    is_alone = stores.uses_postgres() and bool(os.environ.get("LAB_SECRET_KEY"))
+    return is_alone and not os.path.exists(SiteFolder(chosen_data_dir()).secrets_file)
 
 
 def _sqlite_data_dir(folder: SiteFolder) -> Path:
@@ -56,7 +59,9 @@ def _sqlite_data_dir(folder: SiteFolder) -> Path:
 
 
 def _no_site_in(data_dir: Path) -> CommandError:
-    return CommandError(f"No site has run in {data_dir}. Use the site's sudo, LAB_DATA_DIR and DATABASE_URL.")
+    return CommandError(
+        f"No site has run in {data_dir}. Use the site's sudo, LAB_DATA_DIR, DATABASE_URL and LAB_SECRET_KEY."
+    )
 
 
 def _secrets_in_use(folder: SiteFolder | None) -> Secrets:

@@ -4,7 +4,11 @@ import subprocess
 import sys
 
 import pytest
+import typer
+from typer.core import TyperOption
 
+from labapp.cli.commands import app
+from sandboxes.policy.posture import InputError
 from tests.live import CHECKOUT, lab
 
 HELLO = "run --task hello --provider wasm --posture open"
@@ -31,6 +35,8 @@ HELLO = "run --task hello --provider wasm --posture open"
         ("run --file empty.py --provider wasm --posture open", "code: is empty"),
         ("run --file picture.py --provider wasm --posture open", "file: picture.py is not UTF-8 text"),
         ("bench --provider podman", "provider: there is no provider 'podman'"),
+        (f"{HELLO} --provider docker", "provider: --provider takes one value, and was given 2 times"),
+        ("up --port=8001 --port 8002", "port: --port takes one value"),
         ("bench --samples 0", "--samples"),
         ("up --port 70000", "--port"),
         ("up --workers 0", "--workers"),
@@ -49,6 +55,36 @@ def test_bad_input_names_its_field_and_starts_nothing(tmp_path, command, message
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
     assert not (tmp_path / "data").exists()
+
+
+def test_every_option_that_takes_one_value_refuses_a_second():
+    refused, repeatable = set(), set()
+    for name, command in typer.main.get_command(app).commands.items():
+        for option in (each for each in command.params if isinstance(each, TyperOption) and not each.is_flag):
+            try:
+                command.make_context(name, [option.opts[0], "1", option.opts[0], "2"], resilient_parsing=True)
+                repeatable.add(f"{name} {option.opts[0]}")
+            except InputError:
+                refused.add(f"{name} {option.opts[0]}")
+    assert repeatable == {"run --set", "bench --provider"}
+    assert {"run --posture", "web --host", "providers --check", "bench --samples"} <= refused
+
+
+@pytest.mark.parametrize(
+    ("command", "database", "exit_code"),
+    [
+        ("providers", "", 0),
+        ("sign-in-link student", "", 1),
+        ("backup lab.backup", "postgres://lab:x@127.0.0.1:1/lab", 1),
+    ],
+)
+def test_a_command_that_only_reads_makes_no_data_folder(tmp_path, command, database, exit_code):
+    settings = {"LAB_DATA_DIR": str(tmp_path / "mistyped"), "DATABASE_URL": database}
+
+    result = lab(*command.split(), env=os.environ | settings, cwd=tmp_path)
+
+    assert (result.returncode, "No site has run in" in result.stderr) == (exit_code, bool(exit_code))
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_an_unknown_provider_in_the_setting_is_named_before_anything_starts(tmp_path):
