@@ -1,10 +1,13 @@
 """Which providers a runner offers, and which of those it has prepared. `./lab up` uses it too, without Django."""
 
 import logging
+import math
 import os
 import re
+import time
 from collections.abc import Callable, Collection
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 from sandboxes.machine.errors import LabError
 from sandboxes.policy.posture import InputError
@@ -19,6 +22,7 @@ SETTING = "LAB_PROVIDERS"
 POOL_SETTING, DEFAULT_POOL_MB = "LAB_POOL_MB", 1024
 FIRST_NOTE = "Checking the machine"
 WAITING = "It will be built once the lab has measured the lighter providers."
+FIRST_RETRY_S, LONGEST_RETRY_S = 30, 3600
 
 # Builds and runs share one machine, and only the task that speaks tells whose progress it is.
 _listener: ContextVar[Callable[[str], None]] = ContextVar("listener", default=lambda message: None)
@@ -46,6 +50,20 @@ def pool_budget_mb() -> int:
     return int(text)
 
 
+@dataclass(frozen=True)
+class _Failure:
+    """Why a provider could not be prepared, and when it is next tried."""
+
+    cause: str
+    pause_s: float
+    retry_at: float
+
+    @property
+    def reason(self) -> str:
+        minutes = max(1, math.ceil((self.retry_at - time.monotonic()) / 60))
+        return f"It could not be prepared: {self.cause.rstrip('.')}. The lab tries again in about {minutes} min."
+
+
 class Offer:
     def __init__(self, runtime: Runtime, names: Collection[str], pool: Pool | None = None) -> None:
         self.runtime = runtime
@@ -53,7 +71,7 @@ class Offer:
         self.names = [name for name in runtime.providers if name in names]
         self.starting = FIRST_NOTE  # The light providers' progress, until they are prepared.
         self._unprepared = dict.fromkeys(self.names, WAITING)
-        self._failures: dict[str, str] = {}
+        self._failures: dict[str, _Failure] = {}
 
     async def statuses(self) -> list[ProviderStatus]:
         return [await self.status(name) for name in self.runtime.providers]
@@ -63,7 +81,8 @@ class Offer:
         if name not in self.names:
             return _withheld(status, f"It is switched off. An administrator can add {name} to {SETTING}.")
         if name in self._failures:
-            return _withheld(status, self._failures[name])
+            retrying = self._unprepared.get(name)
+            return _withheld(status, retrying or self._failures[name].reason, preparing=bool(retrying))
         # Runs wait in line for the light providers of a runner that is starting.
         if status.available and name in self._unprepared and (self._is_heavy(name) or not self.starting):
             return _withheld(status, self._unprepared[name], preparing=True)
@@ -76,14 +95,14 @@ class Offer:
         self.starting = ""
 
     async def next_to_prepare(self) -> str | None:
-        """A heavy provider, or one that was unavailable at the start and is so no longer."""
+        """A heavy provider, or one that was unavailable at the start and is so no longer. Then one that failed."""
         for name in list(self._unprepared):
             if (await self.status(name)).preparing:
                 return name
-        return None
+        return next((name for name, failure in self._failures.items() if failure.retry_at <= time.monotonic()), None)
 
     async def prepare(self, name: str) -> None:
-        """Whatever goes wrong costs only this provider."""
+        """Whatever goes wrong costs only this provider. It is tried again, after a pause that doubles each time."""
 
         def note(message: str) -> None:
             if self.starting:
@@ -91,16 +110,18 @@ class Offer:
             elif name in self._unprepared:
                 self._unprepared[name] = f"{message.rstrip('.')}."
 
+        self._unprepared.setdefault(name, WAITING)
         listening = _listener.set(note)
         note(FIRST_NOTE)
         try:
             await self.runtime.ready(name)
+            self._failures.pop(name, None)
         except Exception as error:
             cause = str(error.__cause__ or error) if isinstance(error, LabError) else repr(error)
             logger.warning("Could not prepare %s: %s", name, cause, exc_info=not isinstance(error, LabError))
-            self._failures[name] = (
-                f"It could not be prepared: {cause.rstrip('.')}. Put that right, and restart the lab."
-            )
+            last = self._failures.get(name)
+            pause_s = min(2 * last.pause_s, LONGEST_RETRY_S) if last else FIRST_RETRY_S
+            self._failures[name] = _Failure(cause, pause_s, time.monotonic() + pause_s)
         finally:
             _listener.reset(listening)
         del self._unprepared[name]

@@ -1,6 +1,7 @@
 """What a runner offers, and when. The heavy provider here is `none`, with a build that the test controls."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
@@ -77,8 +78,32 @@ async def test_a_failed_build_gives_its_reason_and_costs_no_other_provider(offer
     available, preparing, reason = await standing(offer, "process")
     assert (available, preparing) == (False, False)
     assert "mirror" in reason
-    assert "restart the lab" in reason
+    assert "tries again in about 1 min" in reason
     assert await standing(offer, "docker") == (True, False, None)
+
+
+async def test_a_failed_build_is_tried_again_after_ever_longer_pauses(offer, runtime, monkeypatch):
+    clock = SimpleNamespace(now_s=0, monotonic=lambda: clock.now_s)
+    monkeypatch.setattr("labapp.runner.offer.time", clock)
+    flaky, background = runtime.providers["process"], Background(offer, Pulse("one", offer))
+    flaky.ending.set_exception(LabError("The mirror is down."))
+    runtime.providers["docker"].ending.set_result(None)
+    await offer.building
+    for pause_s in (30, 60, 120, 240, 480, 960, 1920, 3600, 3600):
+        clock.now_s += pause_s - 1
+        assert await offer.next_to_prepare() is None
+        clock.now_s += 1
+        assert await offer.next_to_prepare() == "process"
+        await background.catch_up()
+
+    clock.now_s += 3600
+    flaky.began, flaky.ending = asyncio.Event(), asyncio.get_running_loop().create_future()
+    building = asyncio.create_task(background.catch_up())
+    await flaky.began.wait()
+    assert await standing(offer, "process") == (False, True, "Making the disk.")
+    flaky.ending.set_result(None)
+    await building
+    assert await standing(offer, "process") == (True, False, None)
 
 
 async def test_what_is_not_offered_is_switched_off(offer):
