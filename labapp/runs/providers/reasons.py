@@ -53,7 +53,7 @@ def reasons_for(profile: Profile, answers: Answers) -> list[Reason]:
         "isolation": _isolation(profile, traits, answers.isolation),
         "latency": _latency(profile, traits, answers.latency),
         "state": _state(profile, traits, answers.state),
-        "egress": _egress(profile, answers.egress),
+        "egress": _egress(profile, traits, answers.egress),
         "tenancy": _tenancy(traits, answers.tenancy),
         "cost": _cost(profile, traits, answers.cost),
     }
@@ -131,7 +131,10 @@ def _state(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
         yield Point(Fit.FAILS, Basis.DECLARED, "As this lab runs it, its memory cannot be saved and resumed.")
 
 
-def _egress(profile: Profile, answer: str) -> Iterator[Point]:
+def _egress(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
+    if answer != "nothing" and not traits.has_network:
+        yield Point(Fit.FAILS, Basis.DECLARED, "It has no sockets, so it cannot reach even a host that you allow.")
+        return
     if answer == "anything":
         return
     result = profile.containment.get("defensive")
@@ -140,6 +143,8 @@ def _egress(profile: Profile, answer: str) -> Iterator[Point]:
     if "breached" in tried or 0 < contained == len(tried):
         text = f"Under the defensive posture it contained {contained} of {len(tried)} attacks over the network."
         yield Point(_fit(contained == len(tried)), Basis.MEASURED, text)
+    elif not traits.has_network:
+        yield Point(Fit.MEETS, Basis.DECLARED, "It has no sockets, so it reaches nothing.")
     elif "egress" in profile.status.controls:
         yield Point(Fit.OPEN, Basis.DECLARED, "It enforces an egress policy, which no run here has proved.")
     else:

@@ -30,6 +30,7 @@ WALL_WORDS = {
 class Traits:
     wall: Wall
     keeps_processes: bool = True
+    has_network: bool = True
     is_hosted: bool = False
     vendor_snapshots: Literal["", "supported", "experimental"] = ""  # Of memory. The lab does not use them.
     published_as: str = ""  # Its name among the published figures.
@@ -41,7 +42,7 @@ TRAITS = {
     "docker": Traits(Wall.CONTAINER, published_as="Docker"),
     "dind": Traits(Wall.PRIVILEGED_CONTAINER),
     "gvisor": Traits(Wall.SOFTWARE, published_as="gVisor"),
-    "wasm": Traits(Wall.SOFTWARE, keeps_processes=False, published_as="Wasmtime"),
+    "wasm": Traits(Wall.SOFTWARE, keeps_processes=False, has_network=False, published_as="Wasmtime"),
     "microvm": Traits(Wall.HYPERVISOR),
     "vm": Traits(Wall.HYPERVISOR),
     "firecracker": Traits(Wall.HYPERVISOR, published_as="Firecracker"),

@@ -120,7 +120,9 @@ def test_a_provider_gains_nothing_by_not_being_measured():
 
 def test_what_failed_the_honest_work_is_ruled_out_or_comes_with_a_warning():
     wasm = [profile("wasm", 15, done=False)]
-    assert [reason.topic for reason in advise(wasm).ruled_out[0].failures] == ["Honest work"]
+    gvisor = [profile("gvisor", 550, done=False)]
+    assert [reason.topic for reason in advise(gvisor).ruled_out[0].failures] == ["Honest work"]
+    assert [reason.topic for reason in advise(wasm).ruled_out[0].failures] == ["Egress control", "Honest work"]
     assert [reason.topic for reason in advise(wasm, egress="nothing").best.warnings] == ["Honest work"]
     assert advise(wasm, egress="nothing", state="processes").best is None
 
@@ -150,6 +152,18 @@ def test_whatever_the_answers_each_provider_is_placed_once_and_nothing_unmeasure
         assert measured == {each.status.name for each in LAB if each.cold}
         if answers.isolation == "hostile" or answers.tenancy == "multi":
             assert not {"none", "docker", "dind"} & set(map(name_of, fitting))
+
+
+def test_with_nothing_measured_no_provider_is_offered_for_what_it_cannot_do():
+    unmeasured = [profile(name) for name in TRAITS]
+    assert name_of(advise(unmeasured).best) == "microvm"
+    assert name_of(advise([profile("wasm", controls=())], egress="nothing").best) == "wasm"
+    for answers in EVERY_ANSWER:
+        advice = recommend(answers, unmeasured)
+        for candidate in filter(None, [advice.best, *(each for each, _ in advice.runners_up)]):
+            provider = PROVIDERS[name_of(candidate)]
+            assert provider.has_link or answers.egress == "nothing", answers
+            assert provider.runs_programs or answers.state == "files", answers
 
 
 def test_every_provider_has_traits_and_one_without_is_not_recommended():
