@@ -1,5 +1,6 @@
 """The Posture page. It is one form, so whichever button fails, all that was typed comes back."""
 
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
@@ -27,14 +28,20 @@ from sandboxes.policy.presets import PRESETS, SUMMARIES
 FIRST_PRESET = "defensive"
 
 
+@dataclass(frozen=True)
+class _Design:
+    """What the form sent."""
+
+    draft: Draft
+    name: str
+    source: str = ""  # The YAML that took the place of the controls, in words.
+
+
 @require_http_methods(["GET", "HEAD", "POST"])
 def designer(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     saved = None if pk is None else access_posture(request.user, pk)
     if request.method == "POST":
-        actions = {"save": _save, "launch": _save, "copy": _save, "export": _export, "import": _import}
-        if not (action := actions.get(request.POST.get("action", "save"))):
-            return HttpResponseBadRequest(f"action: should be one of {', '.join(actions)}", content_type="text/plain")
-        return action(request, saved, Draft.from_form(request.POST))
+        return _submit(request, saved)
     if saved:
         return _page(request, saved, Draft.of(saved.posture), name=saved.name)
     if (preset := request.GET.get("from", FIRST_PRESET)) not in PRESETS:
@@ -56,28 +63,54 @@ def delete(request: SignedInRequest, pk: int) -> HttpResponse:
     return redirect("postures")
 
 
+def _submit(request: SignedInRequest, saved: SavedPosture | None) -> HttpResponse:
+    """YAML that was chosen or pasted takes the place of the controls, whichever button was pressed."""
+    actions = {"save": _save, "launch": _save, "copy": _save, "export": _export, "import": _import}
+    if not (action := actions.get(request.POST.get("action", "save"))):
+        return HttpResponseBadRequest(f"action: should be one of {', '.join(actions)}", content_type="text/plain")
+    design = _Design(Draft.from_form(request.POST), request.POST.get("name", ""))
+    upload, text = request.FILES.get("file"), request.POST.get("yaml", "")
+    if upload or text.strip() or action is _import:
+        try:
+            # A browser cannot choose a file again by itself, so a faulty one comes back as text, to be mended.
+            # One byte past the limit is enough for the reader to refuse the file.
+            text = posture_text(upload.read(ceilings.POSTURE_FILE_BYTES + 1) if upload else text)
+            posture = load_posture(text)
+        except InputError as error:
+            return _page(request, saved, design.draft, status=400, yaml=text, file_problems=error.problems)
+        file = PurePath(upload.name or "" if upload else "")
+        design = _Design(Draft.of(posture), design.name or file.stem[:MAX_NAME_CHARS], file.name or "the pasted YAML")
+    return action(request, saved, design)
+
+
 @transaction.atomic
-def _save(request: SignedInRequest, saved: SavedPosture | None, draft: Draft) -> HttpResponse:
+def _save(request: SignedInRequest, saved: SavedPosture | None, design: _Design) -> HttpResponse:
     action = request.POST.get("action")
     replaced_pk = saved.pk if saved and action != "copy" else None
     if replaced_pk:
         saved = access_posture(request.user, replaced_pk)  # As it is within this transaction.
-        typed = draft.typed | {"name": request.POST.get("name", "")}
+        typed = design.draft.typed | {"name": design.name}
         if (guard := StaleGuard(_stored(saved), request.POST, typed)).changes:
             typed |= guard.newer
             name = typed.pop("name")
-            return _page(request, saved, Draft(typed), status=409, name=name, guard=guard)
-    if not draft.posture:
-        return _page(request, saved, draft, status=400)
+            return _page(request, saved, Draft(typed), status=409, name=name, yaml="", guard=guard)
+    if not (posture := design.draft.posture):
+        return _page(request, saved, design.draft, status=400)
     try:
-        result = save_posture(request.user, request.POST.get("name", ""), draft.posture, replaced_pk)
+        result = save_posture(request.user, design.name, posture, replaced_pk)
     except InputError as error:
-        return _page(request, saved, draft, status=400, name_problem=error.problems["name"])
+        refusal: dict[str, Any] = {"status": 400, "name_problem": error.problems["name"]}
+        if design.source:
+            return _import(request, saved, design, **refusal)
+        return _page(request, saved, design.draft, **refusal)
+    done = (
+        f"Saved {result.name}, with every control as in {design.source}." if design.source else f"Saved {result.name}."
+    )
     if action != "launch":
-        messages.success(request, f"Saved {result.name}.")
+        messages.success(request, done)
         return redirect(result)
-    preset = _compared_preset(draft, request.POST.get("compare", ""))
-    messages.success(request, f"Saved {result.name}. Pick a task and press Launch, to run it beside {preset}.")
+    preset = _compared_preset(design.draft, "" if design.source else request.POST.get("compare", ""))
+    messages.success(request, f"{done} Pick a task and press Launch, to run it beside {preset}.")
     return redirect(reverse("new-launch", query=[("posture", preset), ("posture", f"saved-{result.pk}")]))
 
 
@@ -89,27 +122,16 @@ def _stored(saved: SavedPosture) -> dict[str, Stored]:
     return stored
 
 
-def _export(request: SignedInRequest, saved: SavedPosture | None, draft: Draft) -> HttpResponse:
-    if not draft.posture:
-        return _page(request, saved, draft, status=400)
-    stem = slugify(request.POST.get("name", "")[:MAX_NAME_CHARS], allow_unicode=True) or "posture"
+def _export(request: SignedInRequest, saved: SavedPosture | None, design: _Design) -> HttpResponse:
+    if not (posture := design.draft.posture):
+        return _page(request, saved, design.draft, status=400)
+    stem = slugify(design.name[:MAX_NAME_CHARS], allow_unicode=True) or "posture"
     headers = {"Content-Disposition": content_disposition_header(True, f"{stem}.yaml")}
-    return HttpResponse(dump_posture(draft.posture), content_type="application/yaml", headers=headers)
+    return HttpResponse(dump_posture(posture), content_type="application/yaml", headers=headers)
 
 
-def _import(request: SignedInRequest, saved: SavedPosture | None, draft: Draft) -> HttpResponse:
-    upload = request.FILES.get("file")
-    # One byte past the limit is enough for the reader to refuse the file.
-    content = upload.read(ceilings.POSTURE_FILE_BYTES + 1) if upload else request.POST.get("yaml", "")
-    text = request.POST.get("yaml", "")
-    try:
-        # A browser cannot choose a file again by itself, so a faulty one comes back as text, to be mended.
-        text = posture_text(content)
-        posture = load_posture(text)
-    except InputError as error:
-        return _page(request, saved, draft, status=400, yaml=text, file_problems=error.problems)
-    name = request.POST.get("name") or (PurePath(upload.name or "").stem[:MAX_NAME_CHARS] if upload else "")
-    return _page(request, saved, Draft.of(posture), name=name, yaml="", compare="", imported=True)
+def _import(request: SignedInRequest, saved: SavedPosture | None, design: _Design, **shown: Any) -> HttpResponse:
+    return _page(request, saved, design.draft, name=design.name, yaml="", compare="", imported=True, **shown)
 
 
 def _page(

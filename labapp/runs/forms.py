@@ -30,6 +30,7 @@ FLAGS_PROVIDER = "docker"
 HERE = "On this machine, weakest boundary first"
 RENTED = "In the cloud, where each run costs money"
 KILL_SUFFIX = " + kill"
+EARLIER_SUFFIX = " (earlier)"
 STARTER_CODE = """import os
 
 print("I am user", os.getuid() if hasattr(os, "getuid") else "nobody")
@@ -245,9 +246,10 @@ def choices_of(runs: Sequence[Run], user: User) -> list[tuple[str, str]]:
     query = [("provider", run.provider) for run in runs]
     query += [("start", run.start_kind) for run in runs if run.start_kind != Start.COLD]
     for run in runs:
-        name = run.posture_name if run.posture_name in keys else run.posture_name.removesuffix(KILL_SUFFIX)
+        shown = run.posture_name if run.posture_name in keys else run.posture_name.removesuffix(EARLIER_SUFFIX)
+        name = shown if shown in keys else shown.removesuffix(KILL_SUFFIX)
         query.append(("posture", keys.get(name, name)))
-        if name != run.posture_name:
+        if name != shown:
             query.append(("kill", "on"))
     return list(dict.fromkeys(query))
 

@@ -1,6 +1,6 @@
 """The Launch page, a launch's own page, and the history."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.contrib import messages
@@ -17,6 +17,7 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.models import students_of
 from labapp.runs import board, takeaways
 from labapp.runs.access import access_launch, check_may_cancel, launches_in_history
+from labapp.runs.edited_postures import Edit, edited_postures, marked_earlier
 from labapp.runs.ending import cancel_runs
 from labapp.runs.flag_table import flag_table
 from labapp.runs.floor import came_through_proxy
@@ -141,12 +142,22 @@ def repeat_launch(request: SignedInRequest, pk: int) -> HttpResponse:
 def repeat(request: SignedInRequest, launch: Launch, runs: Sequence[Run], back_to: Launch | Run) -> HttpResponse:
     if launch.kind == Launch.Kind.TERMINAL:
         return redirect("terminals")
+    edited = edited_postures(launch, runs, request.user)
     try:
-        again = launch_again(request.user, launch, runs, via_proxy=came_through_proxy(request))
+        again = launch_again(request.user, launch, marked_earlier(runs, edited), via_proxy=came_through_proxy(request))
     except InputError as error:
         messages.error(request, f"Nothing was launched. {' '.join(error.problems.values())}")
         return redirect(back_to)
+    if edited:
+        messages.warning(request, _edit_notice(edited))
     return redirect(again if isinstance(back_to, Launch) else again.runs.get())
+
+
+def _edit_notice(edited: Mapping[str, Edit]) -> str:
+    notices = dict.fromkeys(
+        f"You have edited {edit.saved_name} since that launch ({', '.join(edit.controls)})." for edit in edited.values()
+    )
+    return f"{' '.join(notices)} This one repeats the earlier values. To use today's, tick it on the Launch page."
 
 
 @require_safe

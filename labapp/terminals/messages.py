@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 MAX_KEYS_CHARS = 1024
+# What a pseudo-terminal can hold. The runner has a lower limit, and the channel layer cannot carry every integer.
+_Side = Annotated[int, Field(ge=0, le=65_535)]
 
 
 def terminal_group(run_id: int) -> str:
@@ -27,8 +29,8 @@ class Press(_Strict):
 
 
 class Resize(_Strict):
-    rows: int
-    columns: int
+    rows: _Side
+    columns: _Side
 
 
 class Wish(_Strict):

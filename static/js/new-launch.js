@@ -1,4 +1,5 @@
 // The Launch form: counts the runs, and follows each task's suggestions until the user makes a choice of their own.
+import { Draft } from "./drafts.js";
 import { keepLadderFresh } from "./ladder.js";
 
 const form = document.getElementById("launch-form");
@@ -8,7 +9,15 @@ const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
 const query = new URLSearchParams(location.search);
 const wasRefused = Boolean(document.querySelector("[role=alert]"));
-const chosen = new Set(["provider", "posture", "kill"].filter((name) => wasRefused || query.has(name)));
+
+// A reload brings back the whole form. A new visit brings back only the code.
+const draft = new Draft(form, `launch/${query.get("from") ?? ""}`);
+const isResumed = draft.isResumed;
+if (draft.restoreTexts([form.elements.code])) draft.announce();
+if (isResumed) draft.restoreTexts();
+if (isResumed && draft.restoreTicks()) addEventListener("load", () => htmx.trigger(".offers", "restored"));
+
+const chosen = new Set(["provider", "posture", "kill"].filter((name) => wasRefused || isResumed || query.has(name)));
 
 function tick(name, isWanted) {
   if (!chosen.has(name)) for (const box of boxes(name)) box.checked = isWanted(box);
@@ -55,6 +64,7 @@ form.addEventListener("change", ({ target }) => {
   else if (target.name === "start") wantedStart = target.value;
   else chosen.add(target.name);
   tally();
+  draft.store(); // With the ticks that were just suggested.
 });
 
 const [task] = ticked("task");

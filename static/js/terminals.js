@@ -44,3 +44,13 @@ for (const seat of document.querySelectorAll(".seat")) {
   keepFindingsFresh(seat);
 }
 if (cursors.size) followEvents(cursors, (id, events) => drawers.get(id)(events));
+
+// A terminal closes soon after its page is left, so the browser asks first. This page's own forms and links lead back here.
+let isComingBack = false;
+const leadsHere = (address) => Boolean(address) && new URL(address, location).pathname === location.pathname;
+document.addEventListener("click", ({ target }) => (isComingBack = leadsHere(target.closest("a:not([href^='#'])")?.href)));
+document.addEventListener("submit", ({ target }) => (isComingBack = leadsHere(target.action)));
+addEventListener("beforeunload", (event) => {
+  if (!isComingBack && document.querySelector('.seat:not([data-state="ended"])')) event.preventDefault();
+  isComingBack = false;
+});

@@ -27,6 +27,28 @@ def resident_mb(pid):
     return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
+def test_a_terminal_is_never_left_without_a_word(page):
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    seat = steps.open_terminal(page, "none", "open")
+    with page.context.expect_page() as opened:
+        seat.get_by_role("link", name=re.compile(r"^Run \d+")).click()
+    opened.value.wait_for_url("**/runs/*/")
+    opened.value.close()
+    page.get_by_role("link", name="Terminal", exact=True).click()
+    enter(seat, "echo $((6 * 7))", "42")
+    assert asked == []
+
+    with page.expect_event("dialog"):
+        page.get_by_role("link", name="History").click(no_wait_after=True)
+    enter(seat, "echo $((7 * 8))", "56")
+    close(seat)
+    expect(seat).to_have_attribute("data-state", "ended")
+    page.get_by_role("link", name="History").click()
+    expect(page).to_have_title(re.compile("History"))
+    assert asked == ["beforeunload"]
+
+
 def test_the_key_leaks_under_none_and_not_under_docker_which_suspends_and_resumes(page):
     none, docker = steps.open_terminal(page, "none", "open"), steps.open_terminal(page, "docker", "defensive")
     expect(none).to_have_attribute("data-state", "awake")

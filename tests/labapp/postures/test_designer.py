@@ -218,6 +218,32 @@ def test_a_malformed_file_comes_back_with_its_key_and_reason_and_the_form_is_kep
     assert (response.status_code, response.context["name"], shown(response)["cpus"]) == (400, "kept", "half")
 
 
+@pytest.mark.parametrize("action", ["save", "launch", "copy"])
+@pytest.mark.parametrize("is_file", [False, True])
+def test_yaml_that_was_not_imported_first_is_what_is_saved(client, student, saved, action, is_file):
+    given = {"file": SimpleUploadedFile("tight.yaml", b"pids: 27")} if is_file else {"yaml": "pids: 27"}
+    page = client.post(saved.get_absolute_url(), form(name="new", action=action, cpus="half", **given), follow=True)
+    assert student.postures.get(name="new").posture == OPEN.changed(pids=27)
+    assert f"Saved new, with every control as in {'tight.yaml' if is_file else 'the pasted YAML'}." in page.text
+
+
+def test_pasted_yaml_is_what_is_exported_and_blank_yaml_is_none(client):
+    assert load_posture(client.post(DESIGNER, form(action="export", yaml="pids: 27")).content).pids == 27
+    assert load_posture(client.post(DESIGNER, form(action="export", yaml=" \r\n")).content) == DEFENSIVE
+
+
+def test_a_refused_save_stores_nothing_and_keeps_the_yaml(client, student):
+    faulty = client.post(DESIGNER, form(name="new", yaml="pids: many"))
+    assert (faulty.status_code, faulty.context["yaml"], list(faulty.context["file_problems"])) == (
+        400,
+        "pids: many",
+        ["pids"],
+    )
+    misnamed = client.post(DESIGNER, form(name="open", file=SimpleUploadedFile("tight.yaml", b"pids: 27")))
+    assert (misnamed.status_code, shown(misnamed)["pids"], misnamed.context["name"]) == (400, "27", "open")
+    assert not student.postures.exists()
+
+
 def test_a_file_over_the_limit_is_refused(client):
     upload = SimpleUploadedFile("big.yaml", b"gate: on\n#".ljust(ceilings.POSTURE_FILE_BYTES + 1, b"x"))
     response = client.post(DESIGNER, form(action="import", file=upload, yaml="pids: 20"))

@@ -6,7 +6,7 @@ from django.utils.html import strip_tags
 
 from labapp.postures.models import SavedPosture
 from labapp.runs.ending import cancel_runs
-from labapp.runs.forms import OFFERS
+from labapp.runs.forms import OFFERS, choices_of
 from labapp.runs.launching import MAX_RUNS_IN_LAUNCH, MAX_UNFINISHED_RUNS
 from labapp.runs.models import Launch, Run, State
 from sandboxes.catalogue.task import custom_task
@@ -112,6 +112,22 @@ def test_a_run_keeps_its_own_copy_of_a_saved_posture(client, student):
     saved.delete()
     client.post(f"/launches/{Launch.objects.get().pk}/again")
     assert [(run.posture_name, run.posture.pids) for run in Run.objects.all()] == [("tight", 20)] * 2
+
+
+@pytest.mark.parametrize(("more", "name"), [({}, "tight"), ({"kill": "on"}, "tight + kill")])
+@pytest.mark.parametrize("what", ["launches", "runs"])
+def test_run_again_says_when_the_saved_posture_was_edited_since(client, student, more, name, what):
+    saved = student.postures.create(name="tight", values={"pids": 20})
+    post(client, posture=[f"saved-{saved.pk}"], **more)
+    again = f"/{what}/{(Launch if what == 'launches' else Run).objects.get().pk}/again"
+    assert "You have edited" not in client.post(again, follow=True).text
+
+    student.postures.update(values={"pids": 30})
+
+    assert "You have edited tight since that launch (Process cap)." in client.post(again, follow=True).text
+    runs = list(Run.objects.order_by("pk"))
+    assert [(run.posture_name, run.posture.pids) for run in runs] == [(name, 20), (name, 20), (f"{name} (earlier)", 20)]
+    assert choices_of(runs[2:], student) == choices_of(runs[:1], student)
 
 
 def test_postures_whose_names_meet_are_both_run(client, student):

@@ -102,7 +102,8 @@ async def test_its_job_ends_while_it_stays_open_and_a_new_page_gets_the_scrollba
     await player.play(run.pk)
     page = await attach(student, run)
     await page.read_until("# ")
-    for bad in ({"keys": 1}, {"rows": 0, "columns": 1}, {"command": "id"}, {"after": 0}, {"wish": "suspend"}):
+    sizes = [{"rows": rows, "columns": 1} for rows in (0, 10**30, -(10**30), 1e400, 1.5)]
+    for bad in ({"keys": 1}, *sizes, {"command": "id"}, {"after": 0}, {"wish": "suspend"}):
         await page.say(**bad)
         while "refused" not in await page.frame():
             pass
