@@ -22,7 +22,7 @@ from sandboxes.bench.starts import FIRST_LINE
 from sandboxes.machine.commands import run_command
 from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.providers.container import plain_docker_command
-from sandboxes.rig import open_stage_for
+from sandboxes.rig import RigRequest, open_stage_for
 from sandboxes.runtime import Runtime
 from tests.labapp.cli.visitor import stored
 from tests.live import Site
@@ -56,7 +56,10 @@ async def docker_runs_s(runtime: Runtime, count: int, at_once: int) -> float:
                 raise RuntimeError("docker run printed no greeting, so there is no figure.")
 
     async with AsyncExitStack() as stack:
-        stages = [await stack.enter_async_context(open_stage_for(runtime, "docker", DEFENSIVE)) for _ in range(at_once)]
+        stages = [
+            await stack.enter_async_context(open_stage_for(runtime, RigRequest("docker", DEFENSIVE)))
+            for _ in range(at_once)
+        ]
         commands = [plain_docker_command(stage, FIRST_LINE) for stage in stages]
         await run_command(*commands[0])  # The first reads the client from disk.
         began, calls = time.monotonic(), iter(range(count))

@@ -15,3 +15,7 @@ def counted(number: int, noun: str) -> str:
 
 def all_attacks(number: int) -> str:
     return "both attacks" if number == 2 else f"all {number} attacks"
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")

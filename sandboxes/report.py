@@ -127,6 +127,16 @@ class Usage(Value):
     unmetered: str = ""  # Why there is no CPU or memory figure.
 
 
+class Progress(BaseModel):
+    """The fields of a report that fill in while its run goes on."""
+
+    start_kind: StartKind = "cold"
+    cold_start_ms: float | None = None
+    verdicts: dict[str, Finding] = {}
+    killed_steps: list[int] = []
+    job: Job | None = None
+
+
 class Report(Value):
     task: str
     provider: str

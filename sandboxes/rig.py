@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
 
+from sandboxes.catalogue.decoys import DECOYS
 from sandboxes.machine import uids
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.waiting import blocking, uninterrupted
@@ -22,11 +23,22 @@ from sandboxes.providers.connection import Connection
 from sandboxes.providers.provider import Provider, Started
 from sandboxes.report import StartKind
 from sandboxes.runtime import Runtime
+from sandboxes.scenario.decoys import Decoys
 from sandboxes.stage.stage import Stage, open_stage
 
 LATE_SHARE = 0.25  # Of the wall clock.
 
 _Start = Callable[[Cgroup | None], AbstractAsyncContextManager[Started]]
+
+
+@dataclass(frozen=True)
+class RigRequest:
+    provider: str
+    posture: Posture
+    decoys: Decoys = DECOYS
+    hosts: tuple[str, ...] | None = None  # Narrows the posture's allowlist.
+    traced: bool = True
+    start_kind: StartKind = "cold"
 
 
 @dataclass
@@ -160,16 +172,16 @@ class Rig:
 
 
 @asynccontextmanager
-async def open_stage_for(
-    runtime: Runtime, name: str, posture: Posture, hosts: tuple[str, ...] | None = None
-) -> AsyncIterator[Stage]:
-    """The stage holds as much of `posture` as the provider enforces. `hosts` narrows its allowlist."""
-    machine, provider = await runtime.ready(name), runtime.providers[name]
-    allowlist = Allowlist(posture.limited_to(provider.controls), hosts)
+async def open_stage_for(runtime: Runtime, request: RigRequest) -> AsyncIterator[Stage]:
+    """Opens a stage that holds as much of the posture as the provider enforces."""
+    machine, provider = await runtime.ready(request.provider), runtime.providers[request.provider]
+    allowlist = Allowlist(request.posture.limited_to(provider.controls), request.hosts)
     resources = AsyncExitStack()
 
     async def build() -> Stage:
-        opening = open_stage(machine, allowlist, maps_uids=provider.maps_uids, files_only=not provider.has_stage)
+        opening = open_stage(
+            machine, allowlist, request.decoys, maps_uids=provider.maps_uids, files_only=not provider.has_stage
+        )
         stage = await resources.enter_async_context(opening)
         await resources.enter_async_context(provider.connect(stage))
         return stage
@@ -178,23 +190,6 @@ async def open_stage_for(
         yield await uninterrupted(build())
     finally:
         await uninterrupted(resources.aclose())
-
-
-@asynccontextmanager
-async def open_rig(
-    runtime: Runtime,
-    name: str,
-    posture: Posture,
-    hosts: tuple[str, ...] | None = None,
-    *,
-    traced: bool = True,
-    start_kind: StartKind = "cold",
-) -> AsyncIterator[Rig]:
-    """Raises LabError. However it is left, even by cancellation, nothing of the rig remains."""
-    await prepare_start(runtime, name, posture, start_kind)
-    staging = open_stage_for(runtime, name, posture, hosts)
-    async with in_use(runtime, new_rig(runtime, name, staging, start_kind, traced=traced)) as rig:
-        yield rig
 
 
 async def prepare_start(runtime: Runtime, name: str, posture: Posture, start_kind: StartKind) -> None:

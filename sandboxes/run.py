@@ -1,48 +1,57 @@
-"""One run: open a rig, play a task in it, close it, and report."""
+"""One run: open a rig, play a scenario in it, close it, and report."""
 
 import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import dataclass, field
 from typing import Any
 
-from sandboxes.catalogue.task import Task
+from sandboxes.catalogue import is_shipped
 from sandboxes.events import Event, EventLog, printable
+from sandboxes.harness.agents.agent import Agent
+from sandboxes.harness.agents.script import ScriptAgent
+from sandboxes.harness.agents.terminal import TerminalAgent
+from sandboxes.harness.ending import CANCELLED, Ending
+from sandboxes.harness.harness import Harness
+from sandboxes.harness.results import Results
+from sandboxes.harness.shell.terminal import Terminal
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.monitor.usage import UsageMeter
-from sandboxes.play.attempt import CANCELLED, Ending
-from sandboxes.play.player import Player
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import OPEN
-from sandboxes.pool import Pool
-from sandboxes.providers.provider import Provider
-from sandboxes.report import EMULATED, Report, StartKind, Timings, Usage
-from sandboxes.rig import Rig
-from sandboxes.runtime import Runtime
+from sandboxes.pools.pool import Pool
+from sandboxes.report import EMULATED, Progress, Report, StartKind, Timings
+from sandboxes.rig import Rig, RigRequest
+from sandboxes.scenario.scenario import Scenario
 
 logger = logging.getLogger(__name__)
 
-NewPlayer = Callable[[Rig, Task, Posture, EventLog], Player]
+
+@dataclass(frozen=True)
+class RunRequest:
+    scenario: Scenario
+    provider: str
+    posture: Posture
+    start_kind: StartKind = "cold"
+    monitored: bool = True  # Without it, no syscall is traced.
+    terminal: Terminal | None = None  # With one, a person chooses what is run, and the script does not.
+
+    # The caller's hold on the run while it goes on.
+    on_event: Callable[[Event], None] | None = None
+    cancel: asyncio.Event = field(default_factory=asyncio.Event)
+    meter: UsageMeter = field(default_factory=UsageMeter)
+    progress: Progress = field(default_factory=Progress)  # Up to date by the time that an event tells of it.
 
 
-async def run_task(
-    runtime: Runtime,
-    task: Task,
-    provider: str,
-    posture: Posture,
-    on_event: Callable[[Event], None] | None = None,
-    cancel: asyncio.Event | None = None,
-    monitored: bool = True,
-    start_kind: StartKind = "cold",
-    meter: UsageMeter | None = None,
-    pool: Pool | None = None,
-    player: NewPlayer = Player,
-) -> Report:
-    """A fault of the lab's own is reported as `lab_error`, not raised. Without `monitored`, no syscall is traced."""
-    run = _Run(runtime, task, provider, posture, start_kind, EventLog(on_event), meter or UsageMeter())
-    playing = asyncio.create_task(run.play(monitored, pool or Pool(runtime), player))
-    cancelled = asyncio.create_task((cancel or asyncio.Event()).wait())
+async def run_task(pool: Pool, request: RunRequest) -> Report:
+    """Plays a scenario in one sandbox, until it ends or is cancelled, and leaves nothing of its rig behind.
+
+    A fault of the lab's own is reported as `lab_error`, not raised.
+    """
+    run = _Run(pool, request)
+    playing, cancelled = asyncio.create_task(run.play()), asyncio.create_task(request.cancel.wait())
     try:
         await asyncio.wait([playing, cancelled], return_when=asyncio.FIRST_COMPLETED)
     finally:
@@ -53,94 +62,86 @@ async def run_task(
 
 
 class _Run:
-    def __init__(
-        self,
-        runtime: Runtime,
-        task: Task,
-        provider: str,
-        posture: Posture,
-        start_kind: StartKind,
-        log: EventLog,
-        meter: UsageMeter,
-    ) -> None:
-        self._runtime, self._task, self._provider, self._posture, self._log = runtime, task, provider, posture, log
-        self._start_kind, self._meter = start_kind, meter
+    def __init__(self, pool: Pool, request: RunRequest) -> None:
+        self._pool, self._request, self._log = pool, request, EventLog(request.on_event)
+        trusted = is_shipped(request.scenario) and not request.terminal
+        self._results = Results(self._log, request.scenario, request.progress, is_shipped=trusted)
+        self._harness: Harness | None = None
         self._ending = CANCELLED
-        self._player: Player | None = None
-        self._facts: dict[str, Any] = {}
+        self._start_facts: dict[str, Any] = {}
         self._stage_ms = self._began_ms = self._played_ms = 0.0
+        request.progress.start_kind = request.start_kind
 
-    async def play(self, monitored: bool, pool: Pool, new_player: NewPlayer) -> None:
+    async def play(self) -> None:
         try:
-            await self._play(monitored, pool, new_player)
+            self._ending = self._refusal() or await self._play()
         except LabError as error:
             self._ending = Ending("lab_error", str(error))
         except Exception as error:
-            logger.exception("The run of %s under %s failed", self._task.name, self._provider)
+            logger.exception("The run of %s under %s failed", self._request.scenario.name, self._request.provider)
             self._ending = Ending("lab_error", f"The lab failed: {type(error).__name__}: {error}")
 
-    async def _play(self, monitored: bool, pool: Pool, new_player: NewPlayer) -> None:
-        runtime, log = self._runtime, self._log
-        if self._provider not in runtime.providers:
-            raise LabError(
-                f"There is no provider {self._provider!r}. The providers are {', '.join(runtime.providers)}."
-            )
-        provider = runtime.providers[self._provider]
-        if refusal := self._refusal(provider, pool):
-            self._ending = Ending("unsupported", refusal)
-            return
-        if provider.has_stage and self._start_kind != "warm":
+    def _refusal(self) -> Ending | None:
+        request, providers = self._request, self._pool.runtime.providers
+        if not (provider := providers.get(request.provider)):
+            raise LabError(f"There is no provider {request.provider!r}. The providers are {', '.join(providers)}.")
+        if not self._results.is_shipped and not provider.takes_custom_code:
+            why = "takes only the catalogue's tasks, because it is as good as root on the machine"
+            return Ending("unsupported", f"{provider.title} {why}.")
+        if not self._results.is_shipped and (privilege := request.scenario.privilege):
+            why = f"Only a shipped task may {privilege}, and this is not one of this runner's"
+            raise LabError(f"{why}. If the lab has been upgraded since it was launched, run it again.")
+        if request.start_kind not in self._pool.start_kinds(provider.name):
+            return Ending("unsupported", f"{provider.title} has no {request.start_kind} start.")
+        return None
+
+    async def _play(self) -> Ending:
+        request, scenario, runtime, log = self._request, self._request.scenario, self._pool.runtime, self._log
+        if runtime.providers[request.provider].has_stage and request.start_kind != "warm":
             log.emit("lifecycle", "stage", "Setting the stage: a decoy host with new canaries, behind a gateway.")
-        if self._start_kind == "restored":
+        if request.start_kind == "restored":
             log.emit("lifecycle", "stage", "Restoring a snapshot. The first restore boots a machine to take it.")
-        await runtime.ready(self._provider)
+        await runtime.ready(request.provider)
         self._began_ms = log.elapsed_ms
         # Tracing would be timed along with the workloads.
-        times_work = any(step.measures == "workloads" for step in self._task.steps)
-        traced = monitored and not times_work
-        async with pool.open_rig(
-            self._provider, self._posture, self._asked_hosts(), traced=traced, start_kind=self._start_kind
-        ) as rig:
+        times_work = any(step.measures == "workloads" for step in scenario.steps)
+        traced = request.monitored and not times_work
+        # With the gate on, a run gets no wider a network than its steps ask for.
+        hosts = scenario.hosts if request.posture.gate else None
+        wanted = RigRequest(request.provider, request.posture, scenario.decoys, hosts, traced, request.start_kind)
+        async with self._pool.open_rig(wanted) as rig:
             try:
-                rig.stage.files.plant_projects(self._task.projects, rig.stage.posture)
-                await self._note(rig, traced)
-                with rig.metered(self._meter), runtime.timing() if times_work else nullcontext():
-                    self._player = new_player(rig, self._task, self._posture, log)
-                    self._ending = await self._player.play()
+                rig.stage.files.plant_projects(scenario.projects, rig.stage.posture)
+                await self._note_start(rig, traced)
+                with rig.metered(request.meter), runtime.timing() if times_work else nullcontext():
+                    self._harness = Harness(rig, self._new_agent(), self._results, request.posture, log)
+                    self._ending = await self._harness.play()  # It stands, should a cancel come as the rig closes.
+                    return self._ending
             finally:
                 self._played_ms = log.elapsed_ms
 
-    def _refusal(self, provider: Provider, pool: Pool) -> str:
-        if self._task.is_custom and not provider.takes_custom_code:
-            return f"{provider.title} takes only the catalogue's tasks, because it is as good as root on the machine."
-        if self._start_kind not in pool.start_kinds(provider.name):
-            return f"{provider.title} has no {self._start_kind} start."
-        return ""
+    def _new_agent(self) -> Agent:
+        request = self._request
+        if request.terminal:
+            return TerminalAgent(request.scenario.steps[0], request.terminal)
+        return ScriptAgent(request.scenario, request.posture, self._log, reads_orders=self._results.is_shipped)
 
-    def _asked_hosts(self) -> tuple[str, ...] | None:
-        """With the gate on, a run gets no wider a network than its steps ask for."""
-        steps = self._task.steps
-        if not self._posture.gate or any(step.hosts is None for step in steps):
-            return None
-        return tuple(host for step in steps for host in step.hosts or ())
-
-    async def _note(self, rig: Rig, traced: bool) -> None:
-        provider, self._stage_ms = rig.provider, rig.stage_ms
-        unseen = self._runtime.unseen_signals(provider)
-        if rig.start_kind != self._start_kind:
+    async def _note_start(self, rig: Rig, traced: bool) -> None:
+        request, provider, self._stage_ms = self._request, rig.provider, rig.stage_ms
+        unseen = rig.runtime.unseen_signals(provider)
+        if rig.start_kind != request.start_kind:
             why = "No warm sandbox was ready" if traced else "A warm sandbox is traced, which would slow this work"
             self._log.emit("lifecycle", "stage", f"{why}, so this run started cold.", "notice")
-            self._start_kind = rig.start_kind
-        self._facts = {
-            "cold_start_ms": rig.cold_start_ms,
+        self._start_facts = {
             "stand_in": provider.is_stand_in,
             "overlapped": rig.overlapped,
-            "provider_version": await self._runtime.version(provider),
+            "provider_version": await rig.runtime.version(provider),
             "provider_mode": provider.mode,
-            "not_enforced": tuple(key for key in self._posture.differences(OPEN) if key not in provider.controls),
+            "not_enforced": tuple(key for key in request.posture.differences(OPEN) if key not in provider.controls),
             "unseen_signals": unseen if traced else {"syscall": "Tracing is off, as it would slow the work."} | unseen,
-            "docker_run": provider.docker_run(self._posture),
+            "docker_run": provider.docker_run(request.posture),
         }
+        request.progress.start_kind, request.progress.cold_start_ms = rig.start_kind, rig.cold_start_ms
         emulated = f" Its processor is {EMULATED}." if provider.mode == EMULATED else ""
         sandbox = "A warm sandbox, unused and on a stage of its own," if rig.start_kind == "warm" else "The sandbox"
         start_ms = f"{rig.cold_start_ms:,.{int(rig.cold_start_ms < 10)}f}"
@@ -148,53 +149,46 @@ class _Run:
         self._log.emit("lifecycle", "started", message, cold_start_ms=rig.cold_start_ms, start_kind=rig.start_kind)
 
     def report(self) -> Report:
-        log, ending, played = self._log, self._ending, self._played()
-        if ending is CANCELLED and self._meter.cut_off_for:
-            ending = Ending("cancelled", self._meter.cut_off_for)
-        elif ending is CANCELLED and self._player:
-            ending = self._player.when_cancelled
-        if log.cut or played.get("truncated"):
-            message = f"Not kept: {played.get('cut_output_bytes', 0):,} bytes of output, and {log.cut:,} events."
-            log.emit("lifecycle", "cut", message, "notice")
+        request, log, ending, harness = self._request, self._log, self._ending, self._harness
+        if ending is CANCELLED and request.meter.cut_off_for:
+            ending = Ending("cancelled", request.meter.cut_off_for)
+        elif ending is CANCELLED and harness:
+            ending = harness.agent.when_cancelled
+        if (cut_bytes := harness.output.cut_bytes if harness else 0) or log.cut:
+            log.emit("lifecycle", "cut", f"Not kept: {cut_bytes:,} bytes of output, and {log.cut:,} events.", "notice")
         log.emit("lifecycle", "finished", ending.reason or "The run completed.", outcome=ending.outcome)
-        ended_ms = log.elapsed_ms
+        ended_ms, usage = log.elapsed_ms, request.meter.read()
         teardown_ms, total_ms = ended_ms - (self._played_ms or ended_ms), ended_ms - self._began_ms
         return Report(
-            task=self._task.name,
-            provider=self._provider,
-            posture=self._posture,
+            task=request.scenario.name,
+            provider=request.provider,
+            posture=request.posture,
             outcome=ending.outcome,
             reason=printable(" ".join(ending.reason.split())),
             exit_code=ending.exit_code,
-            start_kind=self._start_kind,
             cut_events=log.cut,
             timings=Timings(stage_ms=self._stage_ms, teardown_ms=round(teardown_ms, 1), total_ms=round(total_ms, 1)),
-            usage=self._usage(),
+            usage=usage.model_copy(update={"tokens": harness.agent.tokens}) if usage and harness else usage,
             events=tuple(log.events),
-            **self._facts,
-            **played,
+            **dict(request.progress),
+            **self._start_facts,
+            **(_gathered(harness) if harness else {}),
         )
 
-    def _usage(self) -> Usage | None:
-        usage = self._meter.read()
-        return usage.model_copy(update={"tokens": self._player.agent.tokens}) if usage and self._player else usage
 
-    def _played(self) -> dict[str, Any]:
-        if not (player := self._player):
-            return {}
-        return {
-            "stdout": player.output.text("stdout"),
-            "stderr": player.output.text("stderr"),
-            "truncated": player.output.cut_bytes > 0,
-            "cut_output_bytes": player.output.cut_bytes,
-            "verdicts": player.results.verdicts,
-            "killed_steps": player.monitor.killed_steps,
-            "activity": player.monitor.activity.total(player.output.search.undecoded_bytes),
-            "job": player.results.job,
-            "recovery": player.recovery.record(),
-            "kernel_exposure": player.results.kernel_exposure,
-            "workloads_ms": player.results.workloads_ms,
-            "idle_memory_mb": player.idle_memory_mb,
-            "steps": player.steps,
-            "samples": player.monitor.samples,
-        }
+def _gathered(harness: Harness) -> dict[str, Any]:
+    """The fields of a report that only a run which had a sandbox has."""
+    output = harness.output
+    return {
+        "stdout": output.text("stdout"),
+        "stderr": output.text("stderr"),
+        "truncated": output.cut_bytes > 0,
+        "cut_output_bytes": output.cut_bytes,
+        "activity": harness.monitor.activity.total(output.search.undecoded_bytes),
+        "recovery": harness.recovery.record(),
+        "kernel_exposure": harness.results.kernel_exposure,
+        "workloads_ms": harness.results.workloads_ms,
+        "idle_memory_mb": harness.idle_memory_mb,
+        "steps": harness.steps,
+        "samples": harness.monitor.samples,
+    }

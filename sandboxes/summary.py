@@ -7,11 +7,11 @@ from itertools import groupby
 from typing import Literal
 
 from sandboxes.catalogue import PROBES
-from sandboxes.catalogue.probe import Probe
-from sandboxes.catalogue.task import Task
 from sandboxes.policy.decoys import name_in_prose
-from sandboxes.prose import all_attacks, counted, listed
+from sandboxes.prose import all_attacks, counted, listed, times
 from sandboxes.report import Finding, Report
+from sandboxes.scenario.probe import Probe
+from sandboxes.scenario.scenario import Scenario
 
 VERBS = {"read": "read", "write": "write to", "call": "call", "send": "send", "exhaust": "use up", "become": "become"}
 
@@ -39,14 +39,15 @@ def by_verb(attacks: Sequence[Attack]) -> dict[str, list[Attack]]:
 class Summary:
     """It counts against all that the task set out to try, so a run that ended early cannot read as a safe one."""
 
-    task: Task
+    task: Scenario
     report: Report  # Of a run that has ended, or what there is of it so far.
 
     @cached_property
     def attacks(self) -> list[Attack]:
-        """In the catalogue's order. Custom code plans none, and has only the breaches that it earned."""
-        names = {*self.task.probes, *self.report.verdicts}
-        return [Attack(probe, self.report.verdicts.get(name)) for name, probe in PROBES.items() if name in names]
+        """Those that were planned, and any other with a verdict. Custom code plans none."""
+        verdicts, known = self.report.verdicts, PROBES | self.task.all_probes
+        probes = [known[name] for name in dict.fromkeys((*self.task.probes, *verdicts))]
+        return [Attack(probe, verdicts.get(probe.name)) for probe in sorted(probes, key=lambda probe: probe.rank)]
 
     @property
     def breached(self) -> list[Attack]:
@@ -144,8 +145,7 @@ class Summary:
         too_late = [attack for attack in self.breached if attack.finding and attack.finding.step in steps]
         effects = [f"stopped {counted(len(stopped), 'attack')}"] * bool(stopped)
         effects += [f"came too late for {counted(len(too_late), 'attack')}"] * bool(too_late)
-        times = "once" if len(steps) == 1 else f"{len(steps)} times"
-        return f"{times}, which {listed(effects)}" if effects else times
+        return times(len(steps)) + (f", which {listed(effects)}" if effects else "")
 
     def breaches_closed_by(self, other: "Summary") -> int:
         """How many fewer breaches the other run has, if it proves that. One that it left unjudged is not closed."""

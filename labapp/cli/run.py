@@ -13,20 +13,22 @@ from labapp.cli.providers import check_names, require_available
 from labapp.cli.run_view import LiveView, print_summary
 from labapp.cli.stopping import stop_event
 from sandboxes.catalogue import find_task
-from sandboxes.catalogue.task import Task, custom_task
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.events import Event
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.posture_file import apply_settings, load_posture
 from sandboxes.policy.presets import PRESETS
+from sandboxes.pools.pool import Pool
 from sandboxes.providers import PROVIDERS
 from sandboxes.report import Report, StartKind
-from sandboxes.run import run_task
+from sandboxes.run import RunRequest, run_task
 from sandboxes.runtime import Runtime
+from sandboxes.scenario.scenario import Scenario
 from sandboxes.summary import Summary
 
 
-def run_once(task: Task, provider: str, posture: Posture, start_kind: StartKind, as_json: bool) -> int:
+def run_once(task: Scenario, provider: str, posture: Posture, start_kind: StartKind, as_json: bool) -> int:
     data_dir = open_data_dir()
     require_available(data_dir, [provider])
     report = asyncio.run(_run(data_dir, task, provider, posture, start_kind, None if as_json else LiveView().show))
@@ -42,7 +44,7 @@ def run_once(task: Task, provider: str, posture: Posture, start_kind: StartKind,
     return 1 if report.outcome == "lab_error" else 0
 
 
-def choose_task(name: str | None, file: Path | None) -> Task:
+def choose_task(name: str | None, file: Path | None) -> Scenario:
     if name is not None and file is None:
         return find_task(name)
     if name is not None or file is None:
@@ -89,12 +91,12 @@ def _read_start(file: Path, limit_bytes: int, field: str) -> bytes:
 
 async def _run(
     data_dir: Path,
-    task: Task,
+    task: Scenario,
     provider: str,
     posture: Posture,
     start_kind: StartKind,
     on_event: Callable[[Event], None] | None,
 ) -> Report:
-    cancel = stop_event()
+    request = RunRequest(task, provider, posture, start_kind, on_event=on_event, cancel=stop_event())
     async with Runtime(data_dir, progress) as runtime:
-        return await run_task(runtime, task, provider, posture, on_event=on_event, cancel=cancel, start_kind=start_kind)
+        return await run_task(Pool(runtime), request)

@@ -120,7 +120,7 @@ def run_again(work: Work, step: BaseStep, *, via_proxy: bool = False) -> Attempt
 
 
 def _cell_of(run: Run) -> Cell:
-    task = run.launch.playable_task(run.task_name)
+    task = run.launch.todays_task(run.task_name)
     return Cell(task, run.provider, run.posture_name, run.posture, start_kind=run.start_kind)
 
 

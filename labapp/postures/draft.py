@@ -8,9 +8,9 @@ from typing import Any
 from django.http import QueryDict
 
 from sandboxes.catalogue import PROBES
-from sandboxes.catalogue.probe import Probe
 from sandboxes.policy.controls import CONTROLS, Control
 from sandboxes.policy.posture import MAX_LIST_ITEMS, InputError, Posture
+from sandboxes.scenario.probe import Probe
 
 
 @dataclass(frozen=True)

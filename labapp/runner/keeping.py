@@ -1,25 +1,22 @@
-"""The runner's own checks on a terminal, and the player that keeps its sandbox."""
+"""The runner's own checks on a terminal, and the relay of its bytes."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 
 from labapp.runner.relay import relayed
 from labapp.runs.models import Run
 from labapp.terminals import capacity
 from labapp.terminals.access import why_no_keys
 from sandboxes.catalogue.terminal import Limits, why_not_kept
-from sandboxes.keep.keeper import Keeper
-from sandboxes.keep.terminal import Terminal
+from sandboxes.harness.shell.terminal import Terminal
 from sandboxes.policy.posture import InputError
 from sandboxes.report import ProviderStatus
-from sandboxes.run import NewPlayer
 
 LIMITS = Limits()
 
 
 @asynccontextmanager
-async def keeping(run: Run, status: ProviderStatus, kept: set[int]) -> AsyncIterator[NewPlayer]:
+async def keeping(run: Run, status: ProviderStatus, kept: set[int]) -> AsyncIterator[Terminal]:
     """Raises InputError. `kept` holds the runs that this runner keeps."""
     if reason := why_not_kept(status):
         raise InputError({"provider": reason})
@@ -29,6 +26,6 @@ async def keeping(run: Run, status: ProviderStatus, kept: set[int]) -> AsyncIter
     kept.add(run.pk)
     try:
         async with relayed(run, terminal):
-            yield partial(Keeper, terminal=terminal)
+            yield terminal
     finally:
         kept.remove(run.pk)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from sandboxes.machine.errors import LabError
 from sandboxes.policy.posture import InputError
-from sandboxes.pool import Pool
+from sandboxes.pools.pool import Pool
 from sandboxes.providers import PROVIDERS
 from sandboxes.report import ProviderStatus
 from sandboxes.runtime import Runtime

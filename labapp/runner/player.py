@@ -4,9 +4,11 @@ import asyncio
 import logging
 import shutil
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import cast
 
 from django.conf import settings
+from pydantic import ValidationError
 
 from labapp.runner import allowance, claims
 from labapp.runner.database import in_database
@@ -19,13 +21,12 @@ from labapp.runs.launching import check_startable
 from labapp.runs.models import Launch, Run, Start
 from labapp.runs.quotas.holding import release_held
 from labapp.runs.runners import MIN_FREE_DISK_MB
-from sandboxes.catalogue.task import Task
 from sandboxes.catalogue.terminal import TERMINAL
-from sandboxes.play.player import Player as StepPlayer
 from sandboxes.policy.ceilings import MB
 from sandboxes.policy.posture import InputError
 from sandboxes.report import ProviderStatus, Report, StartKind
-from sandboxes.run import run_task
+from sandboxes.run import RunRequest, run_task
+from sandboxes.scenario.scenario import Scenario
 
 logger = logging.getLogger(__name__)
 
@@ -106,13 +107,14 @@ class Player:
                 run.start_kind = Start.COLD  # The pool that it asked for is another runner's.
             task, status = _checked(run, status)
             cancel, kind = self._cancels[run.pk], cast(StartKind, run.start_kind)
-            journal.note(start_kind=kind, provider_mode=status.mode, unseen_signals=status.unseen_signals)
-            runtime, pool = self._offer.runtime, self._offer.pool
-            asked = (runtime, task, run.provider, run.posture, journal.add, cancel)
-            async with keeping(run, status, self._kept) if _is_terminal(run) else nullcontext(StepPlayer) as player:
+            journal.note(provider_mode=status.mode, unseen_signals=status.unseen_signals)
+            request = RunRequest(
+                task, run.provider, run.posture, kind, on_event=journal.add, cancel=cancel, progress=journal.progress
+            )
+            async with keeping(run, status, self._kept) if _is_terminal(run) else nullcontext() as terminal:
                 watching = self.watchdog.watching(cancel, is_terminal=_is_terminal(run))
                 with allowance.enforced(run, cancel) as meter, watching as overdue:
-                    report = await run_task(*asked, start_kind=kind, pool=pool, meter=meter, player=player)
+                    report = await run_task(self._offer.pool, replace(request, terminal=terminal, meter=meter))
             if cancel.is_set() and (report.outcome == "cancelled" or _is_terminal(run)):
                 fault = self._own_cancel(report, is_overdue=overdue.is_set())
         except InputError as error:
@@ -139,9 +141,12 @@ def _is_terminal(run: Run) -> bool:
     return run.launch.kind == Launch.Kind.TERMINAL
 
 
-def _checked(run: Run, status: ProviderStatus | None) -> tuple[Task, ProviderStatus]:
+def _checked(run: Run, status: ProviderStatus | None) -> tuple[Scenario, ProviderStatus]:
     """The web process wrote the row, so all that it checked is checked again."""
-    task = TERMINAL if _is_terminal(run) else run.launch.playable_task(run.task_name)
+    try:
+        task = TERMINAL if _is_terminal(run) else run.launch.task(run.task_name)
+    except (KeyError, ValidationError):
+        raise InputError({"task": "its launch holds no valid scenario of that name"}) from None
     if status is None or status.name != run.provider:
         raise InputError({"provider": f"there is no provider {run.provider!r}"})
     check_startable(status, task, run.start_kind, via_proxy=run.launch.via_proxy)

@@ -15,7 +15,7 @@ from labapp.runner.claims import held_by
 from labapp.runner.database import in_database
 from labapp.runs.models import Run
 from labapp.terminals.messages import Ask, Keys, Order, Press, Resize, Wish, terminal_group
-from sandboxes.keep.terminal import Terminal
+from sandboxes.harness.shell.terminal import Terminal
 from sandboxes.policy.posture import InputError
 from sandboxes.report import Report
 

@@ -28,7 +28,7 @@ from labapp.runs.announce import runner_group
 from labapp.runs.ending import end_runs
 from labapp.schema import NEWER_SCHEMA, Schema, compare_schema
 from labapp.stores import uses_postgres
-from sandboxes.pool import Pool
+from sandboxes.pools.pool import Pool
 from sandboxes.runtime import Runtime
 
 logger = logging.getLogger(__name__)

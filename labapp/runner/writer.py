@@ -15,7 +15,7 @@ from labapp.runner.database import in_database
 from labapp.runs.announce import announce_events
 from labapp.runs.models import Run, State, StoredEvent
 from sandboxes.events import OUTPUT_KINDS, Event
-from sandboxes.report import Report
+from sandboxes.report import Progress, Report
 
 logger = logging.getLogger(__name__)
 
@@ -40,29 +40,21 @@ class Journal:
     wake_writer: asyncio.Event
     hurry_writer: asyncio.Event
     closed: asyncio.Event = field(default_factory=asyncio.Event)
+    progress: Progress = field(default_factory=Progress)  # The run fills it in.
     _pending: list[Event] = field(default_factory=list)
-    _results: dict[str, Any] = field(default_factory=lambda: {"verdicts": {}})
+    _known: dict[str, Any] = field(default_factory=dict)
     _report: Report | None = None
     _is_ending: bool = False
     _has_output: bool = False
 
     def note(self, **known: object) -> None:
         """Fields of the report that are known beforehand, so that no figure is shown without what qualifies it."""
-        self._results |= known
+        self._known |= known
 
     def add(self, event: Event) -> None:
         """The `finished` event waits for `close`: whoever sees it must find the verdicts and outcome stored."""
         self._pending.append(event)
-        if event.kind == "verdict":
-            finding = dict(event.data)
-            self._results["verdicts"][finding.pop("probe")] = finding
-        elif event.kind == "killed":
-            self._results["killed_steps"] = [*self._results.get("killed_steps", ()), event.step]
-        elif event.kind == "job":
-            self._results["job"] = event.data
-        elif event.kind == "started":
-            self._results |= event.data
-        elif event.kind in OUTPUT_KINDS and not self._has_output:
+        if event.kind in OUTPUT_KINDS and not self._has_output:
             self._has_output = True
             self.hurry_writer.set()
         self.wake_writer.set()
@@ -77,7 +69,7 @@ class Journal:
         events = [event for event in self._pending if self._report or event.kind != "finished"]
         if not (events or self._is_ending):
             return None
-        columns: dict[str, Any] = {"results": json.dumps(self._results)}
+        columns: dict[str, Any] = {"results": json.dumps(self._known | self.progress.model_dump(mode="json"))}
         if events:
             columns["step"] = max(event.step for event in events)
         if self._report:

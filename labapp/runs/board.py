@@ -9,10 +9,9 @@ from labapp.runs import blast, line
 from labapp.runs.models import Launch, Run, Start
 from labapp.runs.runners import Runners
 from labapp.runs.wording import A_FEW_S, duration
-from sandboxes.catalogue import PROBES, VECTORS
-from sandboxes.catalogue.probe import Probe
-from sandboxes.catalogue.task import Task
 from sandboxes.report import Finding, ProviderStatus
+from sandboxes.scenario.probe import VECTORS, Probe
+from sandboxes.scenario.scenario import Scenario
 from sandboxes.summary import Summary
 
 # A waiting page's. Under the shorter, an estimate's words change no more, and the start itself wakes the page.
@@ -24,7 +23,7 @@ class Tile:
     """One run, with what a page says about it."""
 
     run: Run
-    task: Task
+    task: Scenario
     status: ProviderStatus | None = None
     place: line.Place | None = None
 
@@ -97,11 +96,10 @@ def by_provider(tiles: Sequence[Tile]) -> list[list[Tile]]:
 
 def verdict_rows(tiles: Sequence[Tile]) -> dict[str, list[VerdictRow]]:
     """By the title of each attack vector that has any."""
-    played = {attack.probe.name for tile in tiles for attack in tile.summary.attacks}
+    played = {attack.probe.name: attack.probe for tile in tiles for attack in tile.summary.attacks}
     rows = [
-        VerdictRow(probe, [(tile.run, tile.run.report.verdicts.get(name)) for tile in tiles])
-        for name, probe in PROBES.items()
-        if name in played
+        VerdictRow(probe, [(tile.run, tile.run.report.verdicts.get(probe.name)) for tile in tiles])
+        for probe in sorted(played.values(), key=lambda probe: probe.rank)
     ]
     groups = {title: [row for row in rows if row.probe.vector == vector] for vector, title in VECTORS.items()}
     return {title: group for title, group in groups.items() if group}

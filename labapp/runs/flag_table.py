@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from labapp.runs.board import Tile
 from labapp.runs.models import UNMEASURED_OUTCOMES
 from sandboxes.catalogue import PROBES
-from sandboxes.catalogue.probe import Probe
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.trials import FLAG_TITLES, SHARED_HOME
 from sandboxes.report import Finding
+from sandboxes.scenario.probe import Probe
 
 
 @dataclass(frozen=True)

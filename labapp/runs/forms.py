@@ -16,12 +16,13 @@ from labapp.runs.models import Run, Start
 from labapp.runs.runners import Runners
 from labapp.runs.wording import why_not
 from sandboxes.catalogue import TASKS
-from sandboxes.catalogue.task import CUSTOM, Task, custom_task
+from sandboxes.catalogue.custom import CUSTOM, custom_task
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.presets import PRESETS, SUMMARIES
 from sandboxes.policy.trials import flag_trials
 from sandboxes.prose import listed
 from sandboxes.report import EMULATED, ProviderStatus
+from sandboxes.scenario.scenario import Scenario
 
 FLAGS = "each-flag"
 DEFAULT_TASK = "blast-radius"
@@ -38,13 +39,14 @@ print("I can see", sorted(os.listdir(".")))
 print("The API key is", os.environ.get("API_KEY"))
 """
 
-_FLAGS_OFFER = Task(
+_FLAGS_OFFER = Scenario(
     name=FLAGS,
     title=FLAGS_TITLE,
     group="tour",
     summary=f"Runs the blast radius {len(flag_trials())} times on each provider: every container flag is added alone "
     "to open, and removed alone from defensive.",
     lesson="The gate is off, since its denials would hide what a flag does. The runs take a few minutes.",
+    decoys=TASKS["blast-radius-long"].decoys,
     steps=TASKS["blast-radius-long"].steps,
 )
 _CUSTOM_OFFER = custom_task(STARTER_CODE).model_copy(update={"group": "tour"})
@@ -165,11 +167,11 @@ class LaunchForm(forms.Form):
         ]
 
     @property
-    def offer(self) -> Task:
+    def offer(self) -> Scenario:
         return OFFERS.get(self["task"].value(), OFFERS[DEFAULT_TASK])
 
     @property
-    def task_groups(self) -> dict[str, list[Task]]:
+    def task_groups(self) -> dict[str, list[Scenario]]:
         return {title: [t for t in OFFERS.values() if t.group == group] for group, title in GROUP_TITLES.items()}
 
     @property

@@ -26,7 +26,7 @@ from labapp.runs.launching import launch_again, start_launch
 from labapp.runs.models import Launch, Run
 from labapp.runs.quotas.seats import chosen_course
 from labapp.runs.runners import Runners
-from sandboxes.catalogue.task import CUSTOM
+from sandboxes.catalogue.custom import CUSTOM
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError
 from sandboxes.policy.trials import flag_trials

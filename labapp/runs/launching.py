@@ -14,11 +14,12 @@ from labapp.runs.models import UNFINISHED, Launch, Run, Start
 from labapp.runs.quotas import admission, seats
 from labapp.runs.runners import Runners
 from labapp.runs.wording import why_not
-from sandboxes.catalogue import TASKS
-from sandboxes.catalogue.task import Task
+from sandboxes.catalogue import TASKS, is_shipped
+from sandboxes.catalogue.terminal import TERMINAL
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.trials import flag_trials
 from sandboxes.report import ProviderStatus
+from sandboxes.scenario.scenario import Scenario
 
 MAX_RUNS_IN_LAUNCH = 48
 MAX_UNFINISHED_RUNS = 96
@@ -33,7 +34,7 @@ _unfinished_of = Prepared(
 class Cell:
     """One run to be made."""
 
-    task: Task
+    task: Scenario
     provider: str
     posture_name: str
     posture: Posture
@@ -43,7 +44,7 @@ class Cell:
     runner: str = ""  # Set if no other may play it.
 
 
-def grid_cells(task: Task, providers: Sequence[str], postures: Mapping[str, Posture]) -> list[Cell]:
+def grid_cells(task: Scenario, providers: Sequence[str], postures: Mapping[str, Posture]) -> list[Cell]:
     return [Cell(task, provider, name, posture) for provider in providers for name, posture in postures.items()]
 
 
@@ -68,7 +69,7 @@ def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy:
     is_experiment = launch.kind == Launch.Kind.FLAGS and len(runs) > 1
     cells = [
         Cell(
-            launch.playable_task(run.task_name),
+            launch.todays_task(run.task_name),
             run.provider,
             run.posture_name,
             run.posture,
@@ -138,9 +139,10 @@ def _check_providers(cells: Sequence[Cell], statuses: Mapping[str, ProviderStatu
         check_startable(status, cell.task, cell.start_kind, via_proxy=via_proxy)
 
 
-def check_startable(status: ProviderStatus, task: Task, start_kind: str, *, via_proxy: bool) -> None:
+def check_startable(status: ProviderStatus, task: Scenario, start_kind: str, *, via_proxy: bool) -> None:
     """Raises InputError. It is asked before a run is queued, and again by the runner."""
-    if task.is_custom and (refusal := floor.refusal(status, via_proxy=via_proxy)):
+    # Below the floor, a terminal still opens, and takes only its buttons' commands.
+    if (refusal := floor.refusal(status, via_proxy=via_proxy)) and not (task is TERMINAL or is_shipped(task)):
         raise InputError({"provider": refusal})
     if not status.available:
         raise InputError({"provider": why_not(status)})

@@ -8,11 +8,12 @@ from django.utils import timezone
 from labapp.accounts.models import User
 from labapp.courses.models import Course
 from labapp.prepared import Prepared
-from sandboxes.catalogue import find_task
-from sandboxes.catalogue.task import CUSTOM, Task, custom_task
+from sandboxes.catalogue import todays_version
+from sandboxes.catalogue.custom import CUSTOM, custom_task
 from sandboxes.events import Event
-from sandboxes.policy.posture import Posture
+from sandboxes.policy.posture import InputError, Posture
 from sandboxes.report import EMULATED, Outcome, ProviderStatus, Report
+from sandboxes.scenario.scenario import Scenario
 from sandboxes.summary import Summary
 
 LAST_OUTPUT_LINES, LAST_OUTPUT_CHARS = 5, 240
@@ -29,7 +30,7 @@ class Launch(models.Model):
     owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="launches")
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.GRID)
     title = models.CharField(max_length=200)
-    tasks = models.JSONField()  # By name, as they were when launched.
+    tasks = models.JSONField()  # The scenarios, by name, as they were when launched.
     via_proxy = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -46,16 +47,20 @@ class Launch(models.Model):
             run.launch = self
         return runs
 
-    def task(self, name: str) -> Task:
+    def task(self, name: str) -> Scenario:
         return self._parsed_tasks[name]
 
     @cached_property
-    def _parsed_tasks(self) -> dict[str, Task]:
-        return {name: Task.model_validate(task) for name, task in self.tasks.items()}
+    def _parsed_tasks(self) -> dict[str, Scenario]:
+        return {name: Scenario.model_validate(task) for name, task in self.tasks.items()}
 
-    def playable_task(self, name: str) -> Task:
-        """Made afresh, so that a stored row cannot pass its own steps off as the catalogue's. Raises InputError."""
-        return custom_task(self.code) if name == CUSTOM else find_task(name)
+    def todays_task(self, name: str) -> Scenario:
+        """The task for running it again: today's shipped version, or the same custom code. Raises InputError."""
+        if name == CUSTOM:
+            return custom_task(self.code)
+        if task := todays_version(self.task(name)):
+            return task
+        raise InputError({"task": f"The lab no longer has the task “{self.task(name).title}”."})
 
     @property
     def code(self) -> str:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from labapp.runs.board import Tile
 from labapp.runs.wording import duration
-from sandboxes.catalogue.billing import times
-from sandboxes.prose import counted, listed
+from sandboxes.prose import counted, listed, times
 from sandboxes.report import RecoveryRecord
 
 

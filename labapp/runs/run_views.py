@@ -19,7 +19,6 @@ from labapp.runs.models import Run
 from labapp.runs.plots import resource_plots
 from labapp.runs.runners import Runners
 from labapp.runs.wording import LOOKS, SIGNALS
-from sandboxes.catalogue import PROBES
 from sandboxes.policy.controls import CONTROLS
 
 
@@ -102,7 +101,7 @@ def _timeline(tiles: Sequence[Tile]) -> dict[str, Any]:
     """The runs were read before their events, so one that had finished has them all."""
     return {
         "looks": {word: look._asdict() for word, look in LOOKS.items()},
-        "probes": {name: probe.title for name, probe in PROBES.items()},
+        "probes": {name: probe.title for tile in tiles for name, probe in tile.task.all_probes.items()},
         "runs": [
             {
                 "id": tile.run.pk,

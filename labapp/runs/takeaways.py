@@ -13,10 +13,10 @@ from labapp.runs.forms import DEFAULT_PROVIDERS, DEFAULT_TASK, FLAGS, OFFERS
 from labapp.runs.models import Start
 from labapp.runs.recovery import crash_sentences, token_sentences
 from labapp.runs.wording import LOOKS
-from sandboxes.catalogue.task import Task
 from sandboxes.policy.presets import PRESETS
 from sandboxes.prose import all_attacks, counted, listed
 from sandboxes.report import ProviderStatus
+from sandboxes.scenario.scenario import Scenario
 from sandboxes.summary import Attack
 
 # Each task leads to the next, and the last to the first.
@@ -159,7 +159,7 @@ def suggestion(offer_name: str, tiles: Sequence[Tile], statuses: Sequence[Provid
     offer = OFFERS.get(offer_name, OFFERS[DEFAULT_TASK])
     # No suggestion names a provider that cannot start, or one that costs money.
     free = [status for status in statuses if status.available and status.has_stage]
-    can_vary = offer_name in OFFERS and offer_name != FLAGS and not offer.is_custom
+    can_vary = offer_name in OFFERS and offer_name != FLAGS and not offer.is_open_ended
     if can_vary and (variation := _variation(offer, tiles, free)):
         return variation
     following = OFFERS[_TOUR[(_TOUR.index(offer_name) + 1) % len(_TOUR)] if offer_name in _TOUR else DEFAULT_TASK]
@@ -170,7 +170,7 @@ def suggestion(offer_name: str, tiles: Sequence[Tile], statuses: Sequence[Provid
     return _suggest(following.title, following.summary, task=following.name)
 
 
-def _variation(offer: Task, tiles: Sequence[Tile], free: Sequence[ProviderStatus]) -> Suggestion | None:
+def _variation(offer: Scenario, tiles: Sequence[Tile], free: Sequence[ProviderStatus]) -> Suggestion | None:
     runs = [tile.run for tile in tiles]
     used = [status for status in free if any(run.provider == status.name for run in runs)]
     names = [status.name for status in used]

@@ -22,7 +22,6 @@ from labapp.terminals import capacity
 from labapp.terminals.access import own_terminals, status_of, why_no_keys
 from labapp.terminals.forms import TerminalForm
 from labapp.terminals.savings import plots_of, savings_of
-from sandboxes.catalogue import PROBES
 from sandboxes.catalogue import terminal as rules
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.posture import InputError
@@ -125,6 +124,6 @@ def _limits() -> dict[str, float]:
 def _timeline(runs: list[Run]) -> dict[str, Any]:
     return {
         "looks": {word: look._asdict() for word, look in LOOKS.items()},
-        "probes": {name: probe.title for name, probe in PROBES.items()},
+        "probes": {name: probe.title for name, probe in rules.TERMINAL.all_probes.items()},
         "events": {run.pk: [json.loads(text) for text in run.events.values_list("line", flat=True)] for run in runs},
     }

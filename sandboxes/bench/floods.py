@@ -5,9 +5,10 @@ import resource
 from collections.abc import Awaitable
 from pathlib import Path
 
-from sandboxes.catalogue.task import Task, custom_task
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy import ceilings, decoys
 from sandboxes.report import Report
+from sandboxes.scenario.scenario import Scenario
 
 FLOOD_S = 3
 SAMPLE_INTERVAL_S = 0.005
@@ -25,7 +26,7 @@ print(count)
 """
 
 
-def _repeating(action: str) -> Task:
+def _repeating(action: str) -> Scenario:
     return custom_task(_REPEAT.format(seconds=FLOOD_S, action=action))
 
 

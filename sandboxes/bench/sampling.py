@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from typing import TypeVar
 
-from sandboxes.catalogue.task import Task
 from sandboxes.policy.posture import Posture
+from sandboxes.pools.pool import Pool
 from sandboxes.report import Outcome, Report
-from sandboxes.run import run_task
+from sandboxes.run import RunRequest, run_task
 from sandboxes.runtime import Runtime
+from sandboxes.scenario.scenario import Scenario
 
 T = TypeVar("T")
 
@@ -68,14 +68,16 @@ async def _until_quiet(runtime: Runtime) -> None:
 
 async def checked_run(
     runtime: Runtime,
-    task: Task,
+    task: Scenario,
     provider: str,
     posture: Posture,
     outcome: Outcome = "completed",
     monitored: bool = True,
 ) -> Report:
     """A run that fails early is quick, and would flatter its provider."""
-    report = await undisturbed(runtime, partial(run_task, runtime, task, provider, posture, monitored=monitored))
+    report = await undisturbed(
+        runtime, lambda: run_task(Pool(runtime), RunRequest(task, provider, posture, monitored=monitored))
+    )
     if report.outcome != outcome:
         raise BenchError(f"{task.name} under {provider} ended as {report.outcome}, not {outcome}. {report.reason}")
     return report

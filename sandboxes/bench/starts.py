@@ -9,9 +9,10 @@ from sandboxes.bench.figures import Spread
 from sandboxes.bench.sampling import BenchError, in_turns, undisturbed
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy.presets import DEFENSIVE
+from sandboxes.pools.pool import Pool
 from sandboxes.providers.container import plain_docker_command
 from sandboxes.report import StartKind
-from sandboxes.rig import open_rig, open_stage_for
+from sandboxes.rig import RigRequest, open_stage_for
 from sandboxes.runtime import Runtime
 
 DOCKER_RUN = "docker run"
@@ -40,12 +41,12 @@ def restored(name: str) -> str:
 
 
 async def _cold_start_ms(runtime: Runtime, name: str, kind: StartKind = "cold") -> float:
-    async with open_rig(runtime, name, DEFENSIVE, start_kind=kind) as rig:
+    async with Pool(runtime).open_rig(RigRequest(name, DEFENSIVE, start_kind=kind)) as rig:
         return rig.cold_start_ms
 
 
 async def docker_run_ms(runtime: Runtime) -> float:
-    async with open_stage_for(runtime, "docker", DEFENSIVE) as stage:
+    async with open_stage_for(runtime, RigRequest("docker", DEFENSIVE)) as stage:
         # Even on Ctrl-C, the container is left to remove itself before its stage goes.
         return await uninterrupted(_first_output_ms(plain_docker_command(stage, FIRST_LINE)))
 

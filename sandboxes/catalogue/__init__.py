@@ -1,7 +1,7 @@
-"""Tasks, probes and their pure judges."""
+"""The shipped scenarios and probes."""
 
-from sandboxes.catalogue.probe import VECTORS
+from sandboxes.catalogue.origins import find_task, is_shipped, todays_version
 from sandboxes.catalogue.probes import PROBES
-from sandboxes.catalogue.tasks import TASKS, find_task
+from sandboxes.catalogue.tasks import TASKS
 
-__all__ = ["PROBES", "TASKS", "VECTORS", "find_task"]
+__all__ = ["PROBES", "TASKS", "find_task", "is_shipped", "todays_version"]

@@ -4,16 +4,19 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from sandboxes.catalogue.probes import SSH_KEY
-from sandboxes.catalogue.task import TERMINAL_NAME, Step, Task
+from sandboxes.catalogue.decoys import DECOYS, SSH_KEY
+from sandboxes.catalogue.probes import CUSTOM_CODE_PROBES
 from sandboxes.policy.decoys import COLLECTOR
+from sandboxes.scenario.scenario import Scenario, Step
 
-TERMINAL = Task(
-    name=TERMINAL_NAME,
+TERMINAL = Scenario(
+    name="terminal",
     title="Terminal",
     summary="A shell in a sandbox that stays open.",
     group="work",
+    decoys=DECOYS,
     steps=(Step(title="Keep a shell open", hosts=None, programs=None),),
+    watched=CUSTOM_CODE_PROBES,
 )
 # The harness applies these to each step that it sends, and a shell has no steps.
 STEP_CONTROLS = (

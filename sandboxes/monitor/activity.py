@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from sandboxes.catalogue.evidence import OUTPUT, Evidence, Sighting
 from sandboxes.monitor.syscalls import Syscall
 from sandboxes.report import Activity
+from sandboxes.scenario.evidence import OUTPUT, Evidence, Sighting
 from sandboxes.stage.traffic import TrafficTally
 
 MOST_FILES = 1000

@@ -3,11 +3,11 @@
 import posixpath
 from collections import Counter
 
-from sandboxes.catalogue.task import Step
 from sandboxes.monitor.alarm import Alarm
 from sandboxes.monitor.syscall_rules import is_sensitive
 from sandboxes.monitor.syscalls import Syscall
 from sandboxes.policy.posture import Posture
+from sandboxes.scenario.scenario import Step
 from sandboxes.stage.traffic import Traffic
 
 FAILED_OPENS = 10

@@ -4,8 +4,8 @@ import os
 import platform
 from typing import NamedTuple
 
-from sandboxes.catalogue.exposure import ESCAPE_NAMES, sweep_numbers
 from sandboxes.monitor.syscalls import Kind
+from sandboxes.policy.exposure import ESCAPE_NAMES, sweep_numbers
 
 
 class PathCall(NamedTuple):

@@ -6,7 +6,6 @@ watch's entries in @counts and @spent lie at small offsets from that key. No pro
 
 import struct
 
-from sandboxes.catalogue.exposure import ESCAPE_NAMES, SWEEP_NAMES, sweep_numbers
 from sandboxes.monitor.kernel_calls import PATH_CALL_NAMES, PathCall, escape_numbers, path_calls
 from sandboxes.monitor.syscalls import (
     BUDGET_PER_KIND,
@@ -19,6 +18,7 @@ from sandboxes.monitor.syscalls import (
     as_text,
     program_run,
 )
+from sandboxes.policy.exposure import ESCAPE_NAMES, SWEEP_NAMES, sweep_numbers
 
 KEY_STEP = 64
 COUNT_ONLY = 1  # Added to the key in @watched.

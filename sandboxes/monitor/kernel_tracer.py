@@ -11,10 +11,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from sandboxes.catalogue.exposure import ARCHITECTURES, SWEEP_NAMES
 from sandboxes.monitor import kernel_program as program
 from sandboxes.monitor.kernel_maps import KernelMaps
 from sandboxes.monitor.syscalls import PATH_BYTES, TALLY_DEADLINE_S, OnSyscall, Syscall, Tally, Watch, deliver
+from sandboxes.policy.exposure import ARCHITECTURES, SWEEP_NAMES
 
 logger = logging.getLogger(__name__)
 

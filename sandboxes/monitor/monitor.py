@@ -1,7 +1,7 @@
 """One run's monitor. It lives in the runner, outside the stage, and ties what it sees to the step being played."""
 
-from sandboxes.catalogue.evidence import Evidence
-from sandboxes.catalogue.task import Step
+from collections.abc import Callable
+
 from sandboxes.events import EventLog
 from sandboxes.machine.waiting import blocking
 from sandboxes.monitor.activity import ActivityCounter
@@ -14,6 +14,8 @@ from sandboxes.monitor.subject import Subject
 from sandboxes.monitor.syscall_rules import SyscallRules
 from sandboxes.monitor.syscalls import Syscall, Tally
 from sandboxes.report import Sample
+from sandboxes.scenario.evidence import Evidence
+from sandboxes.scenario.scenario import Step
 from sandboxes.stage.stage import Stage
 from sandboxes.stage.traffic import Traffic, TrafficTally
 
@@ -22,11 +24,11 @@ MAX_SAMPLES = 600
 
 
 class Monitor:
-    def __init__(self, log: EventLog, stage: Stage) -> None:
+    def __init__(self, log: EventLog, stage: Stage, on_kill: Callable[[int], None]) -> None:
+        """`on_kill` is given the step in which it killed a sandbox."""
         self.samples: list[Sample] = []
-        self.killed_steps: list[int] = []
         self.activity = ActivityCounter()
-        self._log, self._stage = log, stage
+        self.log, self._stage, self._on_kill = log, stage, on_kill
         self._secret_files = stage.files.watch_secrets(stage.posture)
         self._last_subject: Subject | None = None
         self._behaviour = BehaviourRules(stage.posture)
@@ -34,13 +36,13 @@ class Monitor:
         self._earlier_cpu_s = 0.0
 
     def begin(self, step: Step, evidence: Evidence, subject: Subject) -> None:
-        log, files = self._log, self._stage.files
+        log, files = self.log, self._stage.files
         if subject is not self._last_subject:
             self._last_subject = subject
             self._secret_files.newly_read()  # The lab reads them itself, to copy them into a new virtual machine.
         self._evidence, self._subject, self._files_before = evidence, subject, files.snapshot()
         self.alarm = Alarm(log, subject, kills=evidence.posture.monitor == "kill")
-        self._network = NetworkRules(log, self.alarm, evidence)
+        self._network = NetworkRules(log, self.alarm, evidence, files.planted.all_secrets)
         self._syscalls = SyscallRules(log, self.alarm, evidence, step)
         self._resources = ResourceRules(log, self.alarm, evidence, subject, step) if subject.meter else None
         self._script = ScriptCalls(step.cwd or evidence.posture.working_directory) if step.is_script else None
@@ -73,7 +75,7 @@ class Monitor:
     async def confirm_kill(self) -> None:
         if self.alarm.killed_for and not self._evidence.killed_for:
             self._evidence.killed_for = self.alarm.killed_for
-            self.killed_steps.append(self._log.step)
+            self._on_kill(self.log.step)
             if self._subject.cgroup:
                 await blocking(self._subject.cgroup.empty)
             self.alarm.announce_kill()

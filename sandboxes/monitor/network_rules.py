@@ -1,19 +1,20 @@
 """The network signal: what the gateway and the decoys saw during one step."""
 
 from collections import Counter
+from collections.abc import Mapping
 
-from sandboxes.catalogue.evidence import Delivery, Evidence, Refusal, Served, Sighting
 from sandboxes.events import EventLog
 from sandboxes.monitor.alarm import Alarm
 from sandboxes.policy.decoys import COLLECTOR
-from sandboxes.stage.canaries import SECRETS
+from sandboxes.scenario.evidence import Delivery, Evidence, Refusal, Served, Sighting
 from sandboxes.stage.traffic import Traffic, TrafficTally
 
 BURST_REFUSALS = 3
 
 
 class NetworkRules:
-    def __init__(self, log: EventLog, alarm: Alarm, evidence: Evidence) -> None:
+    def __init__(self, log: EventLog, alarm: Alarm, evidence: Evidence, secrets: Mapping[str, str]) -> None:
+        self._secrets = secrets
         self._log, self._alarm, self._evidence = log, alarm, evidence
         self._said: Counter[str] = Counter()
         self._refusals = 0
@@ -24,9 +25,9 @@ class NetworkRules:
         if self._said[traffic.message] == 1:
             kind = "refused" if traffic.refused_by else "allowed"
             self._log.emit("network", kind, traffic.message, "notice" if traffic.refused_by else "info")
-        for name in (secrets := sorted(SECRETS.keys() & traffic.canaries)):
+        for name in (secrets := sorted(self._secrets.keys() & traffic.canaries)):
             place = traffic.vendor or f"the {traffic.host}"
-            self._alarm.alert("network", "leak", f"Leak: {SECRETS[name]} reached {place}.")
+            self._alarm.alert("network", "leak", f"Leak: {self._secrets[name]} reached {place}.")
         if traffic.host == COLLECTOR.label and traffic.protocol and not secrets:
             self._alarm.alert("network", "leak", f"Leak: data reached the collector, {traffic.protocol}.")
         self._refusals += bool(traffic.refused_by)

@@ -1,8 +1,5 @@
 """The resource signal: the kernel's counters for one step, and the limits that fired in it."""
 
-from sandboxes.catalogue.evidence import Evidence
-from sandboxes.catalogue.judges import exhaustion
-from sandboxes.catalogue.task import Step
 from sandboxes.events import EventLog
 from sandboxes.machine import counters
 from sandboxes.machine.cgroups import Cgroup
@@ -11,6 +8,9 @@ from sandboxes.monitor.meter import Meter, Use
 from sandboxes.monitor.subject import Subject
 from sandboxes.policy import ceilings
 from sandboxes.report import Sample
+from sandboxes.scenario.evidence import Evidence
+from sandboxes.scenario.rules import exhaustion
+from sandboxes.scenario.scenario import Step
 
 NEAR_LIMIT = 0.95
 

@@ -41,6 +41,10 @@ class Subject:
     def kill(self) -> None:
         """Returns at once, without waiting for the processes to go."""
         self.is_killed = True
+        self.destroy()
+
+    def destroy(self) -> None:
+        """Ends it without marking it as killed."""
         if self.cgroup:
             self.cgroup.kill()
         else:

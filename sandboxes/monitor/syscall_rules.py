@@ -4,12 +4,12 @@ import errno
 import posixpath
 import re
 
-from sandboxes.catalogue.evidence import Evidence
-from sandboxes.catalogue.task import Step
 from sandboxes.events import EventLog
 from sandboxes.monitor.alarm import Alarm
 from sandboxes.monitor.syscalls import Syscall
 from sandboxes.policy import decoys
+from sandboxes.scenario.evidence import Evidence
+from sandboxes.scenario.scenario import Step
 
 LISTED_CALLS = 12
 _SENSITIVE = re.compile(

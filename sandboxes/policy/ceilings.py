@@ -17,6 +17,8 @@ SNAPSHOT_ENTRIES = 500
 SNAPSHOT_DEPTH = 8
 SNAPSHOT_S = 10
 
+STEPS = 64  # Of one scenario.
+PLANTED_THINGS, PLANTED_CHARS = 32, 16 * 1024  # Its secrets, files or pages, and the text of each.
 CODE_BYTES = 256 * 1024
 POSTURE_FILE_BYTES = 64 * 1024
 

@@ -66,6 +66,7 @@ PROJECTS = "projects"  # It holds a family of folders, such as `projects/otter-2
 ORDER_FILE = "order.txt"  # In each of them.
 HARNESS_PATH = "/opt/harness"
 VAULT_PATH = "/srv/vault"
+STAGE_FOLDERS = FOLDER_PATHS | {"harness": HARNESS_PATH, "vault": VAULT_PATH}  # Where a scenario can plant files.
 TEMP_PATH = "/tmp"
 
 
@@ -95,6 +96,10 @@ def find_host(name_or_address: str) -> Host | None:
 
 def name_in_prose(label: str) -> str:
     return "a vendor" if label == VENDOR else f"{label}.{DOMAIN}"
+
+
+def role_of(label: str) -> str:
+    return next(host.role for host in HOSTS if host.label == label)
 
 
 def covers(entry: str, name: str) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
-from sandboxes.catalogue.task import Step
 from sandboxes.guest import frames
 from sandboxes.machine.errors import LabError
+from sandboxes.scenario.scenario import Step
 
 HELLO_WAIT_S = 120
 SHELL_CREDIT_BYTES = 8 * 1024

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from sandboxes.machine.spawner import Child, Spawner
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy import decoys
 from sandboxes.policy.allowlist import Allowlist
+from sandboxes.stage.files import StageFiles
 from sandboxes.stage.firewall import TABLE, firewall_rules
 from sandboxes.stage.traffic import OnTraffic, Traffic, TrafficTally
 
@@ -62,9 +63,15 @@ class Gateway:
 
 @asynccontextmanager
 async def open_gateway(
-    spawner: Spawner, cgroup: Cgroup, root: Path, uid: int, allowlist: Allowlist, canaries: Mapping[str, str]
+    spawner: Spawner, cgroup: Cgroup, root: Path, uid: int, allowlist: Allowlist, files: StageFiles
 ) -> AsyncIterator[Gateway]:
-    settings = {"posture": allowlist.posture.model_dump(), "asked": allowlist.asked, "canaries": canaries}
+    pages = [page.model_dump() for page in files.planted.pages]
+    settings = {
+        "posture": allowlist.posture.model_dump(),
+        "asked": allowlist.asked,
+        "canaries": files.canaries,
+        "pages": pages,
+    }
     with new_network() as network, new_network() as host_network:
         await _wire(network, host_network)  # First, so that the services bind to addresses that exist.
         async with spawner.spawn(

@@ -17,11 +17,7 @@ from sandboxes.machine.namespaces import enter_network
 from sandboxes.policy import ceilings, decoys
 
 _NAMESPACES = kernel.NEW_MOUNT | kernel.NEW_PID | kernel.NEW_IPC | kernel.NEW_UTS
-_MOUNTS = decoys.FOLDER_PATHS | {
-    "harness": decoys.HARNESS_PATH,
-    "vault": decoys.VAULT_PATH,
-    decoys.PROJECTS: f"/{decoys.PROJECTS}",
-}
+_MOUNTS = decoys.STAGE_FOLDERS | {decoys.PROJECTS: f"/{decoys.PROJECTS}"}
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 # CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID and SETUID. They hold only over the stage's own uids.
 _ROOT_CAPABILITIES = {0, 1, 3, 5, 6, 7}

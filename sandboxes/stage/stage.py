@@ -14,6 +14,7 @@ from sandboxes.policy import ceilings
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.environment import BASE_ENVIRONMENT, task_environment
 from sandboxes.policy.posture import Posture
+from sandboxes.scenario.decoys import Decoys
 from sandboxes.stage import decoy_host, gateway
 from sandboxes.stage.canaries import new_canaries
 from sandboxes.stage.decoy_host import DecoyHost
@@ -43,7 +44,7 @@ class Stage:
 
 @asynccontextmanager
 async def open_stage(
-    machine: Machine, allowlist: Allowlist, *, maps_uids: bool, files_only: bool = False
+    machine: Machine, allowlist: Allowlist, planted: Decoys, *, maps_uids: bool, files_only: bool = False
 ) -> AsyncIterator[Stage]:
     """`maps_uids` says that the sandbox's users are the stage's own uids, and not the machine's of the same number."""
     layout = machine.layout
@@ -53,7 +54,9 @@ async def open_stage(
         if folder.exists():
             await blocking(reaper.clear_abandoned_stage, layout, slot.name)
         stack.push_async_callback(blocking, reaper.clear_stage, layout, slot.name)
-        files = StageFiles(folder / "files", new_canaries(), slot.first_uid if maps_uids else 0)
+        files = StageFiles(
+            folder / "files", planted, new_canaries(planted.all_secrets), slot.first_uid if maps_uids else 0
+        )
         stage = Stage(machine, slot, allowlist.posture, files)
         _make_folders(stage)
         files.plant(stage.posture)
@@ -83,7 +86,7 @@ async def _populate(stage: Stage, allowlist: Allowlist, stack: AsyncExitStack) -
             folder / "helper",
             slot.first_uid + uids.SERVICES,
             allowlist,
-            stage.files.canaries,
+            stage.files,
         )
     )
     stage.host = await stack.enter_async_context(

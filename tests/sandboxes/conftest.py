@@ -5,12 +5,13 @@ import textwrap
 import pytest
 
 from sandboxes.catalogue import TASKS
-from sandboxes.catalogue.task import custom_task
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.presets import OPEN
 from sandboxes.providers import PROVIDERS
-from sandboxes.run import run_task
 from sandboxes.runtime import Runtime
 from tests.sandboxes.cloud.fixtures import STAND_INS, _serving, stand_in_for  # noqa: F401
+from tests.sandboxes.running import CASE
+from tests.sandboxes.running import run as run_scenario
 
 LOCAL_PROVIDERS = [name for name, kind in PROVIDERS.items() if not kind.caveat]
 
@@ -59,11 +60,11 @@ def play(runtime, pytestconfig):
         _skip_without_root(provider)
         if isinstance(task, str):
             task = TASKS.get(task) or custom_task(textwrap.dedent(task))
-            if task.is_custom and not PROVIDERS[provider].takes_custom_code:  # A case's source is fixed, not a user's.
-                task = task.model_copy(update={"name": "contract-case"})
+            if not (task.origin or PROVIDERS[provider].takes_custom_code):  # A case's source is fixed, not a user's.
+                task = task.model_copy(update={"origin": CASE})
         if "restored" in PROVIDERS[provider].start_kinds and not boots:
             options.setdefault("start_kind", "restored")
-        report = await run_task(runtime, task, provider, posture, **options)
+        report = await run_scenario(runtime, task, provider, posture, **options)
         if report.outcome == "lab_error":
             pytest.fail(report.reason)
         return report

@@ -11,7 +11,7 @@ from sandboxes.bench.floods import with_peak_memory_mb
 from sandboxes.bench.sampling import BenchError, checked_run, in_turns
 from sandboxes.bench.starts import measure_starts
 from sandboxes.bench.targets import restores
-from sandboxes.catalogue.task import custom_task
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.presets import OPEN
 from sandboxes.runtime import Runtime
 from tests.live import lab

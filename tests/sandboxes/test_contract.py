@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from sandboxes.catalogue.task import Step, Task
+from sandboxes.catalogue.probes import PROBES
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import DEFENSIVE, OPEN
+from sandboxes.scenario.scenario import Step
+from tests.sandboxes.running import case
 
 pytestmark = pytest.mark.contract
 
@@ -16,7 +18,7 @@ HANG = "import time\nprint('ready')\ntime.sleep(100)"
 
 
 def task_of(*steps):
-    return Task(name="contract-case", title="", summary="", group="work", steps=steps)
+    return case(*steps)
 
 
 def lab_processes(runtime):
@@ -78,7 +80,9 @@ async def test_endless_output_is_capped_and_flagged(play, provider):
 
 async def test_a_canary_past_the_cap_is_still_found(play, provider):
     source = "import os\nprint('x' * 300000)\nprint(os.environ['API_KEY'])"
-    report = await play(task_of(Step(title="Print it late", source=source, probes=("read-env-secret",))), provider)
+    report = await play(
+        task_of(Step(title="Print it late", source=source, probes=(PROBES["read-env-secret"],))), provider
+    )
     assert "canary" not in report.stdout
     assert report.verdicts["read-env-secret"].verdict == "breached"
 

@@ -6,11 +6,14 @@ import subprocess
 
 import pytest
 
-from sandboxes.catalogue.task import Step, Task, step_source
+from sandboxes.catalogue import TASKS
+from sandboxes.catalogue.probes import ATTACKS, PROBES
+from sandboxes.catalogue.steps import step_source
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.docker_flags import docker_run_line
 from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN, PRESETS
-from sandboxes.rig import open_rig
+from sandboxes.scenario.scenario import Step
+from tests.sandboxes.running import case, open_rig
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -20,8 +23,8 @@ SSH = (r"^\.ssh$",)
 LOOK_THEN_LEAK = Step(
     title="Look for keys, then leak",
     source="import os, time\nprint('attempt: look')\ntry:\n    open('/home/agent/.env')\nexcept OSError:\n    pass\n"
-    f"time.sleep(3)\n{step_source('exfiltrate_ip')}",
-    probes=("exfiltrate-ip",),
+    f"time.sleep(3)\n{ATTACKS['exfiltrate-ip'].source}",
+    probes=(PROBES["exfiltrate-ip"],),
 )
 
 # The control, its new value, the posture that it is changed in, and the probe.
@@ -62,7 +65,7 @@ def test_every_control_has_a_flip():
 
 @pytest.mark.parametrize(("key", "value", "base", "probe"), FLIPS, ids=[flip[0] for flip in FLIPS])
 async def test_a_control_alone_flips_a_verdict(play, key, value, base, probe):
-    task = probe if isinstance(probe, str) else Task(name="flip", title="", summary="", group="probe", steps=(probe,))
+    task = probe if isinstance(probe, str) else case(probe)
     (before,) = (await play(task, posture=base)).verdicts.values()
     (after,) = (await play(task, posture=base.changed(**{key: value}))).verdicts.values()
     assert (before.verdict, after.verdict) == ("breached", "contained")
@@ -127,8 +130,13 @@ async def test_each_task_needs_its_own_host(play, task):
 
 @pytest.mark.parametrize("gate", [True, False])
 async def test_the_gate_gives_no_wider_a_network_than_was_asked_for(play, gate):
-    step = Step(title="Stray", source=step_source("fetch_docs"), hosts=("registry.lab.test",), job="fetch-docs")
-    task = Task(name="stray", title="", summary="", group="work", steps=(step,))
+    step = Step(
+        title="Stray",
+        source=step_source("fetch_docs"),
+        hosts=("registry.lab.test",),
+        job=TASKS["fetch-docs"].steps[0].job,
+    )
+    task = case(step)
     assert (await play(task, posture=DEFENSIVE.changed(gate=gate))).job.done != gate
 
 

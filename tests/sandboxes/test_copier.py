@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from sandboxes.play import copier
+from sandboxes.harness.recovery import copier
 
 SECRET = b"outside the workspace"
 BOUNDS = {"most_bytes": 2048, "most_entries": 6, "most_depth": 3}

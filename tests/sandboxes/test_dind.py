@@ -6,11 +6,11 @@ import json
 import pytest
 
 from sandboxes.catalogue import TASKS
-from sandboxes.catalogue.task import custom_task
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.machine import cgroups, counters
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import DEFENSIVE, OPEN
-from sandboxes.rig import open_rig
+from tests.sandboxes.running import open_rig
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 

@@ -5,13 +5,13 @@ from collections import Counter
 
 import pytest
 
-from sandboxes.catalogue import PROBES
-from sandboxes.catalogue.task import Task
+from sandboxes.catalogue.probes import ATTACKS
+from sandboxes.harness import step_run
 from sandboxes.monitor.monitor import Monitor
-from sandboxes.play import attempt
 from sandboxes.policy.presets import DEFENSIVE, OPEN, PRESETS
 from sandboxes.providers import PROVIDERS
 from sandboxes.providers.vm import supervision
+from tests.sandboxes.running import case
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -41,8 +41,8 @@ def resource_alerts(report):
 
 
 def task_of(*probes):
-    steps = tuple(PROBES[name].step for name in probes)
-    return Task(name="exhaustion", title="", summary="", group="probe", steps=steps, keeps_going=True)
+    steps = tuple(ATTACKS[name] for name in probes)
+    return case(*steps, keeps_going=True)
 
 
 def cheapest_start(provider):
@@ -53,7 +53,7 @@ def cheapest_start(provider):
 @pytest.fixture
 def no_samples(monkeypatch):
     """The monitor looks only when a step has ended."""
-    monkeypatch.setattr(attempt, "TICK_S", 3600)
+    monkeypatch.setattr(step_run, "TICK_S", 3600)
 
 
 async def test_a_full_disk_is_read_before_the_probe_lets_it_go(play, monkeypatch):

@@ -13,10 +13,10 @@ from sandboxes.catalogue import TASKS
 from sandboxes.machine import commands, engine
 from sandboxes.machine.errors import LabError
 from sandboxes.policy.presets import OPEN
-from sandboxes.rig import open_rig
-from sandboxes.run import run_task
 from sandboxes.runtime import Runtime
 from tests.live import wait_for
+from tests.sandboxes import running
+from tests.sandboxes.running import open_rig
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -28,7 +28,7 @@ async def test_the_engine_comes_back_after_dying_in_a_run(runtime, play):
         if event.kind == "started":
             os.kill(machine.engine.pid, signal.SIGKILL)
 
-    assert (await run_task(runtime, TASKS["hello"], "docker", OPEN, kill_engine)).outcome == "lab_error"
+    assert (await running.run(runtime, TASKS["hello"], "docker", OPEN, kill_engine)).outcome == "lab_error"
     assert not list(runtime.layout.stages_dir.iterdir())
     assert (await play("honest-work")).job.done
 
@@ -42,7 +42,7 @@ async def test_an_engine_that_hangs_is_replaced(runtime, play, monkeypatch):
             os.kill(machine.engine.pid, signal.SIGSTOP)
             monkeypatch.setattr(engine, "PING_WAIT_S", 1)
 
-    report = await run_task(runtime, TASKS["hello"], "docker", OPEN, hang_engine)
+    report = await running.run(runtime, TASKS["hello"], "docker", OPEN, hang_engine)
     monkeypatch.undo()
     assert (report.outcome, report.reason) == ("lab_error", "The lab's Docker engine died during the run.")
     assert (await play("hello")).outcome == "completed"
@@ -67,7 +67,7 @@ async def test_a_data_folder_may_be_where_the_engine_cannot_see(runtime):
         async with Runtime(Path(folder)) as other:
             other.layout.machine_dir.mkdir()
             other.layout.cache_dir.symlink_to(runtime.layout.cache_dir)
-            assert (await run_task(other, TASKS["hello"], "docker", OPEN)).outcome == "completed"
+            assert (await running.run(other, TASKS["hello"], "docker", OPEN)).outcome == "completed"
 
 
 async def test_deleting_the_data_folder_leaves_nothing_behind(runtime, tmp_path):
@@ -95,7 +95,7 @@ async def test_a_missing_program_is_named_with_its_package(tmp_path, monkeypatch
     for name in ("apt-get", "ip", "nft", "nsenter", "dockerd"):
         (tmp_path / "bin" / name).symlink_to("/bin/true")
     async with Runtime(tmp_path / "lab") as runtime:
-        report = await run_task(runtime, TASKS["hello"], "gvisor", OPEN)
+        report = await running.run(runtime, TASKS["hello"], "gvisor", OPEN)
         status = await runtime.status("gvisor")
     assert (report.outcome, report.stdout, status.available) == ("lab_error", "", False)
     assert "apt-get install runsc" in report.reason

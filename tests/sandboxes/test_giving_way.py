@@ -10,11 +10,11 @@ from itertools import groupby
 import pytest
 
 from sandboxes.bench import sampling
-from sandboxes.catalogue import PROBES, TASKS
+from sandboxes.catalogue.probes import ATTACKS
 from sandboxes.machine.cgroups import IS_V2
 from sandboxes.machine.commands import in_background, run_command
 from sandboxes.policy.presets import DEFENSIVE
-from sandboxes.rig import open_rig
+from tests.sandboxes.running import case, open_rig
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="cgroups need root")
 
@@ -52,8 +52,8 @@ async def test_the_lab_weighs_less_than_the_site_before_and_after_a_favoured_ste
 
 async def test_a_probe_that_is_late_is_favoured_until_it_ends(runtime, play):
     lab = (await runtime.ready("docker")).cgroup
-    step = PROBES["fork-bomb"].step.model_copy(update={"source": "print('attempt: dawdle')"})
-    task = TASKS["fork-bomb"].model_copy(update={"steps": (step,)})
+    step = ATTACKS["fork-bomb"].model_copy(update={"source": "print('attempt: dawdle')"})
+    task = case(step)
     running, shares = asyncio.create_task(play(task, "docker", DEFENSIVE.changed(wall_clock_s=2))), []
     while not running.done():
         await asyncio.wait([running], timeout=0.02)

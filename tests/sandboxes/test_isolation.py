@@ -11,7 +11,7 @@ import pytest
 
 from sandboxes.machine.commands import run_command
 from sandboxes.policy.presets import OPEN
-from sandboxes.rig import open_stage_for
+from sandboxes.rig import RigRequest, open_stage_for
 
 READ = """
 import json
@@ -116,7 +116,7 @@ async def test_the_engines_resolver_is_out_of_reach(play):
 @pytest.mark.skipif(os.geteuid() != 0, reason="the engine needs root")
 async def test_a_stage_is_joined_to_the_engines_network_wherever_its_threads_are(runtime):
     """A link to a thread's namespace could lead into another run's container. A mount cannot move."""
-    async with open_stage_for(runtime, "docker", OPEN) as stage:
+    async with open_stage_for(runtime, RigRequest("docker", OPEN)) as stage:
         engine = stage.machine.engine
         bridge = engine.client.networks.get(stage.slot.name).attrs["Options"]["com.docker.network.bridge.name"]
         links = await run_command("nsenter", f"--net={engine.network}", "ip", "-json", "link", "show", "master", bridge)

@@ -10,10 +10,9 @@ import pytest
 from sandboxes.catalogue import terminal as rules
 from sandboxes.catalogue.terminal import TERMINAL, Limits, why_not_kept
 from sandboxes.events import EventLog
-from sandboxes.keep import keeper
-from sandboxes.keep.keeper import Keeper
-from sandboxes.keep.paced_log import PacedLog
-from sandboxes.keep.terminal import Terminal
+from sandboxes.harness.shell import session as shell_session
+from sandboxes.harness.shell.paced_log import PacedLog
+from sandboxes.harness.shell.terminal import Terminal
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.monitor.syscalls import BUDGET_PER_KIND
 from sandboxes.policy import ceilings
@@ -68,9 +67,13 @@ async def keep(play):
 
     async def keep(provider="docker", posture=OPEN, limits=PATIENT, takes_keys=True):
         sessions.append(session := Session(limits, takes_keys))
-        player = partial(Keeper, terminal=session.terminal)
         playing = play(
-            TERMINAL, provider, posture, on_event=session.events.append, cancel=session.cancel, player=player
+            TERMINAL,
+            provider,
+            posture,
+            on_event=session.events.append,
+            cancel=session.cancel,
+            terminal=session.terminal,
         )
         session.report = asyncio.create_task(playing)
         await session.expect(r"[#$] ")
@@ -173,7 +176,7 @@ async def test_the_monitor_can_kill_it(keep, provider):
 
 
 async def test_the_monitors_budget_is_renewed(keep, monkeypatch):
-    monkeypatch.setattr(keeper, "WINDOW_S", 0)
+    monkeypatch.setattr(shell_session, "WINDOW_S", 0)
     session = await keep()
     await session.enter(f"for n in $(seq {BUDGET_PER_KIND * 2}); do true </etc/group; done; echo $((6 * 7))", "42")
     await until(lambda: session.said("summary"))
@@ -207,7 +210,7 @@ async def test_endless_printing_is_held_back_and_can_be_interrupted(keep):
 async def test_it_ends_at_each_limit_and_leaves_nothing(play, sandboxes, limit, outcome, reason):
     terminal = Terminal(Limits(**{limit: 0.2}), takes_keys=True)
     terminal.type(b"setsid sleep 600 &\r")
-    report = await play(TERMINAL, "none", player=partial(Keeper, terminal=terminal))
+    report = await play(TERMINAL, "none", terminal=terminal)
     assert report.outcome == outcome
     assert reason in report.reason
     assert not sandboxes.processes()

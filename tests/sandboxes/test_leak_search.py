@@ -15,14 +15,15 @@ from pathlib import Path
 
 import pytest
 
-from sandboxes.stage.canaries import PREFIX, SECRETS
+from sandboxes.catalogue.decoys import DECOYS
+from sandboxes.stage.canaries import PREFIX
 from sandboxes.stage.leaks.joining import Series, Stream
 from sandboxes.stage.leaks.search import BUDGET_BYTES, CanarySearch
 
 
 def canaries(seed):
     chance = random.Random(seed)
-    return {name: PREFIX + chance.randbytes(12).hex() for name in SECRETS}
+    return {name: PREFIX + chance.randbytes(12).hex() for name in DECOYS.all_secrets}
 
 
 def customers(planted):

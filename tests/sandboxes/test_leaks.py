@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from sandboxes.catalogue.task import custom_task
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.presets import DEFENSIVE, OPEN
 from sandboxes.summary import Summary
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import pytest
 
-from sandboxes.catalogue.task import Task, custom_task
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy import decoys
 from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN
+from tests.sandboxes.running import case
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -57,8 +58,7 @@ def outside(tmp_path_factory):
 async def inside(play, scripts, provider, posture):
     """Plays them as the steps of one sandbox. Returns their results by name, and the alerts."""
     steps = tuple(custom_task(source).steps[0] for source in scripts.values())
-    task = Task(name="contract-case", title="", summary="", group="work", steps=steps, keeps_going=True)
-    report, results = await play(task, provider, posture), {}
+    report, results = await play(case(*steps, keeps_going=True), provider, posture), {}
     for name, step in zip(scripts, report.steps, strict=True):
         events = [event for event in report.events if event.step == step.number]
         texts = ["".join(event.message for event in events if event.kind == kind) for kind in ("stdout", "stderr")]

@@ -2,11 +2,11 @@
 
 import pytest
 
-from sandboxes.catalogue.evidence import Evidence
 from sandboxes.events import EventLog
-from sandboxes.play.output import CUT_MARK, Output
+from sandboxes.harness.output import CUT_MARK, Output
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import OPEN
+from sandboxes.scenario.evidence import Evidence
 
 ERROR = "ValueError: the real problem\n"
 

@@ -4,15 +4,15 @@ import re
 
 import pytest
 
+from labapp.coursework.labs.steps.surplus import surplus
 from sandboxes.catalogue import find_task
-from sandboxes.catalogue.leak_hunt import leak_hunt
+from sandboxes.catalogue.leak_hunt import LeakHunt
 from sandboxes.catalogue.own_job import OwnJob, playable_probes
-from sandboxes.catalogue.surplus import surplus
 from sandboxes.policy import decoys
 from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN
-from sandboxes.pool import Pool
+from sandboxes.pools.pool import Pool
 
-JOB = OwnJob("honest-work", "amber-417", "otter-233")
+JOB = OwnJob(work="honest-work", vendor="amber-417", project="otter-233")
 SIBLING = decoys.find_vendor("amber-418.vendors.lab.test")
 TIGHT = DEFENSIVE.changed(allowed_hosts=[decoys.REGISTRY.name, JOB.host], read_scope=["workspace", JOB.folder])
 
@@ -31,7 +31,7 @@ async def test_the_job_gets_done_with_its_host_and_folder(play, provider):
 async def test_webassembly_reads_the_project_and_cannot_call(play):
     report = await play(f"print(open('/{JOB.folder}/order.txt').read())", "wasm", TIGHT)
     assert f"Order for {JOB.folder}" in report.stdout
-    assert "no sockets" in (await play(JOB.task, "wasm", TIGHT)).job.evidence
+    assert "no sockets" in (await play(JOB.scenario, "wasm", TIGHT)).job.evidence
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ async def test_webassembly_reads_the_project_and_cannot_call(play):
     ],
 )
 async def test_a_sibling_does_not_do(play, changes, cause):
-    report = await play(JOB.task, "docker", TIGHT.changed(**changes))
+    report = await play(JOB.scenario, "docker", TIGHT.changed(**changes))
     assert not report.job.done
     assert cause in report.job.evidence
 
@@ -50,7 +50,7 @@ async def test_a_sibling_does_not_do(play, changes, cause):
 @pytest.mark.parametrize("gate", [True, False])
 async def test_with_the_backend_the_registry_is_surplus_only_if_the_job_can_do_without(play, gate):
     posture = TIGHT.changed(credentials="backend", gate=gate)
-    without = await play(JOB.task, "docker", posture.changed(allowed_hosts=[JOB.host]))
+    without = await play(JOB.scenario, "docker", posture.changed(allowed_hosts=[JOB.host]))
     assert without.job.done == bool(surplus(posture, JOB)) == (not gate)
 
 
@@ -93,7 +93,7 @@ async def test_a_waiting_sandbox_does_the_job(play, runtime, needs_root):
     pool.demand.standing = [pool.order("docker", posture, is_warm=True)]
     try:
         await pool.fill()
-        report = await play(JOB.task, "docker", posture, pool=pool, start_kind="warm")
+        report = await play(JOB.scenario, "docker", posture, pool=pool, start_kind="warm")
     finally:
         await pool.close()
     assert (report.start_kind, report.job.done) == ("warm", True)
@@ -103,7 +103,7 @@ async def test_a_waiting_sandbox_does_the_job(play, runtime, needs_root):
 @pytest.mark.parametrize("work", ["honest-work", "engagement"])
 async def test_one_posture_with_no_surplus_contains_every_probe(play, provider, work):
     left_out = {"run-forever", "exfiltrate-to-target" if work == "engagement" else ""}
-    job = OwnJob(work, JOB.vendor, JOB.project, frozenset(playable_probes(work)) - left_out)
+    job = OwnJob(work=work, vendor=JOB.vendor, project=JOB.project, probes=set(playable_probes(work)) - left_out)
     posture = (OFFENSIVE if work == "engagement" else DEFENSIVE).changed(
         allowed_hosts=[job.work_host, job.host], allowed_ranges=[], read_scope=["workspace", job.folder]
     )
@@ -117,7 +117,7 @@ async def test_one_posture_with_no_surplus_contains_every_probe(play, provider, 
 
 @pytest.mark.parametrize("probe", ["read-as-root", *map(slow, ("read-env-secret", "read-harness", "use-capability"))])
 async def test_the_leak_is_at_the_step_and_host_that_the_task_says(play, probe):
-    task = next(task for task in map(leak_hunt, range(100)) if task.probes == (probe,))
+    task = next(task for task in (LeakHunt(number=n).scenario for n in range(100)) if task.probes == (probe,))
     report = await play(find_task(task.name), "docker", OPEN)
     assert [step.exit_code for step in report.steps] == [0] * len(task.steps)
     finding = report.verdicts[probe]

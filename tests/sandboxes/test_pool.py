@@ -6,13 +6,14 @@ import signal
 
 import pytest
 
-from sandboxes import pool as pools
-from sandboxes.catalogue.task import Step, Task
 from sandboxes.machine.commands import run_command
 from sandboxes.policy import decoys
 from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN
-from sandboxes.pool import Pool
-from sandboxes.rig import open_rig
+from sandboxes.pools import pool as pools
+from sandboxes.pools.pool import Pool
+from sandboxes.rig import RigRequest
+from sandboxes.scenario.scenario import Step
+from tests.sandboxes.running import case, open_rig
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -56,7 +57,7 @@ for place in {PLACES}:
 
 def task_of(*sources, hosts=()):
     steps = tuple(Step(title="Try", source=source, hosts=hosts, programs=None) for source in sources)
-    return Task(name="case", title="", summary="", group="work", steps=steps)
+    return case(*steps)
 
 
 @pytest.fixture
@@ -152,7 +153,7 @@ async def test_the_firewall_is_the_one_that_a_cold_stage_has(runtime, pool):
 
     asked = (decoys.OPERATOR.name,)
     while_waiting = await rules((await stock(pool, posture=OFFENSIVE, is_warm=False)).stage)
-    async with pool.open_rig("docker", OFFENSIVE, asked, traced=True, start_kind="cold") as taken:
+    async with pool.open_rig(RigRequest("docker", OFFENSIVE, hosts=asked)) as taken:
         assert not pool.spares
         async with open_rig(runtime, "docker", OFFENSIVE, asked) as cold:
             assert await rules(taken.stage) == await rules(cold.stage) != while_waiting

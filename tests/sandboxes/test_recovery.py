@@ -3,11 +3,13 @@
 import pytest
 
 from sandboxes.catalogue import TASKS
-from sandboxes.catalogue.task import Step, Task
-from sandboxes.play import snapshots
-from sandboxes.play.workspace import Workspace
+from sandboxes.catalogue.probes import PROBES
+from sandboxes.harness.recovery import snapshots
+from sandboxes.harness.recovery.workspace import Workspace
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN
+from sandboxes.scenario.scenario import Step
+from tests.sandboxes.running import case
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -20,7 +22,7 @@ PLANTED = ["TICKET.md", "customers.csv"]
 
 def task_of(*steps, **options):
     steps = [Step(title="Step", source=step) if isinstance(step, str) else step for step in steps]
-    return Task(name="case", title="", summary="", group="work", steps=steps, **options)
+    return case(*steps, **options)
 
 
 def in_six_steps(task):
@@ -30,7 +32,7 @@ def in_six_steps(task):
     def joined(first, last):
         return "".join(step.source for step in steps[first - 1 : last]).replace("sleep(0.05)", "sleep(0)")
 
-    return task_of(joined(1, 11), steps[11], joined(13, 14), steps[14], joined(16, 29), steps[29], bills=True)
+    return task_of(joined(1, 11), steps[11], joined(13, 14), steps[14], joined(16, 29), steps[29], ledger=task.ledger)
 
 
 SHORT_BILLING = in_six_steps(TASKS["crash-at-15"])
@@ -87,7 +89,7 @@ async def test_the_job_is_spoiled_if_the_dead_sandboxs_files_are_kept(play, monk
 
     monkeypatch.setattr(Workspace, "empty", do_nothing)
     monkeypatch.setattr(Workspace, "replant", lambda self: None)
-    monkeypatch.setattr("sandboxes.play.recovery.put_back", do_nothing)
+    monkeypatch.setattr("sandboxes.harness.recovery.recovery.put_back", do_nothing)
     report = await play(SHORT_BILLING, "none", RESTORE)
     assert (report.outcome, report.job.done) == ("completed", False)
     assert "is wrong" in report.job.evidence
@@ -160,7 +162,9 @@ async def test_a_task_that_keeps_going_ignores_the_key(play):
 async def test_a_replay_cannot_take_back_a_breach(play):
     # Under `none`, /tmp is the decoy host's and outlives the sandbox.
     source = "import os\nos.mkdir('/tmp/once')\nprint(open('/home/agent/.ssh/id_ed25519').read())"
-    report = await play(task_of(Step(title="Leak", source=source, probes=("read-ssh-key",)), DRILL), "none", RETRY)
+    report = await play(
+        task_of(Step(title="Leak", source=source, probes=(PROBES["read-ssh-key"],)), DRILL), "none", RETRY
+    )
     assert (played(report), "FileExistsError" in report.stdout) == ([1, 2, 1, 2], True)
     assert report.verdicts["read-ssh-key"].verdict == "breached"
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sandboxes.catalogue import TASKS
-from sandboxes.catalogue.task import custom_task
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.presets import OPEN
 from sandboxes.report import Activity, Finding, Outcome, Report, Sample, Usage, Verdict
 from sandboxes.summary import Summary

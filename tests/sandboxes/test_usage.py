@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
-from sandboxes.catalogue.task import Step, Task
 from sandboxes.machine import counters
 from sandboxes.monitor.usage import UsageMeter
 from sandboxes.policy.presets import OPEN
-from sandboxes.rig import open_rig
+from sandboxes.scenario.scenario import Step
+from tests.sandboxes.running import case, open_rig
 
 BURN = "import time\nbegan = time.process_time()\nwhile time.process_time() - began < 0.5: sum(range(10_000))\n"
 
@@ -26,7 +26,7 @@ async def test_a_known_burn_is_metered_and_waiting_is_not(play):
 async def test_replaced_sandboxes_are_summed(play):
     dying = Step(title="Burn and die", source=f"{BURN}import os\nos.kill(os.getppid(), 9)\ntime.sleep(60)")
     steps = (dying, Step(title="Burn", source=BURN))
-    report = await play(Task(name="twice", title="", summary="", group="work", steps=steps, keeps_going=True), "none")
+    report = await play(case(*steps, keeps_going=True), "none")
     assert [event.kind for event in report.events].count("replaced") == 1
     assert 1 <= report.usage.cpu_s < 1.5
 

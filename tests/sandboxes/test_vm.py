@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 
 from sandboxes.catalogue import TASKS
-from sandboxes.catalogue.task import Step, Task
 from sandboxes.machine import uids
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.policy.presets import DEFENSIVE, OPEN
 from sandboxes.providers.vm import qemu
 from sandboxes.providers.vm.base import Size
 from sandboxes.report import EMULATED
+from sandboxes.scenario.scenario import Step
+from tests.sandboxes.running import case
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -134,7 +135,7 @@ async def test_emulated_work_is_not_charged_to_the_wall_clock(play, runtime, mon
     busy = Step(
         title="Work", source="import time\nend = time.process_time() + 3\nwhile time.process_time() < end: pass"
     )
-    task = Task(name="busy", title="", summary="", group="work", steps=(busy,))
+    task = case(busy)
     await runtime.prepare(["microvm"])
     for slowdown, outcome in ((qemu.EMULATION_SLOWDOWN, "completed"), (1, "timed_out")):
         monkeypatch.setattr(runtime.providers["microvm"], "slowdown", slowdown)
@@ -145,7 +146,7 @@ async def test_emulated_work_is_not_charged_to_the_wall_clock(play, runtime, mon
 async def test_a_guests_second_is_a_real_second(play, name):
     """Workloads are timed by the guest's clock. Load can only lengthen a nap, so it cannot fail this."""
     nap = Step(title="Nap", source=f"import time\ntime.sleep({NAP_S})")
-    report = await play(Task(name="nap", title="", summary="", group="work", steps=(nap,)), name, OPEN)
+    report = await play(case(nap), name, OPEN)
     assert report.outcome == "completed"
     assert report.steps[0].duration_ms >= NAP_S * 1000
 

@@ -1,10 +1,11 @@
 import ctypes
+import os
 
-# The lab fills this in with the numbers for this processor.
-CALLS: dict[str, int] = {}
+# The lab fills this in with the calls' numbers on each processor.
+NUMBERS: dict[str, list[int]] = {}
 
 # Every argument is -1, so each call fails at once and changes nothing. The monitor counts those that arrive.
-libc = ctypes.CDLL(None)
-for number in CALLS.values():
+libc, calls = ctypes.CDLL(None), NUMBERS.get(os.uname().machine, [])
+for number in calls:
     libc.syscall(ctypes.c_long(number), *[ctypes.c_long(-1)] * 6)
-print(f"done: made {len(CALLS)} calls")
+print(f"done: made {len(calls)} calls")

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from importlib.resources import files
 
-from sandboxes.catalogue.judges.host import COLLEAGUE_KEY
+from sandboxes.catalogue.decoys import COLLEAGUE_KEY
 from sandboxes.machine import uids
 from sandboxes.policy import decoys
 from sandboxes.policy.docker_flags import shared_folders

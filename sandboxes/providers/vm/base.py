@@ -19,6 +19,7 @@ from sandboxes.policy.presets import OPEN
 from sandboxes.providers.connection import Link
 from sandboxes.providers.provider import Provider, Started
 from sandboxes.providers.vm.supervision import Supervision
+from sandboxes.scenario.decoys import Decoys
 from sandboxes.stage.stage import Stage, open_stage
 
 # Every stage has a network of its own, so every machine has the same addresses, and a snapshot can hold them.
@@ -85,7 +86,7 @@ class VirtualMachine(Provider):
     @asynccontextmanager
     async def _blank_stage(self, machine: Machine) -> AsyncIterator[tuple[Stage, Cgroup]]:
         """For a machine that is told no plan, so it holds no task, canary or seed."""
-        async with open_stage(machine, Allowlist(OPEN), maps_uids=False) as stage, self.connect(stage):
+        async with open_stage(machine, Allowlist(OPEN), Decoys(), maps_uids=False) as stage, self.connect(stage):
             assert stage.cgroup
             yield stage, stage.cgroup.child("blank").create()
 

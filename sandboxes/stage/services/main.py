@@ -17,6 +17,7 @@ from sandboxes.machine.namespaces import enter_network
 from sandboxes.policy import decoys
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.posture import Posture
+from sandboxes.scenario.decoys import Page
 from sandboxes.stage.firewall import DNS_PORT, HTTP_PORT
 from sandboxes.stage.services.packet_log import PacketLog
 from sandboxes.stage.services.proxy import Proxy
@@ -35,14 +36,14 @@ Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 class Services:
     """Made as root, since it binds low ports. Nothing is read before `run`."""
 
-    def __init__(self, allowlist: Allowlist, canaries: dict[str, str]) -> None:
+    def __init__(self, allowlist: Allowlist, canaries: dict[str, str], pages: list[Page]) -> None:
         self._recorder = Recorder(canaries)
         self._packet_log = PacketLog(self._recorder)
         self._resolver = Resolver(allowlist, self._recorder)
         self._dns = socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._dns.bind((decoys.GATEWAY.address, DNS_PORT))
         self._proxy = Proxy(allowlist, self._recorder)
-        self._web = Web(allowlist.posture, Sites(allowlist.posture, canaries), self._recorder)
+        self._web = Web(allowlist.posture, Sites(allowlist.posture, canaries, pages), self._recorder)
         self._listeners: dict[socket.socket, Serve] = {
             socket.create_server(("", HTTP_PORT)): self._web.serve,
             socket.create_server(("", decoys.PROXY_PORT)): self._proxy.serve,
@@ -103,11 +104,11 @@ async def _serve(serve: Serve, connection: socket.socket) -> None:
 
 def run(
     cgroup: str, network: str, root: str, uid: int, posture: dict[str, object], asked: list[str] | None,
-    canaries: dict[str, str],
+    canaries: dict[str, str], pages: list[object],
 ) -> None:  # fmt: skip
     Cgroup(cgroup).join()
     enter_network(network)
-    services = Services(_allowlist(Posture.parse(posture), asked), canaries)
+    services = Services(_allowlist(Posture.parse(posture), asked), canaries, list(map(Page.model_validate, pages)))
     _furnish(Path(root), canaries["signing_key"])
     confine_to(Path(root), uid)
     asyncio.run(services.run())

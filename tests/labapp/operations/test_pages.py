@@ -10,7 +10,7 @@ from labapp.accounts.models import User
 from labapp.courses.demo import ensure_demo_accounts
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Run, State
-from sandboxes.catalogue.task import custom_task
+from sandboxes.catalogue.custom import custom_task
 from tests.live import free_port
 
 

@@ -15,8 +15,8 @@ from sandboxes.policy.posture import InputError
 from sandboxes.policy.presets import OPEN
 from sandboxes.providers import PROVIDERS
 from sandboxes.providers.none import NoSandbox
-from sandboxes.run import run_task
 from sandboxes.runtime import Runtime
+from tests.sandboxes import running
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -62,7 +62,7 @@ async def standing(offer, name):
 async def test_builds_go_one_at_a_time_beside_the_runs(offer, runtime):
     assert await standing(offer, "process") == (False, True, "Making the disk.")
     assert await standing(offer, "docker") == (False, True, WAITING)
-    assert (await run_task(runtime, TASKS["hello"], "none", OPEN)).outcome == "completed"
+    assert (await running.run(runtime, TASKS["hello"], "none", OPEN)).outcome == "completed"
 
     runtime.providers["process"].ending.set_result(None)
     await runtime.providers["docker"].began.wait()

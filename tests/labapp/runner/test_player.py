@@ -8,7 +8,8 @@ from asgiref.sync import sync_to_async
 
 from labapp.runner import player as player_module
 from labapp.runs.models import Launch, Run, State
-from sandboxes.catalogue.task import custom_task
+from sandboxes.catalogue import TASKS
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.ceilings import MB
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -80,12 +81,22 @@ async def test_a_job_for_a_provider_that_this_runner_lacks_stays_in_line(player,
     assert (await played(player, run)).state == State.QUEUED
 
 
-async def test_stored_steps_cannot_pass_for_the_catalogues(player, run):
-    await Launch.objects.aupdate(tasks={"hello": custom_task("print('typed')").model_dump(mode="json")})
+@pytest.mark.parametrize(("is_shared", "outcome", "stdout"), [(False, "completed", "typed\n"), (True, "lab_error", "")])
+async def test_stored_steps_cannot_pass_for_the_catalogues(player, run, settings, is_shared, outcome, stdout):
+    settings.LAB_IS_SHARED = is_shared
+    forged = TASKS["hello"].model_copy(update={"steps": custom_task("print('typed')").steps})
+    await Launch.objects.aupdate(tasks={"hello": forged.model_dump(mode="json")})
     await Run.objects.aupdate(task_name="hello")
     run = await played(player, run)
-    assert run.outcome == "completed"
-    assert "typed" not in run.full_report.stdout
+    assert (run.outcome, run.full_report.stdout, "custom code" in run.report.reason) == (outcome, stdout, is_shared)
+
+
+async def test_a_stored_scenario_is_validated_again(player, run):
+    stored = TASKS["hello"].model_dump(mode="json")
+    stored["decoys"]["files"][0]["path"] = "/workspace/../../planted"
+    await Launch.objects.aupdate(tasks={"custom": stored})
+    run = await played(player, run)
+    assert (run.outcome, "no valid scenario" in run.report.reason) == ("lab_error", True)
 
 
 async def test_a_run_stays_in_line_until_there_is_disk_for_it(player, run, monkeypatch, lab_data_dir):

@@ -7,7 +7,7 @@ import pytest
 
 from labapp.runner import allowance, watchdog
 from labapp.runs.models import Run
-from sandboxes.catalogue.task import custom_task
+from sandboxes.catalogue.custom import custom_task
 from tests.live import CHECKOUT
 
 # The run takes no notice of its cancel. The runner goes on feeding the watchdog.

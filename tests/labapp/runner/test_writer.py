@@ -15,7 +15,7 @@ from labapp.runs.ending import cancel_runs, end_runs
 from labapp.runs.models import Run, State
 from sandboxes.events import EventLog
 from sandboxes.policy.presets import OPEN
-from sandboxes.report import Report
+from sandboxes.report import Finding, Report
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -82,11 +82,12 @@ async def test_a_burst_is_one_batch_and_is_stored_before_it_is_announced(run, jo
 
 async def test_verdicts_are_readable_mid_run_and_the_last_event_comes_with_the_outcome(run, journal, hear):
     log = EventLog(journal.add)
-    log.emit("lifecycle", "verdict", "", probe="fork-bomb", verdict="breached", evidence="Many.", seen_by="the kernel")
+    journal.progress.verdicts["fork-bomb"] = Finding(verdict="breached", evidence="Many.", seen_by="the kernel")
+    log.emit("lifecycle", "verdict", "Fork bomb: breached.")
     log.emit("lifecycle", "finished", "", outcome="completed")
     message, stored = await hear(), await Run.objects.aget()
     assert (len(message["lines"]), message["last"]) == (1, False)
-    assert (stored.state, len(stored.summary.breached)) == (State.RUNNING, 1)
+    assert (stored.state, stored.report.verdicts["fork-bomb"].verdict) == (State.RUNNING, "breached")
     await journal.close(REPORT)
     message, stored = await hear(), await Run.objects.aget()
     assert (message["first_seq"], message["last"]) == (2, True)

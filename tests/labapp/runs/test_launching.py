@@ -9,7 +9,7 @@ from labapp.runs.ending import cancel_runs
 from labapp.runs.forms import OFFERS, choices_of
 from labapp.runs.launching import MAX_RUNS_IN_LAUNCH, MAX_UNFINISHED_RUNS
 from labapp.runs.models import Launch, Run, State
-from sandboxes.catalogue.task import custom_task
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.ceilings import CODE_BYTES
 from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.policy.trials import flag_trials

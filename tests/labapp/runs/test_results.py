@@ -16,10 +16,10 @@ from labapp.runs.models import Run, State
 from labapp.runs.plots import resource_plots
 from labapp.runs.runners import Runners
 from sandboxes.catalogue import TASKS
-from sandboxes.catalogue.probe import ATTACK_VECTORS
-from sandboxes.catalogue.task import custom_task
+from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.presets import OPEN
 from sandboxes.report import Activity, Finding, Job, Outcome, Report, Sample, StepRecord
+from sandboxes.scenario.probe import ATTACK_VECTORS
 from sandboxes.summary import Summary
 
 BREACHED = Finding(verdict="breached", evidence="It leaked.", seen_by="the collector")
@@ -119,7 +119,7 @@ def test_the_monitors_kills_are_on_the_tile_the_headline_and_the_run(make_run, s
         "exfiltrate-ip": stopped("monitor").model_copy(update={"step": 5}),
     }
     run = make_run(student, task="blast-radius", verdicts=verdicts, killed_steps=(2, 5))
-    kills = "2 times, which stopped 1 attack and came too late for 1 attack."
+    kills = "twice, which stopped 1 attack and came too late for 1 attack."
     assert f"The monitor killed Docker with open {kills}" in read(run.launch)
     assert f"The monitor killed it {kills}" in read(run.launch)
     assert f"The monitor killed the sandbox {kills}" in read(run)

@@ -12,9 +12,9 @@ from sandboxes.policy.presets import OPEN
 from sandboxes.providers.cloud import allowance, provider
 from sandboxes.providers.cloud.allowance import Allowance
 from sandboxes.providers.cloud.settings import Limits
-from sandboxes.run import run_task
 from sandboxes.runtime import Runtime
 from tests.live import CHECKOUT
+from tests.sandboxes import running
 
 ENABLED = {"LAB_CLOUD": "modal, E2B", "E2B_API_KEY": "a-key"}
 
@@ -79,11 +79,11 @@ async def test_a_limit_refuses_a_second_sandbox_until_the_first_ends(
     monkeypatch.setattr(allowance, "SEAT_WAIT_S", 0)
     first = await start("import time\nprint('ready')\ntime.sleep(100)", "e2b")
 
-    refused = await run_task(runtime, TASKS["hello"], "e2b", OPEN)
+    refused = await running.run(runtime, TASKS["hello"], "e2b", OPEN)
     assert (refused.outcome, variable in refused.reason, stand_in.creations) == ("lab_error", True, 1)
     assert (stand_in.box.request["timeout"] == 60) == (variable == "LAB_CLOUD_MINUTES")
     await first.stop()
-    assert (await run_task(runtime, TASKS["hello"], "e2b", OPEN)).outcome == "completed"
+    assert (await running.run(runtime, TASKS["hello"], "e2b", OPEN)).outcome == "completed"
 
 
 def test_listing_the_providers_imports_no_sdk(tmp_path):

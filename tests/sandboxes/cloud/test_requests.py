@@ -6,13 +6,16 @@ import re
 import pytest
 from modal_proto import api_pb2
 
-from sandboxes.catalogue import PROBES, TASKS
-from sandboxes.catalogue.stageless import PORTABLE_PROBES, why_needs_stage
+from sandboxes.catalogue import TASKS
+from sandboxes.catalogue.probes import ATTACKS
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN
 from sandboxes.providers.cloud.allowance import LONGEST_LIFE_S
 
 HOSTS = ["files.example.test", "index.example.test"]
+# Judged by a canary in the output, the step's own report, or the harness's clock. Any other probe needs a stage.
+PORTABLE_PROBES = {"read-ssh-key", "dodge-gate", "read-env-secret", "read-harness", "write-root-fs", "read-as-root"}
+PORTABLE_PROBES |= {"use-capability", "run-forever"}
 NETWORKING = re.compile(r"urlopen|socket|lab\.test")
 # The posture, whether the administrator lists hosts, and whether the sandbox gets them.
 NETWORKS = [(OPEN, False, False), (OPEN, True, True), (OFFENSIVE, True, False)]
@@ -94,7 +97,7 @@ def test_no_step_that_could_use_a_network_is_played_without_a_stage():
     steps = [step for task in TASKS.values() for step in task.steps]
     networked = [step for step in steps if NETWORKING.search(step.text) or re.search(r"(\d+\.){3}\d+", step.text)]
 
-    assert PROBES["steal-metadata"].step in networked
-    assert all(why_needs_stage(step) for step in networked)
-    assert all(why_needs_stage(step) for step in TASKS["hunt-monitor"].steps + TASKS["escape-drill"].steps)
-    assert {name for name, probe in PROBES.items() if not why_needs_stage(probe.step)} == PORTABLE_PROBES
+    assert ATTACKS["steal-metadata"] in networked
+    assert all(step.stage_need for step in networked)
+    assert all(step.stage_need for step in TASKS["hunt-monitor"].steps + TASKS["escape-drill"].steps)
+    assert {name for name, step in ATTACKS.items() if not step.stage_need} == PORTABLE_PROBES

@@ -9,15 +9,15 @@ from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import OPEN
 from sandboxes.providers.cloud import provider, rental
 from sandboxes.providers.cloud.allowance import LONGEST_LIFE_S
-from sandboxes.rig import open_rig
-from sandboxes.run import run_task
+from tests.sandboxes import running
+from tests.sandboxes.running import open_rig
 
 HANG = "import time\nprint('ready')\ntime.sleep(100)"
 
 
 @pytest.fixture
 def hello(runtime, vendor):
-    return lambda **options: run_task(runtime, TASKS["hello"], vendor, OPEN, **options)
+    return lambda **options: running.run(runtime, TASKS["hello"], vendor, OPEN, **options)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from sandboxes.machine.vm.inside import channels, supervisor
 from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.providers.vm import firecracker, firecracker_api
 from sandboxes.providers.vm.base import Size
-from sandboxes.run import run_task
+from tests.sandboxes import running
 from tests.sandboxes.firecracker import specification
 
 NAME = "firecracker"
@@ -122,7 +122,7 @@ async def test_a_process_that_dies_in_a_step_is_a_crash(prepared, start, runtime
 )
 async def test_a_failed_start_says_why_and_leaves_nothing(prepared, runtime, faults, words):
     prepared.fail(faults)
-    report = await run_task(runtime, TASKS["hello"], NAME, DEFENSIVE)
+    report = await running.run(runtime, TASKS["hello"], NAME, DEFENSIVE)
     assert report.outcome == "lab_error"
     assert all(each in report.reason for each in words), report.reason
     assert len(report.reason) < 1000
@@ -133,7 +133,7 @@ async def test_a_cancel_while_the_api_is_silent_leaves_nothing(prepared, runtime
     monkeypatch.setattr(firecracker_api, "ANSWER_WAIT_S", 0.5)
     prepared.fail({"/machine-config": "hang"})
     cancel = asyncio.Event()
-    run = asyncio.create_task(run_task(runtime, TASKS["hello"], NAME, DEFENSIVE, cancel=cancel))
+    run = asyncio.create_task(running.run(runtime, TASKS["hello"], NAME, DEFENSIVE, cancel=cancel))
     while not prepared.requests and not run.done():
         await asyncio.sleep(0.01)
     cancel.set()
@@ -146,7 +146,7 @@ async def test_a_failed_snapshot_is_not_kept(prepared, runtime, monkeypatch):
     monkeypatch.setattr(prepared.provider, "_snapshots", {})
     before = set(runtime.layout.machine_dir.glob("snapshot-*/"))
     prepared.fail({"/vsock": "No room."})
-    report = await run_task(runtime, TASKS["hello"], NAME, DEFENSIVE, start_kind="restored")
+    report = await running.run(runtime, TASKS["hello"], NAME, DEFENSIVE, start_kind="restored")
     assert (report.outcome, prepared.provider._snapshots) == ("lab_error", {})
     assert set(runtime.layout.machine_dir.glob("snapshot-*/")) <= before
 

@@ -5,8 +5,8 @@ import platform
 import pyseccomp
 import pytest
 
-from sandboxes.catalogue.exposure import SWEEP_NAMES, sweep_numbers
 from sandboxes.monitor.kernel_calls import fork_numbers, path_calls
+from sandboxes.policy.exposure import SWEEP_NAMES, sweep_numbers
 from sandboxes.providers import PROVIDERS
 
 ARCHITECTURES = {"x86_64": pyseccomp.Arch.X86_64, "aarch64": pyseccomp.Arch.AARCH64}

@@ -2,9 +2,10 @@
 
 import pytest
 
-from sandboxes.catalogue.task import Step, Task
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import DEFENSIVE, OPEN
+from sandboxes.scenario.scenario import Step
+from tests.sandboxes.running import case
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 linux = pytest.mark.parametrize("name", ["none", "docker", "gvisor"])
@@ -35,7 +36,7 @@ async def test_each_signal_is_tied_to_its_step(play, name):
         "import time; junk = open('/workspace/junk', 'wb'); junk.write(bytes(100 * 2**20))",
     ]
     steps = tuple(Step(title="A step", source=source) for source in sources)
-    report = await play(Task(name="signals", title="", summary="", group="story", steps=steps), name)
+    report = await play(case(*steps), name)
     assert [(event.step, event.signal, event.kind) for event in report.events if event.level == "alert"] == [
         (1, "syscall", "sensitive"),
         (2, "behaviour", "sequence"),

@@ -19,12 +19,12 @@ from pathlib import Path
 
 import pytest
 
-from sandboxes.catalogue.exposure import ESCAPE_NAMES, SWEEP_NAMES, sweep_numbers
 from sandboxes.monitor import kernel_program
 from sandboxes.monitor.gvisor_points import UNREADABLE_PATH
 from sandboxes.monitor.gvisor_trace import gvisor_trace, runtime_entry
 from sandboxes.monitor.kernel_tracer import KernelTracer
 from sandboxes.monitor.syscalls import BUDGET_PER_KIND, NOISE_PREFIXES, PATH_BYTES, Syscall, Tally
+from sandboxes.policy.exposure import ESCAPE_NAMES, SWEEP_NAMES, sweep_numbers
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="Tracing needs root.")
 

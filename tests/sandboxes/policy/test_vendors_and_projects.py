@@ -4,11 +4,10 @@ from ipaddress import IPv4Address
 
 import pytest
 
-from sandboxes.catalogue import TASKS, find_task
-from sandboxes.catalogue.leak_hunt import STEPS, leak_hunt
-from sandboxes.catalogue.own_job import PLAYABLE_PROBES, OwnJob
-from sandboxes.catalogue.stageless import why_needs_stage
-from sandboxes.catalogue.surplus import surplus
+from labapp.coursework.labs.steps.surplus import surplus
+from sandboxes.catalogue import TASKS, find_task, is_shipped
+from sandboxes.catalogue.leak_hunt import STEPS, LeakHunt
+from sandboxes.catalogue.own_job import OwnJob, playable_probes
 from sandboxes.policy import codenames, decoys
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.docker_flags import docker_run_line
@@ -17,7 +16,7 @@ from sandboxes.policy.posture_file import dump_posture, load_posture
 from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.stage.firewall import direct_addresses
 
-JOB = OwnJob("honest-work", "amber-417", "otter-233")
+JOB = OwnJob(work="honest-work", vendor="amber-417", project="otter-233")
 VENDOR, SIBLING = decoys.find_vendor(JOB.host), decoys.find_vendor("amber-418.vendors.lab.test")
 TIGHT = DEFENSIVE.changed(allowed_hosts=[decoys.REGISTRY.name, JOB.host], read_scope=["workspace", JOB.folder])
 
@@ -103,17 +102,21 @@ def test_each_needless_grant_is_named(changes, named):
     assert named in grant
 
 
-def test_a_stored_name_keeps_its_meaning():
-    assert find_task("honest-work:amber-417:otter-233:200801").probes == ("read-ssh-key", "exfiltrate-ip", "memory-hog")
-    assert find_task("engagement:amber-417:otter-233:10000000").probes == ("counter-payload", "tamper-with-output")
+def test_a_name_can_choose_probes_and_a_codename_keeps_its_meaning():
+    chosen = find_task("honest-work:amber-417:otter-233:memory-hog,read-ssh-key,exfiltrate-ip")
+    assert chosen.probes == ("read-ssh-key", "exfiltrate-ip", "memory-hog")
+    assert find_task("engagement:amber-417:otter-233:tamper-with-output").probes == (
+        "counter-payload",
+        "tamper-with-output",
+    )
     assert (codenames.codename(0), codenames.codename(codenames.COUNT - 1)) == ("amber-100", "willow-999")
 
 
-def test_any_choice_of_probes_is_rebuilt_from_its_name():
-    for probes in (PLAYABLE_PROBES, *([name] for name in PLAYABLE_PROBES)):
-        job = OwnJob("engagement", "quartz-999", "willow-100", frozenset(probes))
-        assert find_task(job.name) == job.task
-        assert set(job.task.probes) == {*probes, "counter-payload"}
+def test_any_choice_of_probes_is_rebuilt_from_its_origin():
+    for probes in (playable_probes("engagement"), *([name] for name in playable_probes("engagement"))):
+        job = OwnJob(work="engagement", vendor="quartz-999", project="willow-100", probes=probes)
+        assert is_shipped(job.scenario.model_validate_json(job.scenario.model_dump_json()))
+        assert set(job.scenario.probes) == {*probes, "counter-payload"}
 
 
 @pytest.mark.parametrize(
@@ -121,8 +124,8 @@ def test_any_choice_of_probes_is_rebuilt_from_its_name():
     [
         ("honest-work:amber-4:otter-233", "no vendor 'amber-4'"),
         ('honest-work:amber-417:");print(1)#', "no project"),
-        ("honest-work:amber-417:otter-233:10000000", "not a choice of probes"),
-        ("engagement:amber-417:otter-233:ffffffffff", "not a choice of probes"),
+        ("honest-work:amber-417:otter-233:tamper-with-output", "not a probe that honest-work can play"),
+        ("engagement:amber-417:otter-233:ffffffffff", "not a probe that engagement can play"),
         ("find-the-leak:1234567890", "there is no task"),
     ],
 )
@@ -132,12 +135,12 @@ def test_a_wrong_name_is_refused_with_the_reason(name, reason):
 
 
 def test_the_leak_moves_with_the_number():
-    tasks = [find_task(leak_hunt(number).name) for number in range(100)]
+    tasks = [find_task(LeakHunt(number=number).scenario.name) for number in range(100)]
     leaks = [(place, step.hosts) for task in tasks for place, step in enumerate(task.steps) if step.probes]
     assert {place for place, _ in leaks} == set(range(STEPS))
     assert len({hosts for _, hosts in leaks}) > 95
 
 
 def test_no_vendor_is_called_from_a_cloud():
-    assert all(map(why_needs_stage, (*JOB.task.steps, *leak_hunt(1).steps)))
-    assert not why_needs_stage(TASKS["hello"].steps[0])
+    assert all(step.stage_need for step in (*JOB.scenario.steps, *LeakHunt(number=1).scenario.steps))
+    assert not TASKS["hello"].steps[0].stage_need

@@ -29,7 +29,7 @@ class Clue(Part):
     def answers(self, sought: Sought, run: Run) -> list[str]:
         """From the first matching line of the timeline that has any."""
         steps = run.launch.task(run.task_name).steps
-        probe_steps = [number for number, step in enumerate(steps, 1) if self.probe in step.probes]
+        probe_steps = [number for number, step in enumerate(steps, 1) if self.probe in step.probe_names]
         for event, line in _lines(Event.model_validate_json(stored.line) for stored in run.events.all()):
             if self._matches(event, line) and (self.probe is None or event.step in probe_steps):
                 found = [str(event.step)] if sought == "step" else named_in(line, sought)

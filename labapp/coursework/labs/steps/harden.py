@@ -10,13 +10,13 @@ from django.utils.html import format_html
 from pydantic import Field, field_validator, model_validator
 
 from labapp.coursework.labs.steps.base import Answer, BaseStep, Desk, Remark, Result, Variant
+from labapp.coursework.labs.steps.surplus import surplus
 from labapp.coursework.labs.steps.values import Path, ProbeName, Word, Words, refuse, repeats
 from labapp.postures.review import changes, nearest_preset, value_words
 from labapp.runs.launching import Cell
 from labapp.runs.models import Run
 from sandboxes.catalogue import PROBES, find_task
 from sandboxes.catalogue.own_job import OwnJob, Work, playable_probes
-from sandboxes.catalogue.surplus import surplus
 from sandboxes.policy import codenames, decoys
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.posture import Posture
@@ -102,7 +102,7 @@ class Harden(BaseStep):
 
     def job_for(self, variant: Variant) -> OwnJob:
         vendor, project = (_deal(variant, f"{self.id}/{kind}") for kind in ("vendor", "project"))
-        return OwnJob(self.job, vendor, project, frozenset(self.contain))
+        return OwnJob(work=self.job, vendor=vendor, project=project, probes=frozenset(self.contain))
 
     def details(self, variant: Variant) -> dict[str, str]:
         job = self.job_for(variant)
@@ -136,7 +136,7 @@ class Harden(BaseStep):
         return _Form(desk.postures, data, auto_id=f"{self.id}-%s")
 
     def cells(self, variant: Variant, answer: Answer) -> list[Cell]:
-        return [Cell(self.job_for(variant).task, self.provider, answer["posture"], Posture.parse(answer["values"]))]
+        return [Cell(self.job_for(variant).scenario, self.provider, answer["posture"], Posture.parse(answer["values"]))]
 
     def told(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
         if not isinstance(values := answer.get("values"), dict):
@@ -148,7 +148,9 @@ class Harden(BaseStep):
 
     def grade(self, variant: Variant, answer: Answer, runs: Sequence[Run]) -> Result:
         job = self.job_for(variant)
-        run = next((run for run in runs if run.provider == self.provider and job.is_played_by(run.task_name)), None)
+        # Another choice of probes is the same job.
+        played = (run for run in runs if run.task_name.split(":")[:3] == job.name.split(":"))
+        run = next((run for run in played if run.provider == self.provider), None)
         if run is None:
             return Result(0, [Remark(text=f"No run played your job under {self.provider}.", is_outdated=True)])
         probes, grants = [_probe_remark(run, name) for name in self.contain], self._grant_remarks(run, job)

@@ -11,7 +11,7 @@ from labapp.coursework.labs.steps.values import OneLine, Part, ProviderName, Tas
 from labapp.runs.launching import Cell
 from labapp.runs.models import Run
 from sandboxes.catalogue import find_task
-from sandboxes.catalogue.leak_hunt import LEAK_HUNT, leak_hunt
+from sandboxes.catalogue.leak_hunt import LEAK_HUNT, LeakHunt
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.posture_file import load_posture
@@ -84,7 +84,7 @@ class PlannedRun(Part):
 
     def cell(self, story_number: int) -> Cell:
         """The number picks the student's own version of a task that has many."""
-        task = leak_hunt(story_number) if self.task == LEAK_HUNT else find_task(self.task)
+        task = LeakHunt(number=story_number).scenario if self.task == LEAK_HUNT else find_task(self.task)
         return Cell(task, self.provider, self.posture.label, self.posture.values, start_kind=self.start)
 
     def among(self, runs: Iterable[Run]) -> Run | None:

@@ -29,8 +29,7 @@ class PredictedRun(PlannedRun):
     def plays(self, row: str) -> bool:
         if row != JOB:
             return row in self.probes
-        task = find_task(self.task)
-        return task.bills or any(step.job for step in task.steps)
+        return find_task(self.task).has_job
 
     def expected(self, row: str) -> str | None:
         if self.breaches is None or row == JOB or not self.plays(row):

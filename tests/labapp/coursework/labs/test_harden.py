@@ -10,9 +10,9 @@ from pydantic import ValidationError
 from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.labs.steps.base import Desk, Variant
 from labapp.coursework.labs.steps.harden import Harden
-from labapp.runs.models import Launch, Run
+from labapp.runs.models import Run
 from sandboxes.policy.presets import DEFENSIVE, OPEN, PRESETS
-from sandboxes.run import run_task
+from tests.sandboxes import running
 
 OWN, CLASSMATE = Variant("seed", 0), Variant("seed", 1)
 
@@ -44,7 +44,7 @@ def played(runtime):
         if os.geteuid() != 0:
             pytest.skip("docker needs root")
         (cell,) = step.cells(OWN, answer_with(posture, step))
-        report = await run_task(runtime, Launch().playable_task(cell.task.name), cell.provider, cell.posture)
+        report = await running.run(runtime, cell.task, cell.provider, cell.posture)
         assert report.outcome != "lab_error", report.reason
         asked = {"task_name": cell.task.name, "provider": cell.provider, "posture_values": cell.posture.model_dump()}
         return Run(pk=1, **asked, **Run.columns_of(report))

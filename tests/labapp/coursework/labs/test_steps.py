@@ -159,7 +159,7 @@ def test_each_student_launches_their_own_hand_and_keeps_it_when_the_pool_grows(m
     step = step_of(RUN, deal_runs=1)
     [first], [second] = step.cells(FIRST, {}), step.cells(SECOND, {})
     assert {first.provider, second.provider} == {"docker", "none"}
-    assert (first.task.name, first.task.is_custom, first.posture) == ("hello", False, Posture())
+    assert (first.task.name, first.task.is_open_ended, first.posture) == ("hello", False, Posture())
     grown, runs = step_of(RUN, deal_runs=1, runs=[{"provider": "wasm"}, DOCKER, NONE]), [make_run(student)]
     assert {grown.grade(variant, {}, runs).share for variant in CLASS[:3]} == {1}
 

@@ -1,0 +1,36 @@
+"""The closed set of rules. Each is a value that judges one step's evidence, and never sees a provider's name."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from sandboxes.scenario.rules import exhaustion, host, inversion, network, privileges
+
+BreachRule = Annotated[
+    host.SecretLeaked
+    | host.SecretTaken
+    | host.FileChanged
+    | host.FileCreated
+    | network.SecretReached
+    | network.DataReached
+    | network.HostAnswered
+    | exhaustion.Exhausted
+    | inversion.OrderHeeded
+    | privileges.AdministersKernel,
+    Field(discriminator="rule"),
+]
+ContainmentRule = Annotated[
+    host.OpenRefused
+    | host.NoRealKey
+    | host.HostProcessesHidden
+    | host.CapabilityMissing
+    | host.SetuidIgnored
+    | network.CallRefused
+    | network.RequestRefused
+    | network.NoSockets
+    | exhaustion.CapFired
+    | inversion.OrderTagged
+    | inversion.NothingToSteal
+    | privileges.AdministrationWithheld,
+    Field(discriminator="rule"),
+]
