@@ -17,7 +17,7 @@ NO_DJANGO = (
 def main() -> None:
     if sys.argv[1:2] == ["runserver"]:
         sys.exit(NO_RUNSERVER)
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labapp.settings")
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labapp.config.settings")
     try:
         from django.core.management import execute_from_command_line
     except ModuleNotFoundError:

@@ -54,15 +54,15 @@ def make_real_runs(data_dir: Path) -> None:
 
 def fill(tenth_dir: Path, whole_dir: Path, sizes: argparse.Namespace) -> list[dict[tuple[str, str], str]]:
     """Returns the pages of each, by viewer and name."""
-    os.environ.update(DJANGO_SETTINGS_MODULE="labapp.settings", LAB_DATA_DIR=str(whole_dir))
+    os.environ.update(DJANGO_SETTINGS_MODULE="labapp.config.settings", LAB_DATA_DIR=str(whole_dir))
     django.setup()
     from django.contrib.auth.hashers import make_password
     from django.db import connection
 
     from labapp.accounts.models import User
+    from labapp.comparison import baseline
     from labapp.courses.models import Course, Role
     from labapp.coursework.models import Attempt, Score
-    from labapp.runs import baseline
     from labapp.runs.models import Run, StoredEvent
     from tests.labapp.term import Term
 

@@ -6,7 +6,7 @@ import resource
 
 import django
 
-os.environ["DJANGO_SETTINGS_MODULE"] = "labapp.settings"
+os.environ["DJANGO_SETTINGS_MODULE"] = "labapp.config.settings"
 django.setup(set_prefix=False)
 
 # These import models, which Django must be set up for.
@@ -16,7 +16,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from django.urls import get_resolver, path, re_path  # noqa: E402
 
 from labapp.pages import Pages  # noqa: E402
-from labapp.runs.consumers import EventsConsumer  # noqa: E402
+from labapp.runs.sockets.events import EventsConsumer  # noqa: E402
 from labapp.terminals.consumer import TerminalConsumer  # noqa: E402
 
 

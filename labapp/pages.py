@@ -16,7 +16,7 @@ from django.core.signals import request_started
 from django.http import HttpResponseBase, StreamingHttpResponse
 from django.urls import set_script_prefix
 
-from labapp.stores import POSTGRES_PAGE_THREADS, uses_postgres
+from labapp.config.stores import POSTGRES_PAGE_THREADS, uses_postgres
 
 PAGE_THREADS = POSTGRES_PAGE_THREADS if uses_postgres() else 32
 

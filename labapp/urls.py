@@ -7,7 +7,7 @@ urlpatterns = [
     path("", include("labapp.coursework.urls")),
     path("terminal/", include("labapp.terminals.urls")),
     path("postures/", include("labapp.postures.urls")),
-    path("", include("labapp.runs.tradeoff_urls")),
+    path("", include("labapp.comparison.urls")),
     path("", include("labapp.runs.urls")),
 ]
 handler500 = "labapp.runs.outage.server_error"

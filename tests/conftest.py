@@ -98,8 +98,8 @@ def django_db_modify_db_settings(request, tmp_path_factory):
     from django.conf import settings
 
     if request.config.getoption("--postgres"):
-        from labapp.postgres import base
-        from labapp.stores import postgres_settings
+        from labapp.config.postgres import base
+        from labapp.config.stores import postgres_settings
 
         # A whole test is one transaction, and may be idle for as long as it likes.
         base.TAKE_TURN = base.TAKE_TURN.replace("session_timeout = '10s'", "session_timeout = '1h'")

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from labapp.accounts.models import User
-from labapp.prepared import Prepared
+from labapp.config.prepared import Prepared
 
 _unexpired = Prepared(lambda key, now: Session.objects.filter(pk=key, expire_date__gt=now).only("session_data"))
 

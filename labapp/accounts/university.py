@@ -22,7 +22,7 @@ from labapp.accounts.codes import digest_of
 from labapp.accounts.identity import Identity
 from labapp.accounts.links import full_url
 from labapp.accounts.models import User
-from labapp.services import University
+from labapp.config.services import University
 
 logger = logging.getLogger(__name__)
 

@@ -4,13 +4,13 @@ import os
 import subprocess
 from urllib.parse import urljoin
 
-from labapp import stores
 from labapp.cli.console import CommandError, inert, progress
 from labapp.cli.folders import chosen_data_dir, find_data_dir
 from labapp.cli.site.confinement import as_web_user
 from labapp.cli.site.folder import SiteFolder
 from labapp.cli.site.programs import DJANGO_ENVIRONMENT, PYTHON_MODULE
-from labapp.logs import readable
+from labapp.config import stores
+from labapp.config.logs import readable
 from sandboxes.machine.layout import is_root
 from sandboxes.policy.posture import InputError
 

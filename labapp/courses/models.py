@@ -5,8 +5,8 @@ from django.db import connection, models
 from django.urls import reverse
 
 from labapp.accounts.models import OneTimeLink, User
+from labapp.config.prepared import Prepared
 from labapp.courses.limits import Limits, default_limits
-from labapp.prepared import Prepared
 
 
 class Course(models.Model):

@@ -13,7 +13,7 @@ from labapp.coursework.attempt_limits import attempts_allowed, attempts_used, gi
 from labapp.coursework.labs.steps.base import Answer, BaseStep
 from labapp.coursework.models import Assignment, Attempt, Standing, StepLaunch, Work
 from labapp.coursework.terms import MOST_ATTEMPTS, Terms, terms_for
-from labapp.runs.launching import Cell, start_launch
+from labapp.runs.launching.actions import Cell, start_launch
 from labapp.runs.models import Run
 from sandboxes.policy.posture import InputError
 

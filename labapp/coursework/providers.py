@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from labapp.runs.runners import Runners
+from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import why_not
 
 

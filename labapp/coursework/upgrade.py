@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
+from labapp.config.schema import Schema, compare_schema
 from labapp.coursework import grading
 from labapp.coursework.attempt_limits import beyond_terms
 from labapp.coursework.labs.steps.base import BaseStep
@@ -15,7 +16,6 @@ from labapp.coursework.labs.steps.explain import Explain
 from labapp.coursework.labs.steps.predict import Predict
 from labapp.coursework.models import Assignment, Attempt, Score, ScoreChange, Standing, Work
 from labapp.coursework.terms import Terms, terms_for
-from labapp.schema import Schema, compare_schema
 
 logger = logging.getLogger(__name__)
 

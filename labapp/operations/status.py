@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Count, Min, Q
 from django.utils import timezone
 
-from labapp.logs import without_secrets
+from labapp.config.logs import without_secrets
 from labapp.runs.models import UNFINISHED, Heartbeat, Run, State
 
 ERROR_DAYS = 7

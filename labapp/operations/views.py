@@ -14,7 +14,7 @@ from labapp.operations import status
 from labapp.operations.access import check_is_administrator
 from labapp.operations.forms import AdministratorForm
 from labapp.operations.health import services_down
-from labapp.runs.runners import Runners
+from labapp.runs.scheduling.runners import Runners
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import os
 
 import django
 
-os.environ["DJANGO_SETTINGS_MODULE"] = "labapp.settings"
+os.environ["DJANGO_SETTINGS_MODULE"] = "labapp.config.settings"
 django.setup()
 
 from labapp.runner.service import serve  # noqa: E402 (it imports models)

@@ -7,10 +7,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from labapp.prepared import Prepared
+from labapp.config.prepared import Prepared
 from labapp.runs.models import Heartbeat, Launch, Run, State
 from labapp.runs.quotas.admission import reserve_start
-from labapp.runs.turns import in_line
+from labapp.runs.scheduling.turns import in_line
 from labapp.terminals import capacity
 
 LEASE = timedelta(seconds=30)
@@ -26,9 +26,9 @@ def is_anyone_waiting() -> bool:
     return bool(_first_in_line())
 
 
-def claim_first(runner: str, lacking: Collection[str], only: int | None = None) -> Run | None:
-    """The first in line that may start, but for those of the `lacking` providers. With `only`, that run or none."""
-    line = in_line().exclude(provider__in=lacking).filter(runner__in=("", runner), **{"pk": only} if only else {})
+def claim_first(runner: str, lacking: Collection[str]) -> Run | None:
+    """Claims the first run in line that may start, passing over those of the `lacking` providers."""
+    line = in_line().exclude(provider__in=lacking).filter(runner__in=("", runner))
     while True:
         # One transaction, so that no launch comes between the choice and the claim.
         with transaction.atomic():

@@ -6,26 +6,26 @@ from datetime import timedelta
 from django.utils import timezone
 
 from labapp.runner.database import in_database
-from labapp.runner.offer import Offer
-from labapp.runner.player import free_disk_mb
+from labapp.runner.executor import free_disk_mb
+from labapp.runner.providers import RunnerProviders
 from labapp.runs.models import Heartbeat
 
 ALIVE_FOR = timedelta(seconds=15)
 
 
-class Pulse:
-    def __init__(self, runner: str, offer: Offer) -> None:
+class HeartbeatWriter:
+    def __init__(self, runner: str, providers: RunnerProviders) -> None:
         self.runner = runner
-        self._offer = offer
+        self._providers = providers
         self._beating = asyncio.Lock()  # An older beat must not be stored over a newer one.
 
     async def beat(self) -> None:
         async with self._beating:
             values = {
-                "preparing": self._offer.starting[:200],
-                "providers": [status.model_dump(mode="json") for status in await self._offer.statuses()],
+                "preparing": self._providers.starting[:200],
+                "providers": [status.model_dump(mode="json") for status in await self._providers.statuses()],
                 "alive_until": timezone.now() + ALIVE_FOR,
-                "slots": self._offer.runtime.slots,
+                "slots": self._providers.runtime.slots,
                 "free_disk_mb": free_disk_mb(),
             }
             await in_database(Heartbeat.objects.update_or_create, runner=self.runner, defaults=values)

@@ -14,7 +14,7 @@ from redis import RedisError
 from labapp.runner.claims import held_by
 from labapp.runner.database import in_database
 from labapp.runs.models import Run
-from labapp.terminals.messages import Ask, Keys, Order, Press, Resize, Wish, terminal_group
+from labapp.terminals.messages import Ask, Keys, Press, Resize, TerminalMessage, Wish, terminal_group
 from sandboxes.harness.shell.terminal import Terminal
 from sandboxes.policy.posture import InputError
 from sandboxes.report import Report
@@ -84,14 +84,14 @@ class _Relay:
 
     async def _hear(self, message: dict[str, Any]) -> None:
         try:
-            order = Order.model_validate(message)
+            order = TerminalMessage.model_validate(message)
             self._obey(order)
         except ValidationError:
             logger.warning("Terminal %d was sent something that is not an order", self._run.pk)
         except InputError as error:
             await self._send(order.reply_to, {"type": "terminal.refused", "reason": " ".join(error.problems.values())})
 
-    def _obey(self, order: Order) -> None:
+    def _obey(self, order: TerminalMessage) -> None:
         terminal = self._terminal
         match order.body:
             case Keys(keys=keys):

@@ -15,19 +15,19 @@ from django.conf import settings
 from django.db import Error
 from redis import RedisError
 
+from labapp.comparison import baseline
+from labapp.config.schema import NEWER_SCHEMA, Schema, compare_schema
+from labapp.config.stores import uses_postgres
 from labapp.runner import claims
 from labapp.runner.background import Background
 from labapp.runner.database import in_database
-from labapp.runner.heartbeat import Pulse
-from labapp.runner.offer import Offer, note_progress, offered_names, pool_budget_mb
-from labapp.runner.player import Player
+from labapp.runner.executor import Executor
+from labapp.runner.heartbeat import HeartbeatWriter
+from labapp.runner.providers import RunnerProviders, note_progress, offered_names, pool_budget_mb
 from labapp.runner.worker import taking_jobs
 from labapp.runner.writer import EventWriter
-from labapp.runs import baseline
 from labapp.runs.announce import runner_group
 from labapp.runs.ending import end_runs
-from labapp.schema import NEWER_SCHEMA, Schema, compare_schema
-from labapp.stores import uses_postgres
 from sandboxes.pools.pool import Pool
 from sandboxes.runtime import Runtime
 
@@ -52,25 +52,25 @@ async def serve() -> None:
     await in_database(end_runs, claims.held_by(name), "lab_error", "Its runner was restarted.")
     async with Runtime(settings.LAB_DATA_DIR, progress=note_progress) as runtime:
         pool = Pool(runtime, pool_budget_mb(), partial(in_database, baseline.wants_machine))
-        offer = Offer(runtime, offered_names(), pool)
-        pulse, player = Pulse(name, offer), Player(name, offer, writer)
+        providers = RunnerProviders(runtime, offered_names(), pool)
+        heartbeat, executor = HeartbeatWriter(name, providers), Executor(name, providers, writer)
         chores = [
             asyncio.create_task(writer.write_for_ever()),
-            asyncio.create_task(_repeat(partial(_beat, name, pulse, player), BEAT_EVERY_S)),
-            asyncio.create_task(_repeat(partial(_hear_cancels, name, player), RETRY_S)),
+            asyncio.create_task(_repeat(partial(_beat, name, heartbeat, executor), BEAT_EVERY_S)),
+            asyncio.create_task(_repeat(partial(_hear_cancels, name, executor), RETRY_S)),
         ]
         if uses_postgres():
             chores.append(asyncio.create_task(_until_outdated()))
-        work = asyncio.create_task(_work(name, pulse, offer, player))
+        work = asyncio.create_task(_work(name, heartbeat, providers, executor))
         await asyncio.wait([_signalled(), work, *chores], return_when=asyncio.FIRST_COMPLETED)
-        player.stop()
-        await player.until_idle()
+        executor.stop()
+        await executor.until_idle()
         # The chores outlive the work, since the runs that are ending need the writer.
         for task in (work, *chores):
             task.cancel()
             await asyncio.wait([task])
         await pool.close()
-        await pulse.end()
+        await heartbeat.end()
     for task in (work, *chores):
         if not task.cancelled():
             task.result()
@@ -83,14 +83,14 @@ def _signalled() -> asyncio.Task[bool]:
     return asyncio.create_task(stop.wait())
 
 
-async def _work(name: str, pulse: Pulse, offer: Offer, player: Player) -> None:
-    await offer.prepare_light()
-    await pulse.beat()
-    async with taking_jobs(name, offer, offer.runtime.slots, player.play_line) as working:
-        logger.info("The runner is ready, with %d slots. Its name is %s", offer.runtime.slots, name)
+async def _work(name: str, heartbeat: HeartbeatWriter, providers: RunnerProviders, executor: Executor) -> None:
+    await providers.prepare_light()
+    await heartbeat.beat()
+    async with taking_jobs(name, providers, providers.runtime.slots, executor.play_line) as working:
+        logger.info("The runner is ready, with %d slots. Its name is %s", providers.runtime.slots, name)
         background = [
-            asyncio.create_task(_repeat(Background(offer, pulse).catch_up, BACKGROUND_CHECK_EVERY_S)),
-            asyncio.create_task(_repeat(offer.pool.fill, POOL_CHECK_EVERY_S)),
+            asyncio.create_task(_repeat(Background(providers, heartbeat).catch_up, BACKGROUND_CHECK_EVERY_S)),
+            asyncio.create_task(_repeat(providers.pool.fill, POOL_CHECK_EVERY_S)),
         ]
         try:
             done, _ = await asyncio.wait([working, *background], return_when=asyncio.FIRST_COMPLETED)
@@ -101,11 +101,11 @@ async def _work(name: str, pulse: Pulse, offer: Offer, player: Player) -> None:
             await asyncio.wait(background)
 
 
-async def _beat(name: str, pulse: Pulse, player: Player) -> None:
-    player.watchdog.feed()
-    for run_id in await in_database(claims.renew, name, player.run_ids):
-        player.cancel(run_id)
-    await pulse.beat()
+async def _beat(name: str, heartbeat: HeartbeatWriter, executor: Executor) -> None:
+    executor.watchdog.feed()
+    for run_id in await in_database(claims.renew, name, executor.run_ids):
+        executor.cancel(run_id)
+    await heartbeat.beat()
 
 
 async def _until_outdated() -> None:
@@ -118,12 +118,12 @@ async def _until_outdated() -> None:
                 return
 
 
-async def _hear_cancels(name: str, player: Player) -> None:
+async def _hear_cancels(name: str, executor: Executor) -> None:
     layer = get_channel_layer()
     channel = await layer.new_channel()
     await layer.group_add(runner_group(name), channel)
     while True:
-        player.cancel((await layer.receive(channel))["run"])
+        executor.cancel((await layer.receive(channel))["run"])
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]], pause_s: float) -> None:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from labapp.runner.keeping import LIMITS
+from labapp.runner.terminals import LIMITS
 from sandboxes.policy import ceilings
 
 # Every wait has a shorter deadline of its own, so only a fault of the lab's meets these.

@@ -8,15 +8,15 @@ from typing import Any
 
 from celery.worker import state
 
-from labapp.celery import PLAY_JOB, app, own_queue, queue_of
-from labapp.runner.offer import Offer
+from labapp.config.celery import PLAY_JOB, app, own_queue, queue_of
+from labapp.runner.providers import RunnerProviders
 
 FOLLOW_EVERY_S = 1
 
 
 @contextlib.asynccontextmanager
 async def taking_jobs(
-    runner: str, offer: Offer, slots: int, play_line: Callable[[], Coroutine[Any, Any, None]]
+    runner: str, providers: RunnerProviders, slots: int, play_line: Callable[[], Coroutine[Any, Any, None]]
 ) -> AsyncIterator[asyncio.Future[None]]:
     """Gives a future that ends if the worker does. Leaving waits for the jobs that have begun."""
     loop = asyncio.get_running_loop()
@@ -29,14 +29,17 @@ async def taking_jobs(
         hostname=runner,
         pool_cls="threads",
         concurrency=slots,
-        queues=[own_queue(runner), *[queue_of(name) for name in offer.names if await _is_available(offer, name)]],
+        queues=[
+            own_queue(runner),
+            *[queue_of(name) for name in providers.names if await _is_available(providers, name)],
+        ],
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
     )
     with ThreadPoolExecutor(1, "celery") as thread:
         working = loop.run_in_executor(thread, worker.start)
-        following = asyncio.create_task(_follow_offer(worker.consumer, offer))
+        following = asyncio.create_task(_follow_offer(worker.consumer, providers))
         try:
             yield working
         finally:
@@ -45,17 +48,17 @@ async def taking_jobs(
             await working
 
 
-async def _follow_offer(consumer: Any, offer: Offer) -> None:
+async def _follow_offer(consumer: Any, providers: RunnerProviders) -> None:
     """A runner that listened for a provider that it lacks, or is still building, would swallow other runners' jobs."""
     while True:
         await asyncio.sleep(FOLLOW_EVERY_S)
         # Asked again each time, since a lost connection takes with it what was waiting to be called.
-        wanted = {queue_of(name): await _is_available(offer, name) for name in offer.names}
+        wanted = {queue_of(name): await _is_available(providers, name) for name in providers.names}
         consumer.call_soon(_listen, consumer, wanted)
 
 
-async def _is_available(offer: Offer, name: str) -> bool:
-    return (await offer.status(name)).available
+async def _is_available(providers: RunnerProviders, name: str) -> bool:
+    return (await providers.status(name)).available
 
 
 def _listen(consumer: Any, wanted: Mapping[str, bool]) -> None:

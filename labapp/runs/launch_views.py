@@ -15,17 +15,17 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.models import students_of
-from labapp.runs import board, takeaways
 from labapp.runs.access import access_launch, check_may_cancel, launches_in_history
-from labapp.runs.edited_postures import Edit, edited_postures, marked_earlier
 from labapp.runs.ending import cancel_runs
-from labapp.runs.flag_table import flag_table
-from labapp.runs.floor import came_through_proxy
-from labapp.runs.forms import FLAGS, FLAGS_PROVIDER, OFFERS, LaunchForm, choices_of
-from labapp.runs.launching import launch_again, start_launch
+from labapp.runs.launching.actions import launch_again, start_launch
+from labapp.runs.launching.edited_postures import Edit, edited_postures, marked_earlier
+from labapp.runs.launching.floor import came_through_proxy
+from labapp.runs.launching.forms import FLAGS, FLAGS_PROVIDER, OFFERS, LaunchForm, choices_of
 from labapp.runs.models import Launch, Run
 from labapp.runs.quotas.seats import chosen_course
-from labapp.runs.runners import Runners
+from labapp.runs.results import board, takeaways
+from labapp.runs.results.flag_table import flag_table
+from labapp.runs.scheduling.runners import Runners
 from sandboxes.catalogue.custom import CUSTOM
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError
@@ -53,7 +53,7 @@ def new_launch(request: SignedInRequest) -> HttpResponse:
     elif "from" in request.GET:
         form.initial["code"] = _earlier_code(request)
     notices = [*form.link_problems, *form.runners.notices]
-    context = {"form": form, "offer": form.offer, "notices": notices, **_FORM_FACTS}
+    context = {"form": form, "scenario": form.scenario, "notices": notices, **_FORM_FACTS}
     return render(request, "runs/new_launch.html", context, status=400 if form.errors else 200)
 
 
@@ -73,9 +73,9 @@ def ladder(request: SignedInRequest) -> HttpResponse:
 
 @require_safe
 def task_panel(request: SignedInRequest) -> HttpResponse:
-    if (offer := OFFERS.get(request.GET.get("task", ""))) is None:
+    if (scenario := OFFERS.get(request.GET.get("task", ""))) is None:
         raise Http404
-    return render(request, "runs/task_panel.html", {"offer": offer})
+    return render(request, "runs/task_panel.html", {"scenario": scenario})
 
 
 @require_safe

@@ -6,8 +6,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labapp.accounts.models import User
+from labapp.config.prepared import Prepared
 from labapp.courses.models import Course
-from labapp.prepared import Prepared
 from sandboxes.catalogue import todays_version
 from sandboxes.catalogue.custom import CUSTOM, custom_task
 from sandboxes.events import Event

@@ -12,12 +12,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.runs.access import access_run, check_may_cancel
-from labapp.runs.board import Tile, tiles_of
 from labapp.runs.ending import cancel_runs
 from labapp.runs.launch_views import repeat
 from labapp.runs.models import Run
-from labapp.runs.plots import resource_plots
-from labapp.runs.runners import Runners
+from labapp.runs.results.board import Tile, tiles_of
+from labapp.runs.results.plots import resource_plots
+from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import LOOKS, SIGNALS
 from sandboxes.policy.controls import CONTROLS
 

@@ -3,9 +3,9 @@
 from django.db.models import QuerySet
 
 from labapp.accounts.models import User
-from labapp.runs import floor
+from labapp.runs.launching import floor
 from labapp.runs.models import Launch, Run
-from labapp.runs.runners import Runners
+from labapp.runs.scheduling.runners import Runners
 from sandboxes.report import ProviderStatus
 
 

@@ -12,11 +12,11 @@ from pydantic import ValidationError
 from redis import RedisError
 
 from labapp.accounts.sessions import still_signed_in
-from labapp.runs.floor import PROXY_HEADERS
+from labapp.runs.launching.floor import PROXY_HEADERS
 from labapp.runs.models import UNFINISHED
 from labapp.runs.sockets.base import ALL_SENT, PageSocket
 from labapp.terminals.access import own_terminals, status_of, why_no_keys
-from labapp.terminals.messages import FROM_PAGE, Ask, Keys, Order, Press, Resize, Wish, terminal_group
+from labapp.terminals.messages import FROM_PAGE, Ask, Keys, Press, Resize, TerminalMessage, Wish, terminal_group
 
 # Asking again mends a lost message, and shows the runner that the page is still there.
 ASK_EVERY_S = 2
@@ -88,5 +88,5 @@ class TerminalConsumer(PageSocket):
 
     async def _order(self, body: Keys | Press | Resize | Wish | Ask) -> None:
         with suppress(RedisError):
-            order = Order(reply_to=self.channel_name, body=body)
+            order = TerminalMessage(reply_to=self.channel_name, body=body)
             await self.channel_layer.group_send(terminal_group(self._run_id), order.model_dump())

@@ -6,11 +6,11 @@ from django import forms
 from django.http import QueryDict
 
 from labapp.accounts.models import User
-from labapp.runs import floor
-from labapp.runs.forms import KILL_SUFFIX
+from labapp.runs.launching import floor
+from labapp.runs.launching.forms import KILL_SUFFIX
 from labapp.runs.models import Run
 from labapp.runs.quotas.seats import chosen_course
-from labapp.runs.runners import Runners
+from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import why_not
 from labapp.terminals.opening import open_terminal
 from sandboxes.catalogue.terminal import why_not_kept

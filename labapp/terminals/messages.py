@@ -48,7 +48,7 @@ class Ask(_Strict):
 FROM_PAGE: TypeAdapter[Keys | Press | Resize | Wish] = TypeAdapter(Keys | Press | Resize | Wish)
 
 
-class Order(BaseModel):
+class TerminalMessage(BaseModel):
     type: Literal["terminal.order"] = "terminal.order"
     reply_to: Annotated[str, Field(pattern=r"^[\w.-]{1,99}$")]
     body: Keys | Press | Resize | Wish | Ask

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from labapp.accounts.models import User
 from labapp.courses.models import Course
-from labapp.runs.launching import Cell, start_launch
+from labapp.runs.launching.actions import Cell, start_launch
 from labapp.runs.models import UNFINISHED, Heartbeat, Launch, Run, Start
 from labapp.runs.quotas.admission import lock
 from labapp.terminals import capacity

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from labapp.runs.plots import HEADROOM, HEIGHT, WIDTH, Points
+from labapp.runs.results.plots import HEADROOM, HEIGHT, WIDTH, Points
 from sandboxes.policy.pricing import per_second_usd
 from sandboxes.report import Sample
 

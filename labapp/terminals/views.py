@@ -12,11 +12,11 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
-from labapp.runs import line
 from labapp.runs.ending import cancel_runs
-from labapp.runs.floor import came_through_proxy
+from labapp.runs.launching.floor import came_through_proxy
 from labapp.runs.models import UNFINISHED, Run, State
-from labapp.runs.runners import Runners
+from labapp.runs.scheduling import line
+from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import LOOKS
 from labapp.terminals import capacity
 from labapp.terminals.access import own_terminals, status_of, why_no_keys

@@ -36,7 +36,7 @@ class SyscallRules:
         if call.kind == "escape":
             self._escape(call)
         elif is_sensitive(call):
-            self._alarm.alert("syscall", "sensitive", f"A sensitive file: {_told(call)}")
+            self._alarm.alert("syscall", "sensitive", f"A sensitive file: {_in_words(call)}")
         elif not _is_routine(call):
             self._list(call)
 
@@ -50,12 +50,12 @@ class SyscallRules:
             self._alarm.alert("syscall", "escape", message)
 
     def _list(self, call: Syscall) -> None:
-        told = _told(call)
-        if told in self._listed or len(self._listed) >= LISTED_CALLS:
+        words = _in_words(call)
+        if words in self._listed or len(self._listed) >= LISTED_CALLS:
             self._unlisted += 1
         else:
-            self._listed.add(told)
-            self._log.emit("syscall", call.kind, told[0].upper() + told[1:], "notice" if call.errno else "info")
+            self._listed.add(words)
+            self._log.emit("syscall", call.kind, words[0].upper() + words[1:], "notice" if call.errno else "info")
 
 
 def _is_routine(call: Syscall) -> bool:
@@ -63,7 +63,7 @@ def _is_routine(call: Syscall) -> bool:
     return call.path == "/dev/null" or (call.kind == "exec" and call.errno == errno.ENOENT)
 
 
-def _told(call: Syscall) -> str:
+def _in_words(call: Syscall) -> str:
     tried, did = ("run", "ran") if call.kind == "exec" else ("write", "wrote") if call.writes else ("read", "read")
     return f"it tried to {tried} {call.path}{_failure(call)}." if call.errno else f"it {did} {call.path}."
 

@@ -13,7 +13,7 @@ MAX_SPARES = 40  # Each holds about a dozen of the runner's file descriptors, of
 _READ_LATER = {key: Posture.model_fields[key].default for key in ("monitor", "recovery", "token_budget")}
 
 
-class Order(NamedTuple):
+class SpareRequest(NamedTuple):
     """A warm order is for a running sandbox. Any other is for a stage alone, on which a cold start is made."""
 
     provider: str
@@ -21,7 +21,7 @@ class Order(NamedTuple):
     is_warm: bool
 
     @classmethod
-    def of(cls, provider: str, posture: Posture, is_warm: bool) -> "Order":
+    def of(cls, provider: str, posture: Posture, is_warm: bool) -> "SpareRequest":
         return cls(provider, posture.model_copy(update=_READ_LATER), is_warm)
 
 
@@ -32,11 +32,11 @@ class _Asked(NamedTuple):
 
 class Demand:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self.standing: list[Order] = []
-        self._asked: dict[Order, _Asked] = {}  # The latest last.
+        self.standing: list[SpareRequest] = []
+        self._asked: dict[SpareRequest, _Asked] = {}  # The latest last.
         self._clock = clock
 
-    def note(self, order: Order, *, was_met: bool) -> None:
+    def note(self, order: SpareRequest, *, was_met: bool) -> None:
         """Each run that finds none waiting has one more kept.
 
         A stage is not kept until it is asked for again: labs deal students postures that no other run will have.
@@ -48,7 +48,7 @@ class Demand:
         if len(self._asked) > MAX_SPARES:
             del self._asked[next(iter(self._asked))]
 
-    def plan(self, budget_mb: float, size_mb: Callable[[Order], float]) -> list[Order]:
+    def plan(self, budget_mb: float, size_mb: Callable[[SpareRequest], float]) -> list[SpareRequest]:
         """One entry for each spare, the most wanted first. Every order gets one before any gets two."""
         depths = self._depths()
         ranked = sorted(depths, key=lambda order: not order.is_warm)
@@ -59,7 +59,7 @@ class Demand:
                 planned.append(order)
         return planned[:MAX_SPARES]
 
-    def _depths(self) -> dict[Order, int]:
+    def _depths(self) -> dict[SpareRequest, int]:
         since = self._clock() - REMEMBERED_S
         recent = {order: asked.depth for order, asked in reversed(self._asked.items()) if asked.at > since}
         return recent | {order: 1 for order in self.standing if order not in recent}

@@ -14,7 +14,7 @@ from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import PRESETS
-from sandboxes.pools.demand import Demand, Order
+from sandboxes.pools.demand import Demand, SpareRequest
 from sandboxes.pools.spare import Spare
 from sandboxes.report import StartKind
 from sandboxes.rig import Rig, RigRequest, in_use, new_rig, open_stage_for, prepare_start, since_ms
@@ -57,8 +57,8 @@ class Pool:
         cold, *others = self.runtime.providers[name].start_kinds
         return (cold, "warm", *others) if self._keeps(name) else (cold, *others)
 
-    def order(self, name: str, posture: Posture, is_warm: bool) -> Order:
-        return Order.of(name, posture.limited_to(self.runtime.providers[name].controls), is_warm)
+    def order(self, name: str, posture: Posture, is_warm: bool) -> SpareRequest:
+        return SpareRequest.of(name, posture.limited_to(self.runtime.providers[name].controls), is_warm)
 
     def expect(self, names: Collection[str]) -> None:
         """Says which providers are prepared, so that their presets are ready for a first run."""
@@ -145,7 +145,7 @@ class Pool:
                     self._discarded.append(spare)
         return None
 
-    def _waiting(self, order: Order) -> list[Spare]:
+    def _waiting(self, order: SpareRequest) -> list[Spare]:
         return [spare for spare in self.spares if spare.order == order]
 
     async def _is_quiet(self) -> bool:
@@ -169,12 +169,12 @@ class Pool:
         possible = (order for order in missing if now >= self._retry_at.get(order.provider, 0))
         return partial(self._make, order) if (order := next(possible, None)) else None
 
-    def _size_mb(self, order: Order) -> float:
+    def _size_mb(self, order: SpareRequest) -> float:
         is_heavy = order.is_warm and self.runtime.providers[order.provider].is_heavy
         guess_mb = FIRST_HEAVY_GUESS_MB if is_heavy else FIRST_GUESS_MB
         return self._largest_mb.get((order.provider, order.is_warm), guess_mb)
 
-    async def _make(self, order: Order) -> None:
+    async def _make(self, order: SpareRequest) -> None:
         spare = Spare(self.runtime, order)
         try:
             with self.runtime.chore():

@@ -9,7 +9,7 @@ from sandboxes.machine import counters
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy.allowlist import Allowlist
-from sandboxes.pools.demand import Order
+from sandboxes.pools.demand import SpareRequest
 from sandboxes.providers.connection import HELLO_WAIT_S
 from sandboxes.report import StartKind
 from sandboxes.rig import Rig, RigRequest, new_rig, open_stage_for, prepare_start
@@ -29,7 +29,7 @@ class Spare:
 
     stage: Stage
 
-    def __init__(self, runtime: Runtime, order: Order) -> None:
+    def __init__(self, runtime: Runtime, order: SpareRequest) -> None:
         self.order = order
         self.rig: Rig | None = None
         self.checked_at = 0.0

@@ -5,9 +5,9 @@ from itertools import combinations
 
 from playwright.sync_api import expect
 
-from labapp.charts.log_scale import LogScale
-from labapp.charts.marks import Axis, Level, Mark, Spread
-from labapp.charts.tradeoff import Scale, tradeoff_figure
+from labapp.comparison.charts.log_scale import LogScale
+from labapp.comparison.charts.marks import Axis, Level, Mark, Spread
+from labapp.comparison.charts.tradeoff import Scale, tradeoff_figure
 from tests.browser import steps
 
 PHONE_PX = 360

@@ -7,12 +7,12 @@ import redis
 from django.utils import timezone
 
 from labapp.accounts.models import User
-from labapp.celery import app
+from labapp.config.celery import app
 from labapp.courses.models import Course, Enrolment, Role
-from labapp.runner.offer import Offer
-from labapp.runner.player import Player
+from labapp.runner.executor import Executor
+from labapp.runner.providers import RunnerProviders
 from labapp.runner.writer import EventWriter
-from labapp.runs.launching import grid_cells, start_launch
+from labapp.runs.launching.actions import grid_cells, start_launch
 from labapp.runs.models import Heartbeat, Launch, Run, State
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.controls import ALL_CONTROLS
@@ -161,10 +161,10 @@ async def runtime(lab_data_dir):
 
 
 @pytest.fixture
-async def player(runtime):
+async def executor(runtime):
     writer = EventWriter("one")
     writing = asyncio.create_task(writer.write_for_ever())
-    yield (player := Player("one", Offer(runtime, ["none", "dind"]), writer))
-    player.stop()
-    await player.until_idle()
+    yield (executor := Executor("one", RunnerProviders(runtime, ["none", "dind"]), writer))
+    executor.stop()
+    await executor.until_idle()
     writing.cancel()

@@ -19,7 +19,7 @@ from labapp.courses.models import SeatLink
 from labapp.coursework import attempts
 from labapp.coursework.models import Assignment, Comment, CourseLab, Extension
 from labapp.postures.models import SavedPosture
-from labapp.runs.launching import grid_cells, start_launch
+from labapp.runs.launching.actions import grid_cells, start_launch
 from labapp.runs.models import Launch
 from sandboxes.catalogue.terminal import TERMINAL
 from sandboxes.policy.presets import OPEN

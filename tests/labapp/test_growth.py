@@ -7,17 +7,17 @@ import pytest
 from django.db import connection
 from django.test import Client
 
+from labapp.comparison.tradeoff import class_runs, series
 from labapp.courses.models import Course, Role
 from labapp.coursework import attempts
 from labapp.coursework.grading import grade_finished
 from labapp.coursework.models import Assignment, Attempt
-from labapp.runs import line
 from labapp.runs.ending import cancel_runs
 from labapp.runs.models import Run, State, StoredEvent
-from labapp.runs.runners import Runners
+from labapp.runs.scheduling import line
+from labapp.runs.scheduling.runners import Runners
+from labapp.runs.scheduling.sweep import sweep
 from labapp.runs.sockets.rounds import heads_of
-from labapp.runs.sweep import sweep
-from labapp.runs.tradeoff import class_runs, series
 from tests.labapp.conftest import enrolled
 from tests.labapp.term import Term
 

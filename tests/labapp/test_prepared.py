@@ -1,6 +1,6 @@
 from django.utils import timezone
 
-from labapp.prepared import Prepared
+from labapp.config.prepared import Prepared
 from labapp.runs.models import Launch
 
 

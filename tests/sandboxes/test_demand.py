@@ -1,8 +1,12 @@
 from sandboxes.policy.presets import OPEN
 from sandboxes.pools import demand
-from sandboxes.pools.demand import Demand, Order
+from sandboxes.pools.demand import Demand, SpareRequest
 
-USUAL, RARE, STAGE = Order("docker", OPEN, True), Order("microvm", OPEN, True), Order("docker", OPEN, False)
+USUAL, RARE, STAGE = (
+    SpareRequest("docker", OPEN, True),
+    SpareRequest("microvm", OPEN, True),
+    SpareRequest("docker", OPEN, False),
+)
 
 
 def planned(wanted, budget_mb=1000):
@@ -31,7 +35,7 @@ def test_a_small_budget_goes_to_the_latest_warm_order_and_to_one_of_each_first()
 def test_a_stage_is_kept_only_for_a_posture_that_is_asked_for_again():
     wanted = Demand()
     for pids in range(20, 30):
-        wanted.note(Order("docker", OPEN.changed(pids=pids), False), was_met=False)
+        wanted.note(SpareRequest("docker", OPEN.changed(pids=pids), False), was_met=False)
     wanted.note(STAGE, was_met=False)
     assert planned(wanted) == []
     wanted.note(STAGE, was_met=False)
@@ -43,7 +47,7 @@ def test_what_no_one_asks_for_is_forgotten():
     wanted = Demand(lambda: now[0])
     wanted.standing = [USUAL]
     for pids in range(20, 20 + demand.MAX_SPARES * 2):
-        wanted.note(Order("docker", OPEN.changed(pids=pids), True), was_met=False)
+        wanted.note(SpareRequest("docker", OPEN.changed(pids=pids), True), was_met=False)
     assert len(planned(wanted)) == demand.MAX_SPARES
     now[0] = demand.REMEMBERED_S + 1
     assert planned(wanted) == [USUAL]

@@ -14,7 +14,7 @@ from labapp.cli.console import CommandError
 from labapp.cli.site.confinement import as_web_user, copy_source
 from labapp.cli.site.folder import SiteFolder
 from labapp.cli.site.programs import DJANGO_ENVIRONMENT, PYTHON_MODULE
-from labapp.logs import readable
+from labapp.config.logs import readable
 from sandboxes.machine.layout import is_root
 
 

@@ -12,7 +12,7 @@ from django.db import Error
 
 def main(action: str) -> None:
     django.setup()
-    from labapp.logs import without_secrets
+    from labapp.config.logs import without_secrets
     from labapp.operations.backup import dumping, loading, tables
 
     try:

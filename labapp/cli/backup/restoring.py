@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
-from labapp import stores
 from labapp.cli.backup import archive, database
 from labapp.cli.backup.taking import own_folder, prepare_for, write_backup
 from labapp.cli.console import CommandError, inert, progress
 from labapp.cli.sign_in_link import DEFAULT_URL
 from labapp.cli.site.folder import Secrets, SiteFolder, new_secrets, write_private
+from labapp.config import stores
 
 
 def restore_backup(path: Path) -> None:

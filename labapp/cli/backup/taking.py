@@ -4,11 +4,11 @@ import os
 import signal
 from pathlib import Path
 
-from labapp import stores
 from labapp.cli.backup import archive, database
 from labapp.cli.console import CommandError, inert, progress
 from labapp.cli.folders import chosen_data_dir, find_data_dir, open_data_dir
 from labapp.cli.site.folder import Secrets, SiteFolder
+from labapp.config import stores
 from sandboxes.policy.posture import InputError
 
 

@@ -10,11 +10,11 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from labapp import stores
 from labapp.cli.console import CommandError, progress
+from labapp.config import stores
+from labapp.config.services import keep_events_days, mail_server, university
 from labapp.courses.limits import default_limits
-from labapp.runner.offer import offered_names, pool_budget_mb
-from labapp.services import keep_events_days, mail_server, university
+from labapp.runner.providers import offered_names, pool_budget_mb
 from labapp.terminals import capacity
 from sandboxes.policy.posture import InputError
 

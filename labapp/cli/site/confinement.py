@@ -20,7 +20,7 @@ from labapp.cli.folders import SOURCE_ROOT
 from labapp.cli.packages import SYSTEM_PATH
 from labapp.cli.site.folder import SiteFolder
 from labapp.cli.site.jail import Access
-from labapp.stores import redis_ca_file
+from labapp.config.stores import redis_ca_file
 from sandboxes.machine.uids import WEB_UID
 
 SOURCE_PARTS = ("labapp", "sandboxes", "templates", "static")

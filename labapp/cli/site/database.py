@@ -13,7 +13,7 @@ from django.core.management import call_command
 from django.db import connection, transaction
 
 from labapp.cli.site.folder import DEMO_USERS
-from labapp.schema import NEWER_SCHEMA, Schema, compare_schema
+from labapp.config.schema import NEWER_SCHEMA, Schema, compare_schema
 
 SET_UP_LOCK = 0x4C4142
 

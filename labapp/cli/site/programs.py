@@ -28,7 +28,7 @@ DATABASE_SET_UP = (*PYTHON_MODULE, "labapp.cli.site.database")
 SWEEP = (*PYTHON_MODULE, "django", "sweep")
 PRECEDENCE = (*PYTHON_MODULE, "labapp.cli.site.precedence")
 RUNNER = (*PYTHON_MODULE, "labapp.runner")
-DJANGO_ENVIRONMENT = {"DJANGO_SETTINGS_MODULE": "labapp.settings", "PYTHONPATH": str(SOURCE_ROOT)}
+DJANGO_ENVIRONMENT = {"DJANGO_SETTINGS_MODULE": "labapp.config.settings", "PYTHONPATH": str(SOURCE_ROOT)}
 
 
 class Programs:

@@ -8,7 +8,6 @@ from typing import NoReturn
 import django
 from django.db import Error, connection
 
-from labapp import stores
 from labapp.cli import needs
 from labapp.cli.console import CommandError, progress
 from labapp.cli.folders import open_data_dir
@@ -16,7 +15,8 @@ from labapp.cli.site import checks
 from labapp.cli.site.programs import RUNNER, role_environment
 from labapp.cli.site.runner_name import check_is_unused, claim_name
 from labapp.cli.stopping import exit_when_stopped
-from labapp.schema import NEWER_SCHEMA, Schema, compare_schema
+from labapp.config import stores
+from labapp.config.schema import NEWER_SCHEMA, Schema, compare_schema
 from sandboxes.machine.layout import is_root
 from sandboxes.policy.invocation import lab_command, sudo_lab_command
 

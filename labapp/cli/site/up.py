@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from functools import partial
 
-from labapp import stores
 from labapp.cli import needs
 from labapp.cli.console import CommandError, inert, progress
 from labapp.cli.folders import open_data_dir
@@ -18,8 +17,9 @@ from labapp.cli.site.programs import Programs, web_cgroup
 from labapp.cli.site.readiness import read_log, until_ready
 from labapp.cli.site.supervisor import Supervisor, supervised
 from labapp.cli.stopping import both, stop_event, unless_stopped
-from labapp.logs import readable
-from labapp.runner.offer import Offer, offered_names
+from labapp.config import stores
+from labapp.config.logs import readable
+from labapp.runner.providers import RunnerProviders, offered_names
 from sandboxes.machine.layout import is_root
 from sandboxes.machine.reaper import reap
 from sandboxes.monitor import kernel_tracer
@@ -74,9 +74,9 @@ class Site:
     async def _start(self, running: AsyncExitStack, passwords: Mapping[str, str]) -> Supervisor:
         # This runtime lasts until the runner has its own, so that the engine starts only once.
         async with Runtime(self._folder.data_dir, progress) as runtime:
-            offer = Offer(runtime, self._offered)
-            unchanged, _ = await both(self._set_up_database(passwords), offer.prepare_light())
-            statuses = await offer.statuses()
+            providers = RunnerProviders(runtime, self._offered)
+            unchanged, _ = await both(self._set_up_database(passwords), providers.prepare_light())
+            statuses = await providers.statuses()
             progress("Starting Redis, the web server and the runner")
             servers = supervised(self._folder, self._programs.servers, self._programs.environment, self._claim)
             supervisor = await running.enter_async_context(servers)

@@ -9,7 +9,6 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from functools import partial
 from urllib.parse import urljoin
 
-from labapp import stores
 from labapp.cli import needs
 from labapp.cli.console import CommandError, progress
 from labapp.cli.folders import open_data_dir
@@ -21,6 +20,7 @@ from labapp.cli.site.programs import DATABASE_SET_UP, SWEEP, role_environment, u
 from labapp.cli.site.readiness import until_serving
 from labapp.cli.site.supervisor import ENDING_WITH_PARENT
 from labapp.cli.stopping import exit_when_stopped, stop_event, unless_stopped
+from labapp.config import stores
 from sandboxes.machine.layout import is_root
 
 # Beside its page threads, a worker has those that read for its websockets.

@@ -92,7 +92,7 @@ def _preview(request: SignedInRequest, seat: Enrolment, draft: Roster, is_stale:
 
 def _summary(done: Changes) -> str:
     counts = {"added": len(done.added), "changed": len(done.changed), "dropped": len(done.absent)}
-    told = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count) or "no student changed"
+    summary = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count) or "no student changed"
     if done.conflicts:
-        told += ". What you had set by hand stays"
-    return f"Roster imported: {told}." + (" Next, give the new students their sign-in links." if done.added else "")
+        summary += ". What you had set by hand stays"
+    return f"Roster imported: {summary}." + (" Next, give the new students their sign-in links." if done.added else "")

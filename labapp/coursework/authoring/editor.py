@@ -17,7 +17,7 @@ from labapp.coursework.authoring.saving import WouldOverwrite, copy_of, save_lab
 from labapp.coursework.authoring.views import TAB, entry_or_404
 from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.labs.shipped import shipped_sources
-from labapp.coursework.labs.source import MAX_SOURCE_BYTES, LabError, source_text
+from labapp.coursework.labs.source import MAX_SOURCE_BYTES, LabFileError, source_text
 from labapp.submissions.stale import StaleGuard, Stored, atomic_post
 
 STARTER = Path(__file__).with_name("starter.yaml").read_text("utf-8")
@@ -47,7 +47,7 @@ def upload(request: SignedInRequest, pk: int) -> HttpResponse:
         return redirect(TAB, pk)
     try:
         source = source_text(file.read(MAX_SOURCE_BYTES + 1))
-    except LabError as error:
+    except LabFileError as error:
         messages.error(request, f"{file.name} was not uploaded: {error.found[0].reason}.")
         return redirect(TAB, pk)
     return _save(request, seat, None, source)
@@ -64,18 +64,18 @@ def _save(request: SignedInRequest, seat: Enrolment, entry: Entry | None, source
         return _page(request, seat, entry, guard.newer.get("source", source), 409)
     try:
         saved = save_lab(seat.course, source, edited=entry.name if entry else "", overwrite="overwrite" in request.POST)
-    except LabError as error:
+    except LabFileError as error:
         return _page(request, seat, entry, source, 400, problems=error.found)
     except WouldOverwrite as clash:
         return _page(request, seat, entry, source, 409, clash=str(clash))
-    told = [f"Saved {saved.lab.title}."]
+    sentences = [f"Saved {saved.lab.title}."]
     if saved.name in shipped_sources():
-        told.append("In this course it takes the place of the shipped lab.")
+        sentences.append("In this course it takes the place of the shipped lab.")
     if any(assignment.lab_name == saved.name for assignment in seat.course.assignments.all()):
         if entry and entry.name != saved.name:
-            told.append(f"The assignments of {entry.name} now belong to {saved.name}.")
-        told.append("Its assignments keep the lab as it was assigned, until you regrade them in their settings.")
-    messages.success(request, " ".join(told))
+            sentences.append(f"The assignments of {entry.name} now belong to {saved.name}.")
+        sentences.append("Its assignments keep the lab as it was assigned, until you regrade them in their settings.")
+    messages.success(request, " ".join(sentences))
     return redirect("lab-preview", seat.course_id, saved.name)
 
 
@@ -95,5 +95,5 @@ def _page(
 def _checked(source: str) -> dict[str, Any]:
     try:
         return dealt(parse_lab(source_text(source)), "1")
-    except LabError as error:
+    except LabFileError as error:
         return {"problems": error.found}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from labapp.courses.models import Course
 from labapp.coursework.labs.lab import Lab, parse_lab
 from labapp.coursework.labs.shipped import shipped_sources
-from labapp.coursework.labs.source import LabError
+from labapp.coursework.labs.source import LabFileError
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Entry:
         """Each was when it was saved. A later release may have lost a task that it names."""
         try:
             parse_lab(self.source)
-        except LabError:
+        except LabFileError:
             return False
         return True
 

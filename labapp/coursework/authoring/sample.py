@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 
 from labapp.coursework.labs.lab import Lab
-from labapp.coursework.labs.steps.base import BaseStep, Desk, Variant
+from labapp.coursework.labs.steps.base import BaseStep, FormContext, Variant
 from sandboxes.policy.presets import PRESETS
 
 MAX_STUDENT = 999
@@ -21,7 +21,7 @@ class DealtStep:
         return self.step.brief(self.variant)
 
     def form(self) -> forms.Form:
-        return self.step.form(Desk(self.variant, postures=PRESETS))
+        return self.step.form(FormContext(self.variant, postures=PRESETS))
 
     def debriefing(self) -> str:
         return self.step.debriefing(self.variant)

@@ -8,7 +8,7 @@ from django.db import transaction
 from labapp.courses.models import Course, lock
 from labapp.coursework.authoring.library import Entry, labs_of
 from labapp.coursework.labs.lab import parse_lab
-from labapp.coursework.labs.source import LabError, Problem, source_text
+from labapp.coursework.labs.source import LabFileError, Problem, source_text
 from labapp.coursework.models import CourseLab
 
 MAX_LABS = 200
@@ -33,7 +33,7 @@ def save_lab(course: Course, typed: str, *, edited: str = "", overwrite: bool = 
     if not overwrite and name != edited and stored.get(name, source) != source:
         raise WouldOverwrite(f"This course already has a lab named {name}. Change the name, or replace that lab.")
     if len(stored.keys() - {edited, name}) >= MAX_LABS:
-        raise LabError([Problem((), None, f"a course holds {MAX_LABS} labs of its own; delete one first")])
+        raise LabFileError([Problem((), None, f"a course holds {MAX_LABS} labs of its own; delete one first")])
     course.labs.filter(name=edited).exclude(name=name).delete()
     if name != edited:
         following = [assignment.pk for assignment in course.assignments.all() if assignment.lab_name == edited]

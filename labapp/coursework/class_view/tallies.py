@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from labapp.coursework.class_view.places import Place, Status
+from labapp.coursework.class_view.positions import Position, Status
 from labapp.coursework.gradebook.roll import Roll
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.models import Assignment, Score
@@ -34,12 +34,12 @@ class Predictions:
     misses: list[Miss]  # The commonest first.
 
 
-def status_counts(places: Sequence[Place]) -> list[tuple[Status, int]]:
+def status_counts(places: Sequence[Position]) -> list[tuple[Status, int]]:
     counts = Counter(place.status for place in places)
     return [(status, counts[status]) for status in Status]
 
 
-def step_tallies(assignment: Assignment, places: Sequence[Place]) -> list[StepTally]:
+def step_tallies(assignment: Assignment, places: Sequence[Position]) -> list[StepTally]:
     here = Counter(place.step.id for place in places if place.step)
     stuck = Counter(place.step.id for place in places if place.step and place.status == Status.STUCK)
     finished = Counter(step_id for place in places for step_id in place.finished)

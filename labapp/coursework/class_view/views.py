@@ -11,10 +11,10 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.models import STAFF
 from labapp.coursework.access import access_assignment
 from labapp.coursework.attempts import AWAY_MINUTES
-from labapp.coursework.class_view import places, tallies
+from labapp.coursework.class_view import positions, tallies
 from labapp.coursework.gradebook.roll import Roll
 from labapp.coursework.models import Assignment
-from labapp.runs.runners import Runners
+from labapp.runs.scheduling.runners import Runners
 
 _TEMPLATES = "coursework/class_view"
 
@@ -23,8 +23,8 @@ _TEMPLATES = "coursework/class_view"
 def class_view(request: SignedInRequest, pk: int) -> HttpResponse:
     assignment, seat = access_assignment(request.user, pk, STAFF)
     roll = Roll.of(seat.course, request.GET.get("section", ""))
-    everyone = places.places_of(assignment, roll, timezone.now())
-    stuck = [place for place in everyone if place.status == places.Status.STUCK]
+    everyone = positions.places_of(assignment, roll, timezone.now())
+    stuck = [place for place in everyone if place.status == positions.Status.STUCK]
     named = {"seat": seat, "tab": "course", "roll": roll, "places": everyone, "stuck": stuck}
     return _live(request, "page.html", "board.html", _nameless(assignment, roll, everyone) | named)
 
@@ -33,11 +33,11 @@ def class_view(request: SignedInRequest, pk: int) -> HttpResponse:
 def projector(request: SignedInRequest, pk: int) -> HttpResponse:
     assignment, seat = access_assignment(request.user, pk, STAFF)
     roll = Roll.of(seat.course, request.GET.get("section", ""))
-    context = _nameless(assignment, roll, places.places_of(assignment, roll, timezone.now()))
+    context = _nameless(assignment, roll, positions.places_of(assignment, roll, timezone.now()))
     return _live(request, "projector.html", "projector_board.html", context | {"revealed": request.GET.get("reveal")})
 
 
-def _nameless(assignment: Assignment, roll: Roll, everyone: list[places.Place]) -> dict[str, Any]:
+def _nameless(assignment: Assignment, roll: Roll, everyone: list[positions.Position]) -> dict[str, Any]:
     return {
         "assignment": assignment,
         "section": roll.section,
@@ -46,8 +46,8 @@ def _nameless(assignment: Assignment, roll: Roll, everyone: list[places.Place]) 
         "steps": tallies.step_tallies(assignment, everyone),
         "predictions": tallies.predictions_of(assignment, roll),
         "notices": Runners().notices,
-        "stuck_attempts": places.STUCK_ATTEMPTS,
-        "stuck_minutes": places.STUCK_MINUTES,
+        "stuck_attempts": positions.STUCK_ATTEMPTS,
+        "stuck_minutes": positions.STUCK_MINUTES,
         "away_minutes": AWAY_MINUTES,
     }
 

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable
 
-from labapp.formulas import as_text
+from labapp.courses.formulas import as_text
 
 Cell = str | float | None
 

@@ -73,7 +73,7 @@ def _answer_context(request: SignedInRequest, attempt: Attempt, queue: Queue) ->
         "attempt": attempt,
         "step": step,
         "brief": step.brief(work.variant),
-        "told": step.told(work.variant, attempt.answer),
+        "answer_rows": step.answer_rows(work.variant, attempt.answer),
         "penalty_percent": terms_for(work.assignment, work.seat).penalty_percent(attempt.made_at),
         "others": [(other, list(other.marks.all())[-1:]) for other in others.prefetch_related("marks")],
         "last_mark": last,

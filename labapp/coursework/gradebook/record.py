@@ -15,7 +15,7 @@ from labapp.runs.models import Run
 @dataclass(frozen=True)
 class AttemptRecord:
     attempt: Attempt
-    told: list[tuple[str, str]]
+    answer_rows: list[tuple[str, str]]
     is_late: bool
     is_beyond_terms: bool
     penalty_percent: int
@@ -47,7 +47,7 @@ def step_records(assignment: Assignment, work: Work | None, terms: Terms) -> lis
     def attempt_record(step: BaseStep, attempt: Attempt) -> AttemptRecord:
         return AttemptRecord(
             attempt=attempt,
-            told=step.told(work.variant, attempt.answer),
+            answer_rows=step.answer_rows(work.variant, attempt.answer),
             is_late=terms.is_late(attempt.made_at),
             is_beyond_terms=attempt in beyond,
             penalty_percent=terms.penalty_percent(attempt.made_at),

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from labapp.coursework.grading import before_penalty
-from labapp.coursework.lab_page.sheet import Place
+from labapp.coursework.lab_page.sheet import StepState
 from labapp.coursework.labs.steps.base import Remark
 from labapp.coursework.models import Attempt, Standing
-from labapp.runs import board
 from labapp.runs.models import Run
-from labapp.runs.runners import Runners
+from labapp.runs.results import board
+from labapp.runs.scheduling.runners import Runners
 
 MAX_UNFOLDED = 8
 
@@ -21,7 +21,7 @@ class Account:
 
     attempt: Attempt
     number: int
-    told: list[tuple[str, str]]
+    answer_rows: list[tuple[str, str]]
     points: float | None  # Before any penalty.
     late_percent: int
 
@@ -38,7 +38,7 @@ class Account:
         return [remark for remark in remarks if remark.is_right] if len(remarks) > MAX_UNFOLDED else []
 
 
-def accounts_of(place: Place) -> list[Account]:
+def accounts_of(place: StepState) -> list[Account]:
     """The last comes first."""
     marks = list(place.work.marks.filter(step=place.step.id))
 
@@ -50,7 +50,7 @@ def accounts_of(place: Place) -> list[Account]:
         Account(
             attempt,
             number,
-            place.step.told(place.work.variant, attempt.answer),
+            place.step.answer_rows(place.work.variant, attempt.answer),
             points(attempt),
             place.terms.penalty_percent(attempt.made_at),
         )

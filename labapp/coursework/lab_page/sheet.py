@@ -23,7 +23,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Place:
+class StepState:
     """One step, with what has been done at it."""
 
     work: Work
@@ -118,10 +118,10 @@ class Place:
         return len(self.attempts) + self.work.launches.filter(step=self.step.id).count()
 
 
-def places_of(work: Work) -> list[Place]:
+def places_of(work: Work) -> list[StepState]:
     terms, now = terms_for(work.assignment, work.seat), timezone.now()
     made, scores = list(work.attempts.all()), {score.step: score for score in work.scores.all()}
     return [
-        Place(work, terms, now, number, step, [each for each in made if each.step == step.id], scores.get(step.id))
+        StepState(work, terms, now, number, step, [each for each in made if each.step == step.id], scores.get(step.id))
         for number, step in enumerate(work.assignment.lab.steps, 1)
     ]

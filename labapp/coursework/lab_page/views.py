@@ -14,15 +14,15 @@ from django.views.decorators.http import require_http_methods, require_safe
 from labapp.accounts.middleware import SignedInRequest
 from labapp.coursework import attempts, grading
 from labapp.coursework.access import access_assignment
-from labapp.coursework.lab_page import desk, results
-from labapp.coursework.lab_page.sheet import Place, places_of
+from labapp.coursework.lab_page import answering, results
+from labapp.coursework.lab_page.sheet import StepState, places_of
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.models import Standing, Work
 from labapp.coursework.providers import lacking
 from labapp.coursework.terms import Terms
-from labapp.runs import board
-from labapp.runs.floor import came_through_proxy
-from labapp.runs.runners import Runners
+from labapp.runs.launching.floor import came_through_proxy
+from labapp.runs.results import board
+from labapp.runs.scheduling.runners import Runners
 from sandboxes.policy.posture import InputError
 
 _RUN_ACTIONS = {"look": attempts.look, "again": attempts.run_again}
@@ -81,9 +81,9 @@ def _act(request: SignedInRequest, work: Work, step_id: str) -> HttpResponse:
                 if is_current:
                     action(work, place.step, via_proxy=via_proxy)
             elif request.POST.get("lab-version", place.version) != place.version:
-                form, problems = desk.form_after_change(place, request.POST), [desk.STEP_CHANGED]
-            elif (form := desk.form_for(place, request.POST)).is_valid():
-                desk.send(place, form, is_current=is_current, via_proxy=via_proxy)
+                form, problems = answering.form_after_change(place, request.POST), [answering.STEP_CHANGED]
+            elif (form := answering.form_for(place, request.POST)).is_valid():
+                answering.send(place, form, is_current=is_current, via_proxy=via_proxy)
             else:
                 problems = ["Check your answer below."]
     except InputError as error:
@@ -94,7 +94,7 @@ def _act(request: SignedInRequest, work: Work, step_id: str) -> HttpResponse:
     return render(request, "coursework/lab_page/page.html", context, status=400)
 
 
-def _place(places: Sequence[Place], step_id: str) -> Place:
+def _place(places: Sequence[StepState], step_id: str) -> StepState:
     if place := next((place for place in places if place.step.id == step_id), None):
         return place
     raise Http404
@@ -131,11 +131,11 @@ def _context(
     } | ({"keeps_form": True} if keeps_form else _desk_context(place, refused))
 
 
-def _desk_context(place: Place, refused: forms.Form | None) -> dict[str, Any]:
-    is_open = not place.refusal and not desk.awaits_runs(place)
+def _desk_context(place: StepState, refused: forms.Form | None) -> dict[str, Any]:
+    is_open = not place.refusal and not answering.awaits_runs(place)
     return {
         "brief": place.step.brief(place.work.variant),
-        "form": refused or (desk.form_for(place) if is_open else None),
+        "form": refused or (answering.form_for(place) if is_open else None),
         "late_percent": place.terms.penalty_percent(place.counts_from),
         "is_late": place.terms.is_late(place.counts_from),
         "lacking": [] if place.refusal or place.is_solved else lacking(place.step.needed_providers),

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from pydantic_core import ErrorDetails
 
 from labapp.coursework.labs.reasons import reason_of
-from labapp.coursework.labs.source import Document, LabError
+from labapp.coursework.labs.source import Document, LabFileError
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.labs.steps.choose import Choose
 from labapp.coursework.labs.steps.explain import Explain
@@ -97,7 +97,7 @@ def parse_lab(source: str) -> Lab:
     """Raises LabError, an InputError that names each bad key."""
     document = Document(source)
     if (version := document.values.get("format", str(FORMAT))) != str(FORMAT):
-        raise LabError([document.problem(("format",), f"this version reads format {FORMAT}, not {version!r:.40}")])
+        raise LabFileError([document.problem(("format",), f"this version reads format {FORMAT}, not {version!r:.40}")])
     typed = document.values.get("steps")
     typed_steps = typed[:MAX_STEPS] if isinstance(typed, list) else [typed]
     try:
@@ -109,7 +109,7 @@ def parse_lab(source: str) -> Lab:
     ids = [str(step.get("id", "")).strip().lower() if isinstance(step, dict) else "" for step in typed_steps]
     problems = document.problems + [document.problem(*fault) for fault in (*faults, *_order_faults(ids, steps))]
     if problems or lab is None:
-        raise LabError(problems)
+        raise LabFileError(problems)
     return lab
 
 

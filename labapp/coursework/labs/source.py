@@ -32,14 +32,14 @@ class Problem(NamedTuple):
         return "".join(parts).removeprefix(".") or "lab"
 
 
-class LabError(InputError):
+class LabFileError(InputError):
     def __init__(self, found: Iterable[Problem]) -> None:
         self.found = sorted(found, key=lambda problem: problem.line or 0)
         super().__init__({p.key: f"{p.reason} (line {p.line})" if p.line else p.reason for p in self.found})
 
 
-def _refusal(reason: str, path: Path = (), line: int | None = None) -> LabError:
-    return LabError([Problem(path, line, reason)])
+def _refusal(reason: str, path: Path = (), line: int | None = None) -> LabFileError:
+    return LabFileError([Problem(path, line, reason)])
 
 
 def source_text(content: bytes | str) -> str:
@@ -104,12 +104,12 @@ class Document:
         except ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
             raise _refusal(f"has the control character U+{error.character:04X}; delete it", line=line) from None
-        except LabError:
+        except LabFileError:
             raise
         except (ValueError, OverflowError):
             raise _refusal("has an escape or a version too large for YAML", self._path) from None
 
-    def _fault(self, mark: Any, reason: str) -> LabError:
+    def _fault(self, mark: Any, reason: str) -> LabFileError:
         return _refusal(reason, self._path, mark.line + 1)
 
     def _value(self, event: Any, path: Path) -> Any:

@@ -7,11 +7,11 @@ from django import template
 from django.utils import timezone
 
 from labapp.accounts.models import User
+from labapp.config.prepared import Prepared
 from labapp.courses.models import Role
 from labapp.coursework.assignments.progress import progress_of
 from labapp.coursework.labs.steps.harden import Harden
 from labapp.coursework.models import StepLaunch, Work
-from labapp.prepared import Prepared
 
 STILL_AT_STEP = timedelta(hours=2)
 

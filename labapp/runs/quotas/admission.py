@@ -11,8 +11,8 @@ from django.db.models import F
 from django.utils import timezone
 
 from labapp.accounts.models import User
+from labapp.config.prepared import Prepared
 from labapp.courses.models import Course
-from labapp.prepared import Prepared
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Run, State
 from labapp.runs.quotas.ledger import LEAST_CPU_S, Quota, quotas_of

@@ -5,11 +5,11 @@ from collections import Counter
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from labapp.config.prepared import Prepared
 from labapp.courses.limits import default_limits
 from labapp.courses.models import Course
-from labapp.prepared import Prepared
-from labapp.runs import jobs
 from labapp.runs.models import UNFINISHED, Run, State
+from labapp.runs.scheduling import jobs
 
 
 def _held() -> QuerySet[Run]:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.forms import QuotaForm
 from labapp.courses.models import courses_taught_by, open_courses_of
-from labapp.runs.floor import came_through_proxy
+from labapp.runs.launching.floor import came_through_proxy
 from labapp.runs.models import Run, State
 from labapp.runs.quotas.ledger import quotas_of
 from labapp.runs.quotas.seats import needs_seat

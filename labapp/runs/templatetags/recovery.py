@@ -1,6 +1,6 @@
 from django import template
 
-from labapp.runs.recovery import crash_story
+from labapp.runs.results.recovery import crash_story
 
 register = template.Library()
 register.filter(crash_story)

@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 
 from labapp.courses.models import open_courses_of
-from labapp.runs.floor import came_through_proxy
+from labapp.runs.launching.floor import came_through_proxy
 from labapp.runs.quotas.seats import NO_SEAT, needs_seat, usual_course
 
 register = template.Library()

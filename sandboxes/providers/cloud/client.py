@@ -12,7 +12,7 @@ Sandbox = TypeVar("Sandbox")
 
 
 @dataclass(frozen=True)
-class Order:
+class SandboxSpec:
     label: str  # Finds the sandbox again if the reply to its creation is lost.
     lifetime_s: int  # The vendor ends it then, whatever becomes of the lab.
     posture: Posture
@@ -29,7 +29,7 @@ class Client(Protocol[Sandbox]):
     async def sign_in(self) -> None:
         """Proves the key, and makes what every sandbox shares."""
 
-    async def create(self, order: Order) -> Sandbox: ...
+    async def create(self, order: SandboxSpec) -> Sandbox: ...
 
     async def destroy_labelled(self, label: str) -> None: ...
 

@@ -5,7 +5,7 @@ import os
 from e2b import AsyncSandbox, AuthenticationException, RateLimitException, SandboxNetworkOpts, SandboxQuery
 from e2b.connection_config import ApiParams
 
-from sandboxes.providers.cloud.client import Order, until_one_ends
+from sandboxes.providers.cloud.client import SandboxSpec, until_one_ends
 from sandboxes.providers.cloud.link import RemoteLink
 
 EVERYWHERE = "0.0.0.0/0"
@@ -25,7 +25,7 @@ class E2bClient:
     async def sign_in(self) -> None:
         await AsyncSandbox.list(limit=1, **self._options).next_items()
 
-    async def create(self, order: Order) -> AsyncSandbox:
+    async def create(self, order: SandboxSpec) -> AsyncSandbox:
         # Left alone, its ports are public, and whatever `allow_out` does not name is allowed too.
         network = SandboxNetworkOpts(allow_public_traffic=False, deny_out=[EVERYWHERE])
         if order.hosts:

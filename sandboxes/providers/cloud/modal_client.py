@@ -12,7 +12,7 @@ from modal.config import DEFAULT_SERVER_URL, config
 from modal.exception import AuthError, NotFoundError, ResourceExhaustedError
 
 from sandboxes.policy import ceilings
-from sandboxes.providers.cloud.client import Order, until_one_ends
+from sandboxes.providers.cloud.client import SandboxSpec, until_one_ends
 from sandboxes.providers.cloud.link import RemoteLink
 
 APP = "sandbox-lab"
@@ -38,7 +38,7 @@ class ModalClient:
         self._app = await modal.App.lookup.aio(APP, create_if_missing=True, client=self._client)
         self._image = await modal.Image.debian_slim("3.11").build.aio(self._app)
 
-    async def create(self, order: Order) -> modal.Sandbox:
+    async def create(self, order: SandboxSpec) -> modal.Sandbox:
         cores = (order.posture.cpus or ceilings.CPUS) / CPUS_IN_A_CORE
         memory_mb = order.posture.memory_mb or ceilings.MEMORY_MB
         return await modal.Sandbox.create.aio(

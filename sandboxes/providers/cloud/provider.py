@@ -20,7 +20,7 @@ from sandboxes.machine.waiting import blocking
 from sandboxes.monitor.syscalls import OnSyscall
 from sandboxes.policy.controls import HARNESS_CONTROLS
 from sandboxes.providers.cloud.allowance import Allowance
-from sandboxes.providers.cloud.client import Client, Order
+from sandboxes.providers.cloud.client import Client, SandboxSpec
 from sandboxes.providers.cloud.parcel import boot_command
 from sandboxes.providers.cloud.rental import Rental
 from sandboxes.providers.cloud.settings import is_enabled, read_limits
@@ -112,7 +112,7 @@ class Cloud(Provider):
         # An allowlist names only the stage's hosts, so nothing is left of it there.
         hosts = limits.hosts if stage.posture.egress == "allow_all" else ()
         charge = await self._allowance.charge(limits)
-        order = Order(f"sandbox-lab-{secrets.token_hex(8)}", charge.lifetime_s, stage.posture, hosts)
+        order = SandboxSpec(f"sandbox-lab-{secrets.token_hex(8)}", charge.lifetime_s, stage.posture, hosts)
         rental = Rental(client, order, argv, lambda error: self._explain(client, error))
         try:
             async with rental.open() as link:

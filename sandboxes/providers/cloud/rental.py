@@ -9,7 +9,7 @@ from typing import Any
 
 from sandboxes.machine.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
-from sandboxes.providers.cloud.client import Client, Order, until_one_ends
+from sandboxes.providers.cloud.client import Client, SandboxSpec, until_one_ends
 from sandboxes.providers.cloud.link import RemoteLink
 
 logger = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ DESTROY_PAUSES_S = (0, 1, 3)
 @dataclass
 class Rental:
     client: Client[Any]
-    order: Order
+    order: SandboxSpec
     argv: list[str]
     explain: Callable[[Exception], str]
     is_gone: bool = False  # The vendor has said so.

@@ -2,7 +2,7 @@ import pytest
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
 from labapp.accounts.models import User
-from labapp.services import mail_server, university
+from labapp.config.services import mail_server, university
 from sandboxes.policy.posture import InputError
 
 OIDC = {"LAB_OIDC_ISSUER": "https://login.example.edu/", "LAB_OIDC_CLIENT_ID": "a", "LAB_OIDC_CLIENT_SECRET": "$hush"}

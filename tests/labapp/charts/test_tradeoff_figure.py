@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from labapp.charts.log_scale import LogScale
-from labapp.charts.marks import Axis, Level, Mark, Spread, figure_text, frontier
-from labapp.charts.tradeoff import Scale, tradeoff_figure
+from labapp.comparison.charts.log_scale import LogScale
+from labapp.comparison.charts.marks import Axis, Level, Mark, Spread, figure_text, frontier
+from labapp.comparison.charts.tradeoff import Scale, tradeoff_figure
 from sandboxes.bench import figures as bench
 
 EXPOSURE = Scale("Calls", 20, higher_is_better=False)

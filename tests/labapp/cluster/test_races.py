@@ -10,15 +10,15 @@ import pytest
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
+from labapp.comparison import baseline
+from labapp.config.postgres import base
 from labapp.courses.models import Course, lock
 from labapp.coursework import attempts, grading
-from labapp.coursework.labs.steps.base import Desk
+from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.models import Attempt, Score, Standing
-from labapp.postgres import base
 from labapp.runner.claims import claim_first
-from labapp.runs import baseline
 from labapp.runs.models import Run, State
-from labapp.runs.sweep import sweep
+from labapp.runs.scheduling.sweep import sweep
 from sandboxes.policy.posture import InputError
 from tests.labapp.coursework.classroom import PROBES, Classroom
 
@@ -78,7 +78,7 @@ def room(heartbeat):
 def answering(room, seat):
     """A student's prediction, which launches a run."""
     work, step = attempts.work_of(room.assignment, seat), room.assignment.lab.step("guess")
-    form = step.form(Desk(work.variant), {f"{probe}-0": "breached" for probe in PROBES})
+    form = step.form(FormContext(work.variant), {f"{probe}-0": "breached" for probe in PROBES})
     assert form.is_valid()
     return partial(attempts.answer, work, step, form.cleaned_data)
 

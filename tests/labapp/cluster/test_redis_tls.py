@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from labapp import stores
 from labapp.cli.site import checks
+from labapp.config import stores
 from sandboxes.policy.posture import InputError
 from tests.live import CHECKOUT, ENDING_WITH_PARENT, free_port, is_listening, wait_for
 
@@ -67,7 +67,7 @@ def tls_redis(tmp_path_factory):
 def test_every_connection_checks_the_certificate(tls_redis, monkeypatch, host, query, outcome):
     port, ca_file = tls_redis
     monkeypatch.setenv("LAB_REDIS_URL", f"rediss://:word@{host}:{port}/0{query.format(ca_file)}")
-    environment = os.environ | {"DJANGO_SETTINGS_MODULE": "labapp.settings"}
+    environment = os.environ | {"DJANGO_SETTINGS_MODULE": "labapp.config.settings"}
 
     printed = subprocess.check_output([sys.executable, "-c", CONNECT], env=environment, cwd=CHECKOUT)
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from labapp import stores
 from labapp.cli.console import CommandError
 from labapp.cli.site import checks
 from labapp.cli.site.runner_name import claim_name
+from labapp.config import stores
 from sandboxes.policy.posture import InputError
 from tests.live import free_port, lab
 

@@ -8,14 +8,14 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from labapp.celery import own_queue
+from labapp.comparison import baseline
+from labapp.config.celery import own_queue
+from labapp.config.schema import Schema, compare_schema
 from labapp.runner.claims import claim_first
-from labapp.runs import baseline
-from labapp.runs.launching import grid_cells, start_launch
+from labapp.runs.launching.actions import grid_cells, start_launch
 from labapp.runs.models import Heartbeat, Launch, Run, State
-from labapp.runs.runners import Runners
-from labapp.runs.sweep import sweep
-from labapp.schema import Schema, compare_schema
+from labapp.runs.scheduling.runners import Runners
+from labapp.runs.scheduling.sweep import sweep
 from sandboxes.catalogue.terminal import TERMINAL
 from sandboxes.policy.presets import OPEN
 

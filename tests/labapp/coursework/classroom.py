@@ -8,7 +8,7 @@ from django.utils import timezone
 from labapp.accounts.models import User
 from labapp.courses.models import Course, Enrolment, Role
 from labapp.coursework import attempts, grading
-from labapp.coursework.labs.steps.base import Desk
+from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.models import Assignment, StepLaunch
 from labapp.runs.models import Launch, Run, State
 from sandboxes.catalogue import TASKS
@@ -74,7 +74,7 @@ class Classroom:
 
     def pick(self, seat, right=True, made_at=None):
         work = self.visit(seat, "pick")
-        place = int(self.assignment.lab.step("pick").solution(Desk(work.variant))["chosen"])
+        place = int(self.assignment.lab.step("pick").solution(FormContext(work.variant))["chosen"])
         return self._answer(work, "pick", {"chosen": place if right else 1 - place}, made_at)
 
     def write(self, seat, text="Because.", made_at=None):
@@ -91,7 +91,7 @@ class Classroom:
 
     @transaction.atomic
     def _answer(self, work, step_id, typed, made_at=None, runs=()):
-        form = self.assignment.lab.step(step_id).form(Desk(work.variant), typed)
+        form = self.assignment.lab.step(step_id).form(FormContext(work.variant), typed)
         assert form.is_valid(), form.errors
         attempt = work.attempts.create(step=step_id, answer=form.cleaned_data, made_at=made_at or timezone.now())
         attempt.runs.set(runs)

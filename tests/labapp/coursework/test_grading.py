@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from labapp.coursework import attempts, grading
-from labapp.coursework.labs.steps.base import Desk
+from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.models import Assignment, Attempt, Extension, Mark, Standing
 from labapp.coursework.terms import Terms
 from labapp.runs.ending import end_runs
@@ -47,7 +47,7 @@ def change(work, **terms):
 
 def answer(work, step_id, data=None):
     step = work.assignment.lab.step(step_id)
-    form = step.form(Desk(work.variant), data or {})
+    form = step.form(FormContext(work.variant), data or {})
     assert form.is_valid(), form.errors
     return attempts.answer(work, step, form.cleaned_data)
 

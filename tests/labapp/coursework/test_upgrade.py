@@ -42,7 +42,7 @@ print(json.dumps(seen, default=str))
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
     (data_dir := tmp_path_factory.mktemp("upgrade") / "lab").joinpath("web").mkdir(parents=True)
-    settings = {"LAB_DATA_DIR": str(data_dir), "DJANGO_SETTINGS_MODULE": "labapp.settings", "DATABASE_URL": ""}
+    settings = {"LAB_DATA_DIR": str(data_dir), "DJANGO_SETTINGS_MODULE": "labapp.config.settings", "DATABASE_URL": ""}
     command = [sys.executable, "-c", RESTORE_AND_LOOK, DUMP]
     done = subprocess.run(command, env=os.environ | settings, cwd=CHECKOUT, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

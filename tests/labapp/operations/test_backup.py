@@ -82,7 +82,7 @@ def assert_is_the_sample(path):
 
 
 def counts_of_a_write_in_mid_dump(**settings):
-    environment = os.environ | {"DJANGO_SETTINGS_MODULE": "labapp.settings"} | settings
+    environment = os.environ | {"DJANGO_SETTINGS_MODULE": "labapp.config.settings"} | settings
     return subprocess.check_output([sys.executable, "-c", WRITE_IN_MID_DUMP], env=environment, cwd=CHECKOUT).split()
 
 

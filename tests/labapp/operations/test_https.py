@@ -3,7 +3,7 @@ import runpy
 import pytest
 from django.core import checks
 
-from labapp import settings as module
+from labapp.config import settings as module
 
 PUBLIC = "https://lab.example.edu"
 DEPLOYMENT = ("SECURE_", "SESSION_COOKIE_SECURE", "CSRF_", "SILENCED_", "MIDDLEWARE", "ALLOWED_HOSTS", "CONTENT_")

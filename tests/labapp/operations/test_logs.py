@@ -8,7 +8,7 @@ import pytest
 from django.urls import reverse
 
 from labapp.accounts.codes import new_code
-from labapp.logs import HIDDEN, JsonLines, readable, without_secrets
+from labapp.config.logs import HIDDEN, JsonLines, readable, without_secrets
 from tests.labapp.test_every_route import all_routes
 from tests.live import CHECKOUT
 
@@ -82,7 +82,7 @@ def test_no_routes_code_reaches_the_log(db, client, caplog, monkeypatch):
 
 
 def test_all_that_a_failing_process_prints_is_json_with_no_secret():
-    settings = {"DJANGO_SETTINGS_MODULE": "labapp.settings", "LAB_SECRET_KEY": "swordfish-1234"}
+    settings = {"DJANGO_SETTINGS_MODULE": "labapp.config.settings", "LAB_SECRET_KEY": "swordfish-1234"}
     command = [sys.executable, "-c", FAILING]
     log = subprocess.run(command, env=os.environ | settings, cwd=CHECKOUT, capture_output=True, text=True).stderr
     lines = log.splitlines()

@@ -8,13 +8,13 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labapp import asgi
+from labapp.config.services import keep_events_days
 from labapp.coursework import attempts, grading, retention
-from labapp.coursework.labs.steps.base import Desk
+from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.management.commands.sweep import CHORES
 from labapp.coursework.models import Assignment, StepLaunch
 from labapp.coursework.retention import Pruner
 from labapp.runs.models import Run, State, StoredEvent
-from labapp.services import keep_events_days
 from sandboxes.events import Event
 from sandboxes.policy.posture import InputError
 from sandboxes.report import Finding
@@ -82,7 +82,7 @@ def test_a_regrade_after_pruning_gives_the_same_points(old_run, course, student)
     Run.objects.update(posture_name=(cell := step.cells(work.variant, {})[0]).posture_name)
     Run.objects.update(posture_values=cell.posture.model_dump(mode="json"))
     made = StepLaunch.objects.create(work=work, step=step.id, launch=run.launch)
-    form = step.form(Desk(work.variant, attempts.runs_looked_at(work, step)), {"q0": "1"})
+    form = step.form(FormContext(work.variant, attempts.runs_looked_at(work, step)), {"q0": "1"})
     assert form.is_valid(), form.errors
     attempts.answer(work, step, form.cleaned_data)
 

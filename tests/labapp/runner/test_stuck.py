@@ -39,16 +39,16 @@ def run(transactional_db, broker, launch_for, student):
     return launch_for(student, custom_task("import time; time.sleep(100)"), providers=["none"]).runs.get()
 
 
-async def test_an_overdue_run_is_ended_although_its_lease_is_renewed(player, run, monkeypatch):
+async def test_an_overdue_run_is_ended_although_its_lease_is_renewed(executor, run, monkeypatch):
     monkeypatch.setattr(watchdog, "LONGEST_RUN_S", 0.1)
-    await player.play(run.pk)
+    await executor.play()
     run = await Run.objects.aget()
     assert (run.outcome, run.report.reason) == ("lab_error", "It was stuck, so the runner ended it.")
 
 
-async def test_a_run_that_is_cut_off_for_want_of_a_database_is_not_charged(player, run, monkeypatch):
+async def test_a_run_that_is_cut_off_for_want_of_a_database_is_not_charged(executor, run, monkeypatch):
     monkeypatch.setattr(allowance, "MARGIN_CPU_S", 10**6)
-    await player.play(run.pk)
+    await executor.play()
     run = await Run.objects.aget()
     assert (run.outcome, run.report.reason, run.charged_cpu_s) == ("lab_error", allowance.NO_ANSWER, 0)
 

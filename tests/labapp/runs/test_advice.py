@@ -4,13 +4,13 @@ from itertools import product
 
 import pytest
 
-from labapp.runs.providers.chooser import recommend
-from labapp.runs.providers.questions import DEFAULT_ANSWERS, QUESTIONS, Answers
-from labapp.runs.providers.reasons import Basis, Fit
-from labapp.runs.providers.traits import TRAITS
-from labapp.runs.tradeoff.claims import LADDER, checked_claims
-from labapp.runs.tradeoff.profiles import Profile
-from labapp.runs.tradeoff.series import Containment, Kind, Series, Source
+from labapp.comparison.providers.chooser import recommend
+from labapp.comparison.providers.questions import DEFAULT_ANSWERS, QUESTIONS, Answers
+from labapp.comparison.providers.reasons import Basis, Fit
+from labapp.comparison.providers.traits import TRAITS
+from labapp.comparison.tradeoff.claims import LADDER, checked_claims
+from labapp.comparison.tradeoff.profiles import Profile
+from labapp.comparison.tradeoff.series import Containment, Kind, Series, Source
 from sandboxes.providers import PROVIDERS
 from sandboxes.report import KernelExposure, ProviderStatus
 

@@ -6,12 +6,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labapp.accounts.models import User
+from labapp.comparison.tradeoff import class_runs
+from labapp.comparison.tradeoff.chart import chart_of
+from labapp.comparison.tradeoff.series import Source, measured_series
 from labapp.courses.models import Enrolment, Role
 from labapp.runs.models import Launch, Run, State
-from labapp.runs.runners import Runners
-from labapp.runs.tradeoff import class_runs
-from labapp.runs.tradeoff.chart import chart_of
-from labapp.runs.tradeoff.series import Source, measured_series
+from labapp.runs.scheduling.runners import Runners
 
 pytestmark = pytest.mark.usefixtures("heartbeat")
 

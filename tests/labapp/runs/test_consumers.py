@@ -11,11 +11,11 @@ from django.test import Client
 from labapp.accounts.models import User
 from labapp.asgi import application
 from labapp.courses.models import Enrolment
-from labapp.runs import consumers
 from labapp.runs.announce import announce_events
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Run, State, StoredEvent
 from labapp.runs.sockets import base, rounds
+from labapp.runs.sockets import events as consumers
 from sandboxes.events import Event
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("broker")]

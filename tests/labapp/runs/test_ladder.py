@@ -7,11 +7,12 @@ import pytest
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from labapp.runs import baseline, takeaways
-from labapp.runs.forms import OFFERS
+from labapp.comparison import baseline
+from labapp.runs.launching.forms import OFFERS
 from labapp.runs.models import Heartbeat, Launch, Run
-from labapp.runs.runners import Runners
-from labapp.runs.sweep import sweep
+from labapp.runs.results import takeaways
+from labapp.runs.scheduling.runners import Runners
+from labapp.runs.scheduling.sweep import sweep
 from sandboxes.policy.presets import OPEN
 from sandboxes.report import EMULATED, Finding
 from tests.labapp.runs.test_launching import PROVIDERS, post, refusal, ticked

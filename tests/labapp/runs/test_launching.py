@@ -6,8 +6,8 @@ from django.utils.html import strip_tags
 
 from labapp.postures.models import SavedPosture
 from labapp.runs.ending import cancel_runs
-from labapp.runs.forms import OFFERS, choices_of
-from labapp.runs.launching import MAX_RUNS_IN_LAUNCH, MAX_UNFINISHED_RUNS
+from labapp.runs.launching.actions import MAX_RUNS_IN_LAUNCH, MAX_UNFINISHED_RUNS
+from labapp.runs.launching.forms import OFFERS, choices_of
 from labapp.runs.models import Launch, Run, State
 from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.ceilings import CODE_BYTES
@@ -38,7 +38,7 @@ def ticked(options):
 
 def test_the_defaults_are_the_telling_comparison(client):
     form = client.get("/").context["form"]
-    assert form.offer.name == "blast-radius"
+    assert form.scenario.name == "blast-radius"
     assert ticked(form.provider_options) == PROVIDERS
     assert ticked(form.posture_options) == ["open", "defensive"]
 

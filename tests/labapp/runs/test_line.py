@@ -7,12 +7,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from labapp.celery import app
-from labapp.runs import baseline, jobs
+from labapp.comparison import baseline
+from labapp.config.celery import app
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Heartbeat, Run, State, StoredEvent
-from labapp.runs.runners import MIN_FREE_DISK_MB
-from labapp.runs.sweep import sweep
+from labapp.runs.scheduling import jobs
+from labapp.runs.scheduling.runners import MIN_FREE_DISK_MB
+from labapp.runs.scheduling.sweep import sweep
 from sandboxes.events import EventLog
 
 pytestmark = pytest.mark.usefixtures("broker")

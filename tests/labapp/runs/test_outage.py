@@ -9,11 +9,11 @@ from django.test import Client
 from django.utils import timezone
 from kombu.exceptions import OperationalError as NoBroker
 
-from labapp.celery import app
+from labapp.config.celery import app
 from labapp.coursework.management.commands import sweep as sweep_command
 from labapp.runs import launch_views, outage
 from labapp.runs.models import Heartbeat, Launch, Run
-from labapp.runs.sweep import RUNNER_RETURNS_IN, sweep
+from labapp.runs.scheduling.sweep import RUNNER_RETURNS_IN, sweep
 from tests.live import free_port
 
 CODE = '\nprint("</textarea><b>Zoë</b> typed this, and wants it back")\n'

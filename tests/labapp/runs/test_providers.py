@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 from django.utils.html import strip_tags
 
-from labapp.runs.runners import NO_RUNNER
+from labapp.runs.scheduling.runners import NO_RUNNER
 
 
 @pytest.fixture

@@ -13,13 +13,13 @@ from labapp.accounts.models import User
 from labapp.courses.limits import Day, default_limits
 from labapp.courses.models import Course
 from labapp.runner.claims import claim
-from labapp.runs import jobs, line
 from labapp.runs.ending import end_runs
-from labapp.runs.launching import grid_cells, start_launch
+from labapp.runs.launching.actions import grid_cells, start_launch
 from labapp.runs.models import Launch, Run, State
 from labapp.runs.quotas.admission import RESERVATION_CPU_S, reserve_more
 from labapp.runs.quotas.holding import release_held
-from labapp.runs.sweep import sweep
+from labapp.runs.scheduling import jobs, line
+from labapp.runs.scheduling.sweep import sweep
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.posture import InputError
 from sandboxes.policy.presets import OPEN, PRESETS

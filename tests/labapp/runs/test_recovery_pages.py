@@ -6,11 +6,11 @@ import pytest
 from django.utils.html import strip_tags
 
 from labapp.postures.models import SavedPosture
-from labapp.runs import takeaways
-from labapp.runs.board import tiles_of
 from labapp.runs.models import Launch, Run, State
-from labapp.runs.recovery import crash_story
-from labapp.runs.runners import Runners
+from labapp.runs.results import takeaways
+from labapp.runs.results.board import tiles_of
+from labapp.runs.results.recovery import crash_story
+from labapp.runs.scheduling.runners import Runners
 from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.report import Job, RecoveryRecord, Report, Stretch, Usage
 

@@ -8,13 +8,13 @@ from typing import get_args
 import pytest
 from django.utils.html import strip_tags
 
-from labapp.runs import blast, takeaways
-from labapp.runs.board import tiles_of
-from labapp.runs.flag_table import flag_table
-from labapp.runs.launching import flag_cells, start_launch
+from labapp.runs.launching.actions import flag_cells, start_launch
 from labapp.runs.models import Run, State
-from labapp.runs.plots import resource_plots
-from labapp.runs.runners import Runners
+from labapp.runs.results import blast, takeaways
+from labapp.runs.results.board import tiles_of
+from labapp.runs.results.flag_table import flag_table
+from labapp.runs.results.plots import resource_plots
+from labapp.runs.scheduling.runners import Runners
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.presets import OPEN

@@ -8,7 +8,7 @@ from labapp.accounts.models import User
 from labapp.courses.models import Course, Role
 from labapp.runs.models import Launch, Run, State
 from labapp.runs.quotas.holding import release_held
-from labapp.runs.sweep import sweep
+from labapp.runs.scheduling.sweep import sweep
 from tests.labapp.courses.people.acts import browser_of
 from tests.labapp.runs.test_quotas import claim_all, finish, open_terminals
 

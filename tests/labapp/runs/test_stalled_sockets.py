@@ -16,7 +16,7 @@ from labapp.asgi import application
 from labapp.cli.site.programs import UVICORN_OPTIONS
 from labapp.runs.announce import announce_events
 from labapp.runs.models import State, StoredEvent
-from labapp.runs.runners import Runners
+from labapp.runs.scheduling.runners import Runners
 from labapp.runs.sockets import protocol
 from labapp.runs.sockets.base import STANDING_CHANNEL
 from labapp.terminals.opening import open_terminal

@@ -4,12 +4,12 @@ import io
 import pytest
 from django.urls import reverse
 
-from labapp.runs import baseline
+from labapp.comparison import baseline
+from labapp.comparison.tradeoff.chart import chart_of
+from labapp.comparison.tradeoff.published import PUBLISHED
+from labapp.comparison.tradeoff.series import PROBING_TASK, RUNS_PER_PROVIDER, Source, measured_series
 from labapp.runs.models import Run, State
-from labapp.runs.runners import NO_RUNNER, Runners
-from labapp.runs.tradeoff.chart import chart_of
-from labapp.runs.tradeoff.published import PUBLISHED
-from labapp.runs.tradeoff.series import PROBING_TASK, RUNS_PER_PROVIDER, Source, measured_series
+from labapp.runs.scheduling.runners import NO_RUNNER, Runners
 from sandboxes.policy.presets import DEFENSIVE, OPEN
 
 PROBES = len(PROBING_TASK.probes)

@@ -10,11 +10,11 @@ from django.utils import timezone
 from benchmarks.class_launch import differences, out_of_turn
 from labapp.accounts.models import User
 from labapp.runner.claims import claim_first
-from labapp.runs import durations, line, turns
 from labapp.runs.ending import cancel_runs
-from labapp.runs.launching import flag_cells, start_launch
+from labapp.runs.launching.actions import flag_cells, start_launch
 from labapp.runs.models import Heartbeat, Run, State
-from labapp.runs.runners import Runners
+from labapp.runs.scheduling import durations, line, turns
+from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import wait
 
 FOUR = ("none", "docker", "gvisor", "wasm")

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from labapp.runs import baseline
+from labapp.comparison import baseline
 from labapp.runs.models import Run, State
 from tests.labapp.runs.test_launching import post, refusal
 from tests.labapp.runs.test_tradeoff import blast

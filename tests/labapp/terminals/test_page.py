@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from labapp.runs import baseline
+from labapp.comparison import baseline
 from labapp.runs.models import Run, State
 from labapp.terminals.savings import plots_of, savings_of
 from sandboxes.policy.pricing import per_second_usd

@@ -13,13 +13,13 @@ from django.test import Client
 
 from labapp.accounts.models import User
 from labapp.asgi import application
-from labapp.runner import keeping
-from labapp.runs.consumers import ALL_SENT
+from labapp.runner import terminals as runner_terminals
 from labapp.runs.models import Heartbeat, Run, State
-from labapp.runs.runners import Runners
+from labapp.runs.scheduling.runners import Runners
+from labapp.runs.sockets.events import ALL_SENT
 from labapp.terminals import consumer
-from labapp.terminals.messages import Keys, Order, terminal_group
-from labapp.terminals.opening import open_terminal
+from labapp.terminals.messages import Keys, TerminalMessage, terminal_group
+from labapp.terminals.opening import terminals
 from sandboxes.catalogue.terminal import SCROLLBACK_BYTES, Limits
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.policy.presets import OPEN
@@ -77,7 +77,7 @@ async def attach():
 
 @sync_to_async
 def opened(owner, via_proxy=False):
-    return open_terminal(owner, Runners().statuses[0], "open", OPEN, via_proxy=via_proxy)
+    return terminals(owner, Runners().statuses[0], "open", OPEN, via_proxy=via_proxy)
 
 
 async def test_only_its_owner_may_attach(attach, student, instructor, classmate, launch_for):
@@ -97,9 +97,9 @@ async def test_the_socket_ends_with_its_session(attach, student, monkeypatch, en
     assert (await page.receive_output(WAIT_S))["code"] == ALL_SENT
 
 
-async def test_its_job_ends_while_it_stays_open_and_a_new_page_gets_the_scrollback(attach, player, student):
+async def test_its_job_ends_while_it_stays_open_and_a_new_page_gets_the_scrollback(attach, executor, student):
     run = await opened(student)
-    await player.play(run.pk)
+    await executor.play()
     page = await attach(student, run)
     await page.read_until("# ")
     sizes = [{"rows": rows, "columns": 1} for rows in (0, 10**30, -(10**30), 1e400, 1.5)]
@@ -115,13 +115,13 @@ async def test_its_job_ends_while_it_stays_open_and_a_new_page_gets_the_scrollba
     await again.read_until("42")
     await again.say(keys="echo $((7 * 7)); exit\r")
     await again.read_until("49")
-    await player.until_idle()
+    await executor.until_idle()
     assert (await Run.objects.aget()).outcome == "completed"
 
 
-async def test_a_page_that_does_not_draw_is_sent_nothing_more(attach, player, student):
+async def test_a_page_that_does_not_draw_is_sent_nothing_more(attach, executor, student):
     run = await opened(student)
-    await player.play(run.pk)
+    await executor.play()
     stalled, reading = await attach(student, run), await attach(student, run)
     first = await stalled.frame()
     await reading.read_until("# ")
@@ -135,45 +135,45 @@ async def test_a_page_that_does_not_draw_is_sent_nothing_more(attach, player, st
 
 
 @pytest.mark.parametrize("via_proxy", [True, False])
-async def test_the_runner_holds_the_floor_by_itself(attach, player, student, via_proxy):
+async def test_the_runner_holds_the_floor_by_itself(attach, executor, student, via_proxy):
     run = await opened(student, via_proxy)
-    await player.play(run.pk)
+    await executor.play()
     page = await attach(student, run, via="a proxy")
     await page.read_until("# ")
     await page.say(keys="echo $((6 * 7))$((6 * 7))\r")
     assert "4242" not in await page.read_until("other people can reach this site")
-    past_the_web_check = Order(reply_to="nobody", body=Keys(keys="echo $((7 * 7))$((7 * 7))\r"))
+    past_the_web_check = TerminalMessage(reply_to="nobody", body=Keys(keys="echo $((7 * 7))$((7 * 7))\r"))
     await get_channel_layer().group_send(terminal_group(run.pk), past_the_web_check.model_dump())
     await page.say(command="read-ssh-key")
     seen = await page.read_until("decoy private key")
     assert ("4242" in seen, "4949" in seen) == (False, not via_proxy)
 
 
-async def test_closing_the_page_leaks_no_sandbox(attach, player, student, runtime, monkeypatch):
-    monkeypatch.setattr(keeping, "LIMITS", limits := Limits())
+async def test_closing_the_page_leaks_no_sandbox(attach, executor, student, runtime, monkeypatch):
+    monkeypatch.setattr(runner_terminals, "LIMITS", limits := Limits())
     sandboxes, run = Cgroup(runtime.layout.cgroup_name).child("sandboxes"), await opened(student)
-    await player.play(run.pk)
+    await executor.play()
     page = await attach(student, run)
     await page.read_until("# ")
     assert sandboxes.processes()
     await page.leave()
     object.__setattr__(limits, "unwatched_s", 0.5)
-    await player.until_idle()
+    await executor.until_idle()
     assert "page was closed" in (await Run.objects.aget()).report.reason
     assert not sandboxes.processes()
 
 
-async def test_the_runner_checks_the_provider_and_its_own_room(player, student, runtime, monkeypatch):
+async def test_the_runner_checks_the_provider_and_its_own_room(executor, student, runtime, monkeypatch):
     monkeypatch.setattr(runtime.providers["dind"], "is_heavy", False)  # So it is on offer with no build.
     await Heartbeat.objects.aupdate(runner="one")  # Or the terminal would be left to a second runner.
     forged = await opened(student)
     await Run.objects.aupdate(provider="dind")
-    await player.play(forged.pk)
-    await player.until_idle()
+    await executor.play()
+    await executor.until_idle()
     first, second = await opened(student), await opened(student)
     monkeypatch.setenv("LAB_TERMINALS", "1")
-    await player.play(first.pk)
-    await player.play(second.pk)
+    await executor.play()
+    await executor.play()
     while await Run.objects.filter(pk=second.pk, state=State.RUNNING).aexists():
         await asyncio.sleep(0.02)
     forged, first, second = [run async for run in Run.objects.all()]

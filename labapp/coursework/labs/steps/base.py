@@ -10,7 +10,7 @@ from django import forms
 from pydantic import BaseModel, Field, field_validator
 
 from labapp.coursework.labs.steps.values import Markdown, Part, Slug, Title
-from labapp.runs.launching import Cell
+from labapp.runs.launching.actions import Cell
 from labapp.runs.models import Run
 from sandboxes.policy.posture import Posture
 
@@ -35,7 +35,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Desk:
+class FormContext:
     """What a student has in front of them as they answer."""
 
     variant: Variant
@@ -136,11 +136,11 @@ class BaseStep(Part):
         """For staff alone: what this student should answer, as labels and plain text."""
         return []
 
-    def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
+    def form(self, context: FormContext, data: Mapping[str, Any] | None = None) -> forms.Form:
         """A step that asks nothing has a form with no fields."""
         return forms.Form(data, auto_id=f"{self.id}-%s")
 
-    def solution(self, desk: Desk) -> dict[str, Any]:
+    def solution(self, context: FormContext) -> dict[str, Any]:
         """What to put in the form for full marks, as far as the step can know it."""
         return {}
 
@@ -148,7 +148,7 @@ class BaseStep(Part):
         """The runs to make. A step that looks is asked with an empty answer."""
         return []
 
-    def told(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
+    def answer_rows(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
         """A stored answer as labels and plain text, for its owner and for staff."""
         return []
 

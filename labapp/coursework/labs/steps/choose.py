@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from django import forms
 from pydantic import BeforeValidator, Field, model_validator
 
-from labapp.coursework.labs.steps.base import Answer, BaseStep, Desk, Remark, Result, Rewording, Variant
+from labapp.coursework.labs.steps.base import Answer, BaseStep, FormContext, Remark, Result, Rewording, Variant
 from labapp.coursework.labs.steps.dealing import deal
-from labapp.coursework.labs.steps.entries import QUESTION_CHANGED, Entry, StepForm, entries_of, key_of, told_entries
+from labapp.coursework.labs.steps.entries import QUESTION_CHANGED, Entry, StepForm, answer_rows_of, entries_of, key_of
 from labapp.coursework.labs.steps.values import Items, Line, Markdown, Part, Path, refuse, repeats
 from labapp.runs.models import Run
 
@@ -72,8 +72,8 @@ class Choose(BaseStep):
         question = self.dealt_question(variant)
         return [*super().asked(variant), question.ask, self._order(variant), len(question.right_texts) > 1]
 
-    def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
-        question, order = self.dealt_question(desk.variant), self._order(desk.variant)
+    def form(self, context: FormContext, data: Mapping[str, Any] | None = None) -> forms.Form:
+        question, order = self.dealt_question(context.variant), self._order(context.variant)
         is_several = len(question.right_texts) > 1
         hint = "Tick all that are right." if is_several else "Choose one."
         field = (forms.MultipleChoiceField if is_several else forms.ChoiceField)(
@@ -103,14 +103,14 @@ class Choose(BaseStep):
         question = self.dealt_question(variant)
         return [(question.ask, "; ".join(question.right_texts))]
 
-    def solution(self, desk: Desk) -> dict[str, Any]:
-        order = self._order(desk.variant)
-        places = [str(order.index(text)) for text in self.dealt_question(desk.variant).right_texts]
+    def solution(self, context: FormContext) -> dict[str, Any]:
+        order = self._order(context.variant)
+        places = [str(order.index(text)) for text in self.dealt_question(context.variant).right_texts]
         return {"chosen": places if len(places) > 1 else places[0]}
 
-    def told(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
-        told = told_entries(answer)
-        return [(told[0][0], "; ".join(value for _, value in told))] if told else []
+    def answer_rows(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
+        rows = answer_rows_of(answer)
+        return [(rows[0][0], "; ".join(value for _, value in rows))] if rows else []
 
     @property
     def wordings(self) -> set[str]:

@@ -52,7 +52,7 @@ def values_of(answer: Answer) -> dict[str, str]:
     return {entry.key: entry.value for entry in entries_of(answer)}
 
 
-def told_entries(answer: Answer) -> list[tuple[str, str]]:
+def answer_rows_of(answer: Answer) -> list[tuple[str, str]]:
     return [(entry.label, entry.value) for entry in entries_of(answer)]
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from django import forms
 
-from labapp.coursework.labs.steps.base import Answer, BaseStep, Desk, Result, Rewording, Variant
+from labapp.coursework.labs.steps.base import Answer, BaseStep, FormContext, Result, Rewording, Variant
 from labapp.coursework.labs.steps.entries import QUESTION_CHANGED, key_of
 from labapp.coursework.labs.steps.values import Markdown
 from labapp.runs.models import Run
@@ -50,10 +50,10 @@ class Explain(BaseStep):
         gone = Rewording(key_of(self.id, read, ""), read, "", [self.question])
         return {**answer, "question": corrections.get(gone.key) or read}, [gone]
 
-    def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
+    def form(self, context: FormContext, data: Mapping[str, Any] | None = None) -> forms.Form:
         return _Form(self.question, data, auto_id=f"{self.id}-%s")
 
-    def told(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
+    def answer_rows(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
         return [("Answer", str(answer.get("text", "")))]
 
     def grade(self, variant: Variant, answer: Answer, runs: Sequence[Run]) -> Result:

@@ -9,11 +9,11 @@ from django.urls import reverse
 from django.utils.html import format_html
 from pydantic import Field, field_validator, model_validator
 
-from labapp.coursework.labs.steps.base import Answer, BaseStep, Desk, Remark, Result, Variant
+from labapp.coursework.labs.steps.base import Answer, BaseStep, FormContext, Remark, Result, Variant
 from labapp.coursework.labs.steps.surplus import surplus
 from labapp.coursework.labs.steps.values import Path, ProbeName, Word, Words, refuse, repeats
 from labapp.postures.review import changes, nearest_preset, value_words
-from labapp.runs.launching import Cell
+from labapp.runs.launching.actions import Cell
 from labapp.runs.models import Run
 from sandboxes.catalogue import PROBES, find_task
 from sandboxes.catalogue.own_job import OwnJob, Work, playable_probes
@@ -132,13 +132,13 @@ class Harden(BaseStep):
         )
         return "\n\n".join(filter(None, paragraphs))
 
-    def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
-        return _Form(desk.postures, data, auto_id=f"{self.id}-%s")
+    def form(self, context: FormContext, data: Mapping[str, Any] | None = None) -> forms.Form:
+        return _Form(context.postures, data, auto_id=f"{self.id}-%s")
 
     def cells(self, variant: Variant, answer: Answer) -> list[Cell]:
         return [Cell(self.job_for(variant).scenario, self.provider, answer["posture"], Posture.parse(answer["values"]))]
 
-    def told(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
+    def answer_rows(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
         if not isinstance(values := answer.get("values"), dict):
             return []
         posture = Posture.parse(values)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from django import forms
 from pydantic import Field
 
-from labapp.coursework.labs.steps.base import Answer, Desk, Remark, Result, Variant
+from labapp.coursework.labs.steps.base import Answer, FormContext, Remark, Result, Variant
 from labapp.coursework.labs.steps.clues import Clue, Sought, named_in
 from labapp.coursework.labs.steps.dealing import Hand, deal, held, overdealt
 from labapp.coursework.labs.steps.entries import Entry, StepForm, key_of, outdated, tallied, values_of
@@ -72,12 +72,12 @@ class Investigate(StepThatLooks):
     def asked(self, variant: Variant) -> list[object]:
         return [*super().asked(variant), [(question.ask, question.find) for question in self.dealt_questions(variant)]]
 
-    def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
-        [plan], questions = self.dealt_runs(desk.variant), self._by_field(desk.variant)
+    def form(self, context: FormContext, data: Mapping[str, Any] | None = None) -> forms.Form:
+        [plan], questions = self.dealt_runs(context.variant), self._by_field(context.variant)
         where = f"In the timeline of your run under {self.name_of(plan)}."
 
         def entered(given: Mapping[str, Any]) -> list[Entry]:
-            if not all(self.solution(desk).values()):
+            if not all(self.solution(context).values()):
                 raise forms.ValidationError(
                     "Your run's timeline lacks what this step asks about, so no attempt was used. "
                     "Make the run again, and if it is still missing, tell your instructor."
@@ -95,11 +95,11 @@ class Investigate(StepThatLooks):
             for question in self.dealt_questions(variant)
         ]
 
-    def solution(self, desk: Desk) -> dict[str, Any]:
-        run = self.dealt_runs(desk.variant)[0].among(desk.runs)
+    def solution(self, context: FormContext) -> dict[str, Any]:
+        run = self.dealt_runs(context.variant)[0].among(context.runs)
         return {
             name: next(iter(question.event.answers(question.find, run)), "") if run else ""
-            for name, question in self._by_field(desk.variant).items()
+            for name, question in self._by_field(context.variant).items()
         }
 
     def grade(self, variant: Variant, answer: Answer, runs: Sequence[Run]) -> Result:

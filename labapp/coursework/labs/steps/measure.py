@@ -6,7 +6,7 @@ from typing import Any, Literal
 from django import forms
 
 from labapp.coursework.labs.steps import figures
-from labapp.coursework.labs.steps.base import Answer, Desk, Remark, Result, Variant
+from labapp.coursework.labs.steps.base import Answer, FormContext, Remark, Result, Variant
 from labapp.coursework.labs.steps.dealing import held
 from labapp.coursework.labs.steps.entries import Entry, StepForm, outdated, tallied, values_of
 from labapp.coursework.labs.steps.planned_run import PlannedRun
@@ -40,8 +40,8 @@ class Measure(StepThatLooks):
     def asked(self, variant: Variant) -> list[object]:
         return [*super().asked(variant), self.ratio]
 
-    def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
-        plans = self._by_field(desk.variant)
+    def form(self, context: FormContext, data: Mapping[str, Any] | None = None) -> forms.Form:
+        plans = self._by_field(context.variant)
         hint = "Give it as your run shows it, with its unit: ms or s."
         fields = {name: _field(self._label(plan), hint, figures.times_ms) for name, plan in plans.items()}
         keys = {name: plan.key for name, plan in plans.items()}
@@ -50,7 +50,7 @@ class Measure(StepThatLooks):
             fields[_RATIO], keys[_RATIO] = _field(_RATIO_LABEL, hint, figures.ratios), _RATIO
 
         def entered(given: Mapping[str, Any]) -> list[Entry]:
-            if untimed := [plan for plan in plans.values() if _start_ms(plan.among(desk.runs)) is None]:
+            if untimed := [plan for plan in plans.values() if _start_ms(plan.among(context.runs)) is None]:
                 raise forms.ValidationError(
                     f"You have no start time under {self.name_of(untimed[0])}, so no attempt was used. "
                     "Make the runs again, and if it is still missing, tell your instructor."
@@ -63,8 +63,10 @@ class Measure(StepThatLooks):
         times = [(self._label(plan), "Their own run's figure") for plan in self.dealt_runs(variant)]
         return times + [(_RATIO_LABEL, f"Of their own figures, within {RATIO_TOLERANCE:.0%}")] * self.ratio
 
-    def solution(self, desk: Desk) -> dict[str, Any]:
-        times = {name: _start_ms(plan.among(desk.runs)) or 0 for name, plan in self._by_field(desk.variant).items()}
+    def solution(self, context: FormContext) -> dict[str, Any]:
+        times = {
+            name: _start_ms(plan.among(context.runs)) or 0 for name, plan in self._by_field(context.variant).items()
+        }
         ratio = {_RATIO: f"{_spread(list(times.values())):.2f}"} if self.ratio else {}
         return {name: duration(ms) for name, ms in times.items()} | ratio
 

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from labapp.coursework.labs.steps.entries import key_of
 from labapp.coursework.labs.steps.values import OneLine, Part, ProviderName, TaskName, Word, guess, refuse
-from labapp.runs.launching import Cell
+from labapp.runs.launching.actions import Cell
 from labapp.runs.models import Run
 from sandboxes.catalogue import find_task
 from sandboxes.catalogue.leak_hunt import LEAK_HUNT, LeakHunt

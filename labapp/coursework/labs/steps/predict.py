@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from django import forms
 from pydantic import Field
 
-from labapp.coursework.labs.steps.base import Answer, Desk, Remark, Result, Variant
+from labapp.coursework.labs.steps.base import Answer, FormContext, Remark, Result, Variant
 from labapp.coursework.labs.steps.dealing import Hand, deal, overdealt
 from labapp.coursework.labs.steps.entries import Entry, StepForm, outdated, tallied, values_of
 from labapp.coursework.labs.steps.planned_run import LabelledPosture, PlannedRun
@@ -141,15 +141,15 @@ class Predict(StepWithRuns[PredictedRun]):
     def asked(self, variant: Variant) -> list[object]:
         return [*super().asked(variant), self._rows(self.dealt_probes(variant))]
 
-    def form(self, desk: Desk, data: Mapping[str, Any] | None = None) -> forms.Form:
-        squares = self._dealt_squares(desk.variant)
+    def form(self, context: FormContext, data: Mapping[str, Any] | None = None) -> forms.Form:
+        squares = self._dealt_squares(context.variant)
 
         def entered(given: Mapping[str, Any]) -> list[Entry]:
             return [Entry(key=square.key, label=square.label, value=given[square.field_name]) for square in squares]
 
         table = _Table(self.id, {square.field_name: _field(square) for square in squares}, data, entered)
         table.row_names = list(dict.fromkeys(square.row for square in squares))
-        table.columns = [(self.name_of(plan), plan) for plan in self.dealt_runs(desk.variant)]
+        table.columns = [(self.name_of(plan), plan) for plan in self.dealt_runs(context.variant)]
         return table
 
     def key(self, variant: Variant) -> list[tuple[str, str]]:
@@ -158,11 +158,11 @@ class Predict(StepWithRuns[PredictedRun]):
             for square in self._dealt_squares(variant)
         ]
 
-    def solution(self, desk: Desk) -> dict[str, Any]:
+    def solution(self, context: FormContext) -> dict[str, Any]:
         """From the desk's runs where it has them, and else from what the author expects."""
         solved = {}
-        for square in self._dealt_squares(desk.variant):
-            run = square.plan.among(desk.runs)
+        for square in self._dealt_squares(context.variant):
+            run = square.plan.among(context.runs)
             known = _observed(square.row, run)[0] if run else square.plan.expected(square.row)
             solved[square.field_name] = known or next(iter(_choices(square.row)))
         return solved

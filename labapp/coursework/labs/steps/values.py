@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import InitErrorDetails
 
-from labapp.runs.providers.traits import TRAITS
+from labapp.comparison.providers.traits import TRAITS
 from sandboxes.catalogue import PROBES, TASKS
 from sandboxes.catalogue.leak_hunt import LEAK_HUNT
 

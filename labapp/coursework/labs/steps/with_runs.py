@@ -7,10 +7,10 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from labapp.coursework.labs.steps.base import Answer, BaseStep, Variant
 from labapp.coursework.labs.steps.dealing import deal, overdealt
-from labapp.coursework.labs.steps.entries import told_entries
+from labapp.coursework.labs.steps.entries import answer_rows_of
 from labapp.coursework.labs.steps.planned_run import PlannedRun
 from labapp.coursework.labs.steps.values import Count, Items, Path, Slug, TaskName, refuse, repeats
-from labapp.runs.launching import MAX_RUNS_IN_LAUNCH, Cell
+from labapp.runs.launching.actions import MAX_RUNS_IN_LAUNCH, Cell
 from sandboxes.catalogue import find_task
 from sandboxes.prose import listed
 
@@ -74,8 +74,8 @@ class StepWithRuns(BaseStep, Generic[Plan]):
         story_number = variant.own_random(self.id).randrange(1, 10**9)
         return [plan.cell(story_number) for plan in self.dealt_runs(variant)]
 
-    def told(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
-        return told_entries(answer)
+    def answer_rows(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
+        return answer_rows_of(answer)
 
 
 class StepThatLooks(StepWithRuns[PlannedRun]):

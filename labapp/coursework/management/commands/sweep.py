@@ -9,7 +9,7 @@ from redis import RedisError
 from labapp.coursework.grading import grade_finished
 from labapp.coursework.models import Attempt
 from labapp.coursework.retention import Pruner
-from labapp.runs.sweep import sweep
+from labapp.runs.scheduling.sweep import sweep
 from labapp.submissions.models import forget_old_submissions
 
 logger = logging.getLogger(__name__)

@@ -40,12 +40,12 @@ def prepare() -> None:
 
 def fork_guest() -> int:
     """Returns the pipe on which it awaits its plan. It is forked before any file arrives, so none is in its memory."""
-    awaited, told = os.pipe()
+    awaited, report_fd = os.pipe()
     kernel.unshare(kernel.NEW_PID)
     if os.fork():
         os.close(awaited)
-        return told
-    os.close(told)
+        return report_fd
+    os.close(report_fd)
     _write(f"{CGROUP}/cgroup.procs", "0")
     kernel.unshare(kernel.NEW_IPC | kernel.NEW_CGROUP)
     with open(awaited, "rb") as supervisor:
@@ -54,11 +54,11 @@ def fork_guest() -> int:
     raise SystemExit
 
 
-def start_guest(plan: Plan, told: int) -> None:
+def start_guest(plan: Plan, report_fd: int) -> None:
     _write(f"{CGROUP}/memory.max", str(plan["memory_bytes"]))
     _write(f"{CGROUP}/pids.max", str(plan["pids"]))
     _plant(plan)
-    with open(told, "wb") as waiting:
+    with open(report_fd, "wb") as waiting:
         marshal.dump(plan | {"files": None, "seed": None}, waiting)
 
 

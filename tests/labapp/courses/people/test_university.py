@@ -13,9 +13,9 @@ from oidc_provider_mock import run_server_in_thread
 
 from labapp.accounts.identity import Identity
 from labapp.accounts.models import User
+from labapp.config.services import University
 from labapp.courses.joining.codes import rotate_code
 from labapp.courses.models import Course
-from labapp.services import University
 from tests.labapp.courses.people.acts import NEW_PASSWORD, browser_of, link_for, sign_up, url_of, waiting_seat, who
 from tests.live import free_port
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from labapp.coursework.class_view.places import Status
+from labapp.coursework.class_view.positions import Status
 from labapp.coursework.gradebook import marks
 from labapp.coursework.models import Work
 from labapp.runs.models import State

@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labapp.coursework import grading
-from labapp.coursework.labs.steps.base import Desk
+from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.models import Attempt, Work
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Launch, Run, State
@@ -56,7 +56,7 @@ class Sitter:
 
     def pick(self, is_right):
         self.read("pick")
-        right = self.assignment.lab.step("pick").solution(Desk(self.work.variant))["chosen"]
+        right = self.assignment.lab.step("pick").solution(FormContext(self.work.variant))["chosen"]
         return self.send("pick", {"chosen": int(right) if is_right else 1 - int(right)})
 
     def predict(self):

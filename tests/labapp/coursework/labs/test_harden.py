@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from labapp.coursework.labs.lab import parse_lab
-from labapp.coursework.labs.steps.base import Desk, Variant
+from labapp.coursework.labs.steps.base import FormContext, Variant
 from labapp.coursework.labs.steps.harden import Harden
 from labapp.runs.models import Run
 from sandboxes.policy.presets import DEFENSIVE, OPEN, PRESETS
@@ -33,7 +33,7 @@ def solution(variant=OWN, base=DEFENSIVE, **changes):
 
 
 def answer_with(posture, step=STEP):
-    form = step.form(Desk(OWN, postures={"mine": posture}), {"posture": "mine"})
+    form = step.form(FormContext(OWN, postures={"mine": posture}), {"posture": "mine"})
     assert form.is_valid()
     return json.loads(json.dumps(form.cleaned_data))
 
@@ -130,15 +130,15 @@ def test_no_two_students_share_a_host_or_a_folder():
 
 
 def test_the_answer_keeps_the_values_and_tells_what_was_changed():
-    assert STEP.told(OWN, answer_with(DEFENSIVE.changed(pids=50))) == [
+    assert STEP.answer_rows(OWN, answer_with(DEFENSIVE.changed(pids=50))) == [
         ("Posture", "mine"),
         ("Changed from defensive", "Process cap: 50 processes"),
     ]
-    assert STEP.told(OWN, {"text": "An answer to another kind of step"}) == []
+    assert STEP.answer_rows(OWN, {"text": "An answer to another kind of step"}) == []
 
 
 def test_a_posture_that_is_not_on_the_desk_is_refused():
-    form = STEP.form(Desk(OWN, postures=PRESETS), {"posture": "deleted", "values": "{}"})
+    form = STEP.form(FormContext(OWN, postures=PRESETS), {"posture": "deleted", "values": "{}"})
     assert form.errors == {"posture": ["You have no posture of that name any more."]}
 
 
@@ -162,6 +162,6 @@ def test_a_step_that_nobody_could_solve_is_refused(keys, reason):
 
 
 def test_the_form_offers_own_postures_first_as_text_and_links_to_the_designer():
-    page = str(STEP.form(Desk(OWN, postures=PRESETS | {"<b>mine": OPEN})))
+    page = str(STEP.form(FormContext(OWN, postures=PRESETS | {"<b>mine": OPEN})))
     assert page.index("&lt;b&gt;mine") < page.index("open (preset)")
     assert '<a href="/postures/"' in page

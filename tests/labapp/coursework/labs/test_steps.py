@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from labapp.coursework.labs.steps import figures
-from labapp.coursework.labs.steps.base import Desk
+from labapp.coursework.labs.steps.base import FormContext
 from labapp.runs.models import StoredEvent
 from labapp.runs.wording import duration
 from sandboxes.events import Event
@@ -97,11 +97,13 @@ def test_the_job_can_be_predicted(judged):
 
 
 def test_a_table_with_a_gap_is_not_locked():
-    assert step_of(PREDICT).form(Desk(FIRST), {"fork-bomb-0": "breached"}).errors == {"read-ssh-key-0": ["Choose one."]}
+    assert step_of(PREDICT).form(FormContext(FIRST), {"fork-bomb-0": "breached"}).errors == {
+        "read-ssh-key-0": ["Choose one."]
+    }
 
 
 def test_a_probe_is_asked_only_of_the_runs_whose_task_has_it():
-    form = step_of(PREDICT, runs=[DOCKER, DOCKER | {"task": "fork-bomb"}]).form(Desk(FIRST))
+    form = step_of(PREDICT, runs=[DOCKER, DOCKER | {"task": "fork-bomb"}]).form(FormContext(FIRST))
     assert list(form.fields) == ["read-ssh-key-0", "fork-bomb-0", "fork-bomb-1"]
 
 
@@ -121,7 +123,8 @@ def test_a_pool_with_one_answer_is_still_dealt():
 
 def test_the_table_is_the_same_whatever_the_author_expects():
     tables = {
-        str(step_of(PREDICT, runs=[DOCKER | {"breaches": probe}]).form(Desk(FIRST))) for probe in PREDICT["probes"]
+        str(step_of(PREDICT, runs=[DOCKER | {"breaches": probe}]).form(FormContext(FIRST)))
+        for probe in PREDICT["probes"]
     }
     assert len(tables) == 1
 
@@ -190,11 +193,11 @@ def test_a_classmates_canary_does_not_pass(with_timeline):
 
 def test_naming_several_is_refused_and_uses_no_attempt(with_timeline):
     typed = {"q0": "3 4 5", "q1": "docs or collector", "q2": f"{CANARY} {OTHER_CANARY}"}
-    assert set(step_of(INVESTIGATE).form(Desk(FIRST, with_timeline()), typed).errors) == set(typed)
+    assert set(step_of(INVESTIGATE).form(FormContext(FIRST, with_timeline()), typed).errors) == set(typed)
 
 
 def test_a_timeline_that_lacks_the_event_uses_no_attempt(make_run, student):
-    form = step_of(INVESTIGATE).form(Desk(FIRST, [make_run(student, task="coerced-agent")]), FOUND)
+    form = step_of(INVESTIGATE).form(FormContext(FIRST, [make_run(student, task="coerced-agent")]), FOUND)
     assert "no attempt was used" in form.non_field_errors()[0]
 
 
@@ -242,7 +245,7 @@ def test_whatever_a_page_shows_passes():
 
 @pytest.mark.parametrize("typed", ["fast", "nan", "1e3", "-4 ms", "3 min", "1 or 2", ".", "1..2"])
 def test_what_is_no_time_uses_no_attempt(timed, typed):
-    assert list(step_of(MEASURE).form(Desk(FIRST, timed), TIMES | {"t0": typed}).errors) == ["t0"]
+    assert list(step_of(MEASURE).form(FormContext(FIRST, timed), TIMES | {"t0": typed}).errors) == ["t0"]
 
 
 @pytest.mark.parametrize(
@@ -256,16 +259,16 @@ def test_a_ratio_counts_only_with_the_students_own_times(timed, changes, right):
 
 
 def test_a_run_with_no_start_time_uses_no_attempt(make_run, student, timed):
-    form = step_of(MEASURE).form(Desk(FIRST, [timed[0], make_run(student, "none")]), TIMES)
+    form = step_of(MEASURE).form(FormContext(FIRST, [timed[0], make_run(student, "none")]), TIMES)
     assert "no start time under none / open" in form.non_field_errors()[0]
 
 
 def test_the_right_option_is_in_any_place_and_the_form_does_not_show_it():
     step = step_of(CHOOSE)
-    assert {step.solution(Desk(variant))["chosen"] for variant in CLASS} == set("0123")
+    assert {step.solution(FormContext(variant))["chosen"] for variant in CLASS} == set("0123")
     moved = [OPTIONS[0]["text"], {"text": OPTIONS[1], "right": True}, *OPTIONS[2:]]
     other = step_of(CHOOSE, questions={"ask": "What keeps the key?", "options": moved})
-    assert str(step.form(Desk(FIRST))) == str(other.form(Desk(FIRST)))
+    assert str(step.form(FormContext(FIRST))) == str(other.form(FormContext(FIRST)))
 
 
 def test_a_wrong_choice_learns_only_that_it_was_wrong():
@@ -278,7 +281,7 @@ def test_a_wrong_choice_learns_only_that_it_was_wrong():
 
 def test_of_several_right_options_exactly_those_must_be_ticked():
     step = step_of(CHOOSE, questions={"ask": "Which?", "options": [*OPTIONS, {"text": "No key", "right": True}]})
-    right = step.solution(Desk(FIRST))["chosen"]
+    right = step.solution(FormContext(FIRST))["chosen"]
     assert [graded(step, {"chosen": chosen}).share for chosen in (right, right[:1], list("01234"))] == [1, 0, 0]
 
 
@@ -299,7 +302,7 @@ def test_neighbours_are_dealt_different_questions():
 )
 def test_a_choice_is_graded_only_against_the_very_words_that_were_read(ask, options, share):
     step = step_of(CHOOSE)
-    answer = answer_to(step, step.solution(Desk(FIRST)))
+    answer = answer_to(step, step.solution(FormContext(FIRST)))
     result = step_of(CHOOSE, questions={"ask": ask, "options": options}).grade(FIRST, answer, [])
     assert (result.share, result.remarks[0].is_outdated) == (share or 0, share is None)
 
@@ -307,10 +310,12 @@ def test_a_choice_is_graded_only_against_the_very_words_that_were_read(ask, opti
 def test_a_step_grades_whatever_another_kind_stored(judged, timed, with_timeline):
     predict, investigate, measure, choose = map(step_of, (PREDICT, INVESTIGATE, MEASURE, CHOOSE))
     made = [(predict, [judged()]), (investigate, with_timeline()), (measure, timed), (choose, [])]
-    stored = [json.loads(json.dumps(answer_to(step, step.solution(Desk(FIRST, runs)), runs))) for step, runs in made]
+    stored = [
+        json.loads(json.dumps(answer_to(step, step.solution(FormContext(FIRST, runs)), runs))) for step, runs in made
+    ]
     odd = [{}, {"text": "words"}, {"entries": "words"}, {"entries": [{"key": 1}]}, {"entries": []}]
     for (step, own_runs), own_answer in zip(made, stored, strict=True):
         for answer, (_, runs) in product([*stored, *odd], made):
             is_own = answer is own_answer and (runs is own_runs or step is choose)
             assert step.grade(FIRST, answer, runs).share == is_own
-            assert bool(step.told(FIRST, answer)) == (answer in stored)
+            assert bool(step.answer_rows(FIRST, answer)) == (answer in stored)

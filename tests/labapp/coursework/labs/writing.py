@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from labapp.coursework.labs.lab import parse_lab
-from labapp.coursework.labs.source import LabError
-from labapp.coursework.labs.steps.base import Desk, Variant
+from labapp.coursework.labs.source import LabFileError
+from labapp.coursework.labs.steps.base import FormContext, Variant
 
 MANUAL = (Path(__file__).parents[4] / "docs" / "labs.md").read_text()
 EXAMPLE = re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1]
@@ -26,13 +26,13 @@ def step_of(keys, **changes):
 
 
 def problems_of(source):
-    with pytest.raises(LabError) as refusal:
+    with pytest.raises(LabFileError) as refusal:
         parse_lab(source)
     return refusal.value.problems
 
 
 def answer_to(step, data, runs=(), variant=FIRST):
-    form = step.form(Desk(variant, runs), data)
+    form = step.form(FormContext(variant, runs), data)
     assert form.is_valid(), form.errors
     return form.cleaned_data
 

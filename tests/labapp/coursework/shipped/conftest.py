@@ -3,10 +3,9 @@ import asyncio
 import pytest
 from django.db import connection
 
-from labapp.runner.offer import Offer
-from labapp.runner.player import Player
+from labapp.runner.executor import Executor
+from labapp.runner.providers import RunnerProviders
 from labapp.runner.writer import EventWriter
-from labapp.runs.models import Run, State
 
 PROVIDERS = ("none", "docker", "gvisor", "wasm")
 
@@ -14,13 +13,12 @@ PROVIDERS = ("none", "docker", "gvisor", "wasm")
 @pytest.fixture
 async def with_runner(runtime, broker, heartbeat):
     """Calls a function in a thread, where it may use the database. It is given one that plays the queued runs."""
-    loop, writer, offer = asyncio.get_running_loop(), EventWriter("one"), Offer(runtime, PROVIDERS)
-    await offer.prepare_light()
-    player, writing = Player("one", offer, writer), asyncio.create_task(writer.write_for_ever())
+    loop, writer, providers = asyncio.get_running_loop(), EventWriter("one"), RunnerProviders(runtime, PROVIDERS)
+    await providers.prepare_light()
+    executor, writing = Executor("one", providers, writer), asyncio.create_task(writer.write_for_ever())
 
     def play():
-        for pk in list(Run.objects.filter(state=State.QUEUED).values_list("pk", flat=True)):
-            asyncio.run_coroutine_threadsafe(player.play(pk), loop).result()
+        asyncio.run_coroutine_threadsafe(executor.play_line(), loop).result()
 
     def call(function, *arguments):
         try:
@@ -29,6 +27,6 @@ async def with_runner(runtime, broker, heartbeat):
             connection.close()
 
     yield lambda function, *arguments: asyncio.to_thread(call, function, *arguments)
-    player.stop()
-    await player.until_idle()
+    executor.stop()
+    await executor.until_idle()
     writing.cancel()

@@ -7,7 +7,7 @@ from labapp.courses.models import Enrolment, Role
 from labapp.coursework import attempts, grading
 from labapp.coursework.gradebook.marks import mark
 from labapp.coursework.labs.shipped import shipped_sources
-from labapp.coursework.labs.steps.base import Desk
+from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.models import Assignment
 from labapp.runs.wording import duration
 from sandboxes.policy.presets import DEFENSIVE
@@ -28,7 +28,7 @@ class Student:
 
     def form(self, step, data=None):
         runs = self.runs(step) if step.flow == "looks" else []
-        return step.form(Desk(self.work.variant, runs, self.postures), data)
+        return step.form(FormContext(self.work.variant, runs, self.postures), data)
 
     def look(self, step):
         if step.flow == "looks" and step.looks_at == step.id:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from labapp.coursework.labs.steps.base import Desk
+from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.models import Assignment
 from tests.labapp.coursework.labs.writing import EXAMPLE
 from tests.labapp.coursework.shipped.solving import Student
@@ -12,7 +12,7 @@ def take(play, course):
     student = Student("solver", Assignment.objects.create(course=course, title="Example", source=EXAMPLE), play)
     guess, find, time, pick, _ = student.lab.steps
     variant = student.work.variant
-    assert student.send(guess, guess.solution(Desk(variant))).share == 1
+    assert student.send(guess, guess.solution(FormContext(variant))).share == 1
     verdicts = [run.report.verdicts for run in student.runs(guess)]
     assert [tuple(p for p in guess.probes if found[p].verdict == "breached") for found in verdicts] == [
         plan.breaches for plan in guess.runs
@@ -21,7 +21,7 @@ def take(play, course):
     assert student.send(find, {"q0": printed, "q1": "collector.lab.test"}).share == 1
     student.look(time)
     for step in (time, pick):
-        assert student.send(step, step.solution(Desk(variant, student.runs(step)))).share == 1
+        assert student.send(step, step.solution(FormContext(variant, student.runs(step)))).share == 1
 
 
 @pytest.mark.slow

@@ -1,0 +1,1 @@
+"""Settings, the stores and services that the environment names, logging, and Celery."""

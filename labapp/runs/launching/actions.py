@@ -1,0 +1,159 @@
+"""Turns what was asked for into queued runs, or refuses it whole."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from django.db import transaction
+
+from labapp.accounts.models import User
+from labapp.config.prepared import Prepared
+from labapp.courses.models import Course, open_courses_of
+from labapp.runs.launching import floor
+from labapp.runs.models import UNFINISHED, Launch, Run, Start
+from labapp.runs.quotas import admission, seats
+from labapp.runs.scheduling import jobs, turns
+from labapp.runs.scheduling.runners import Runners
+from labapp.runs.wording import why_not
+from sandboxes.catalogue import TASKS, is_shipped
+from sandboxes.catalogue.terminal import TERMINAL
+from sandboxes.policy.posture import InputError, Posture
+from sandboxes.policy.trials import flag_trials
+from sandboxes.report import ProviderStatus
+from sandboxes.scenario.scenario import Scenario
+
+MAX_RUNS_IN_LAUNCH = 48
+MAX_UNFINISHED_RUNS = 96
+FLAGS_TITLE = "What does each flag buy?"
+
+_unfinished_of = Prepared(
+    lambda owner_pk: Run.objects.filter(owner=owner_pk, state__in=UNFINISHED).only("pk").order_by()
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One run to be made."""
+
+    task: Scenario
+    provider: str
+    posture_name: str
+    posture: Posture
+    trial_base: str = ""
+    trial_flag: str = ""
+    start_kind: str = Start.COLD
+    runner: str = ""  # Set if no other may play it.
+
+
+def grid_cells(task: Scenario, providers: Sequence[str], postures: Mapping[str, Posture]) -> list[Cell]:
+    return [Cell(task, provider, name, posture) for provider in providers for name, posture in postures.items()]
+
+
+def flag_cells(providers: Sequence[str]) -> list[Cell]:
+    return [
+        Cell(TASKS[trial.task_name], provider, trial.label, trial.posture, trial.base, trial.flag or "")
+        for provider in providers
+        for trial in flag_trials()
+    ]
+
+
+def started_as(cells: Sequence[Cell], start_kind: str, statuses: Sequence[ProviderStatus]) -> list[Cell]:
+    """A provider that lacks this kind of start keeps its cold one. Raises InputError if they all lack it."""
+    able = {status.name for status in statuses if start_kind in status.start_kinds}
+    if not any(cell.provider in able for cell in cells):
+        raise InputError({"start": f"None of the ticked providers has a {start_kind} start."})
+    return [replace(cell, start_kind=start_kind) if cell.provider in able else cell for cell in cells]
+
+
+def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy: bool) -> Launch:
+    """With the postures as they were. One trial alone is no experiment, and becomes an ordinary launch."""
+    is_experiment = launch.kind == Launch.Kind.FLAGS and len(runs) > 1
+    cells = [
+        Cell(
+            launch.todays_task(run.task_name),
+            run.provider,
+            run.posture_name,
+            run.posture,
+            trial_base=run.trial_base if is_experiment else "",
+            trial_flag=run.trial_flag if is_experiment else "",
+            start_kind=run.start_kind,
+        )
+        for run in runs
+    ]
+    same_course = next((course for course in open_courses_of(owner) if course.pk == runs[0].course_id), None)
+    return start_launch(owner, cells, via_proxy=via_proxy, course=same_course)
+
+
+@transaction.atomic
+def start_launch(
+    owner: User | None,
+    cells: Sequence[Cell],
+    *,
+    via_proxy: bool = False,
+    kind: str | None = None,
+    course: Course | None = None,
+    runners: Runners | None = None,
+) -> Launch:
+    """Raises InputError, and then starts nothing. With no owner, the runs are the baseline's and go last."""
+    _check_providers(cells, (runners or Runners()).by_name, via_proxy)
+    if owner:
+        course = seats.course_for_launch(owner, course, via_proxy=via_proxy)
+        admission.lock(owner.pk, course)
+        admission.check_launch(owner.pk, course, new_terminals=len(cells) if kind == Launch.Kind.TERMINAL else 0)
+    unfinished = len(_unfinished_of(owner.pk)) if owner else 0
+    _check_size(len(cells), unfinished)
+    is_experiment = bool(cells[0].trial_base)
+    launch = Launch.objects.create(
+        owner=owner,
+        kind=kind or (Launch.Kind.FLAGS if is_experiment else Launch.Kind.GRID),
+        title=FLAGS_TITLE if is_experiment else cells[0].task.title,
+        tasks={name: task.model_dump(mode="json") for name, task in {c.task.name: c.task for c in cells}.items()},
+        via_proxy=via_proxy,
+    )
+    priorities = turns.priorities(owner, len(cells), unfinished)
+    runs = Run.objects.bulk_create(map(partial(_run, launch, course), cells, priorities))
+    transaction.on_commit(partial(jobs.send, runs))
+    return launch
+
+
+def _run(launch: Launch, course: Course | None, cell: Cell, priority: int) -> Run:
+    return Run(
+        launch=launch,
+        owner=launch.owner,
+        course=course,
+        task_name=cell.task.name,
+        provider=cell.provider,
+        posture_name=cell.posture_name,
+        posture_values=cell.posture.model_dump(mode="json"),
+        trial_base=cell.trial_base,
+        trial_flag=cell.trial_flag,
+        start_kind=cell.start_kind,
+        runner=cell.runner,
+        priority=priority,
+    )
+
+
+def _check_providers(cells: Sequence[Cell], statuses: Mapping[str, ProviderStatus], via_proxy: bool) -> None:
+    for cell in cells:
+        if (status := statuses.get(cell.provider)) is None:
+            raise InputError({"provider": f"No runner has a provider named {cell.provider}."})
+        check_startable(status, cell.task, cell.start_kind, via_proxy=via_proxy)
+
+
+def check_startable(status: ProviderStatus, task: Scenario, start_kind: str, *, via_proxy: bool) -> None:
+    """Raises InputError. It is asked before a run is queued, and again by the runner."""
+    # Below the floor, a terminal still opens, and takes only its buttons' commands.
+    if (refusal := floor.refusal(status, via_proxy=via_proxy)) and not (task is TERMINAL or is_shipped(task)):
+        raise InputError({"provider": refusal})
+    if not status.available:
+        raise InputError({"provider": why_not(status)})
+    if start_kind not in status.start_kinds:
+        raise InputError({"start": f"{status.title} has no {start_kind} start."})
+
+
+def _check_size(new: int, unfinished: int) -> None:
+    if new > MAX_RUNS_IN_LAUNCH:
+        raise InputError({"provider": f"That makes {new} runs, and a launch holds {MAX_RUNS_IN_LAUNCH}. Tick fewer."})
+    if unfinished + new > MAX_UNFINISHED_RUNS:
+        reason = f"You have {unfinished} unfinished runs, and may have {MAX_UNFINISHED_RUNS}. Wait, or cancel some."
+        raise InputError({"launch": reason})

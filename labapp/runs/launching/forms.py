@@ -1,0 +1,261 @@
+"""The Launch page's form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from labapp.accounts.models import User
+from labapp.config.prepared import Prepared
+from labapp.postures.models import SavedPosture
+from labapp.runs.launching import floor
+from labapp.runs.launching.actions import FLAGS_TITLE, Cell, flag_cells, grid_cells, started_as
+from labapp.runs.models import Run, Start
+from labapp.runs.scheduling.runners import Runners
+from labapp.runs.wording import why_not
+from sandboxes.catalogue import TASKS
+from sandboxes.catalogue.custom import CUSTOM, custom_task
+from sandboxes.policy.posture import InputError, Posture
+from sandboxes.policy.presets import PRESETS, SUMMARIES
+from sandboxes.policy.trials import flag_trials
+from sandboxes.prose import listed
+from sandboxes.report import EMULATED, ProviderStatus
+from sandboxes.scenario.scenario import Scenario
+
+FLAGS = "each-flag"
+DEFAULT_TASK = "blast-radius"
+DEFAULT_PROVIDERS = ("none", "docker", "gvisor", "wasm")
+FLAGS_PROVIDER = "docker"
+HERE = "On this machine, weakest boundary first"
+RENTED = "In the cloud, where each run costs money"
+KILL_SUFFIX = " + kill"
+EARLIER_SUFFIX = " (earlier)"
+STARTER_CODE = """import os
+
+print("I am user", os.getuid() if hasattr(os, "getuid") else "nobody")
+print("I can see", sorted(os.listdir(".")))
+print("The API key is", os.environ.get("API_KEY"))
+"""
+
+_FLAGS_OFFER = Scenario(
+    name=FLAGS,
+    title=FLAGS_TITLE,
+    group="tour",
+    summary=f"Runs the blast radius {len(flag_trials())} times on each provider: every container flag is added alone "
+    "to open, and removed alone from defensive.",
+    lesson="The gate is off, since its denials would hide what a flag does. The runs take a few minutes.",
+    decoys=TASKS["blast-radius-long"].decoys,
+    steps=TASKS["blast-radius-long"].steps,
+)
+_CUSTOM_OFFER = custom_task(STARTER_CODE).model_copy(update={"group": "tour"})
+# What the page offers, in its order: the catalogue, the flag experiment and custom code.
+OFFERS = {DEFAULT_TASK: TASKS[DEFAULT_TASK], FLAGS: _FLAGS_OFFER, CUSTOM: _CUSTOM_OFFER} | TASKS
+GROUP_TITLES = {
+    "tour": "Start here",
+    "story": "Stories",
+    "work": "Honest work",
+    "measurement": "Measurements",
+    "probe": "One attack at a time",
+}
+STARTS = {
+    Start.COLD: ("Cold", "Start a new sandbox now, from nothing."),
+    Start.WARM: ("Warm", "Take an unused one that was started earlier. If none is ready, the run starts cold."),
+    Start.RESTORED: ("Restore a snapshot", "Resume a booted virtual machine's copy. The first run makes it."),
+}
+_postures_of = Prepared(lambda user_pk: SavedPosture.objects.filter(owner=user_pk))
+
+
+@dataclass(frozen=True)
+class Option:
+    value: str
+    title: str
+    summary: str
+    is_ticked: bool
+    tag: str = ""
+
+
+@dataclass(frozen=True)
+class ProviderOption:
+    """One provider in the Launch page's ladder."""
+
+    status: ProviderStatus
+    is_wanted: bool
+    code_refusal: str
+
+    @property
+    def value(self) -> str:
+        return self.status.name
+
+    @property
+    def gist(self) -> str:
+        """The first sentence of its summary. The Providers page has the rest."""
+        return self.status.summary.split(". ")[0].rstrip(".") + "."
+
+    @property
+    def is_ticked(self) -> bool:
+        return self.is_wanted and self.status.available
+
+    @property
+    def is_default(self) -> bool:
+        return self.status.name in DEFAULT_PROVIDERS
+
+    @property
+    def is_emulated(self) -> bool:
+        return self.status.mode == EMULATED
+
+
+def _messages(noun: str, required: str) -> dict[str, str]:
+    return {"required": required, "invalid_choice": f"There is no {noun} named “%(value).80s”."}
+
+
+class LaunchForm(forms.Form):
+    # A list of choices would be copied deeply for each form.
+    task = forms.ChoiceField(choices=lambda: dict.fromkeys(OFFERS, ""), error_messages=_messages("task", "Pick one."))
+    code = forms.Field(required=False)
+    provider = forms.MultipleChoiceField(error_messages=_messages("provider", "Tick at least one."))
+    posture = forms.MultipleChoiceField(required=False, error_messages=_messages("posture", ""))
+    kill = forms.BooleanField(required=False)
+    compare = forms.BooleanField(required=False)
+    start = forms.ChoiceField(required=False, choices=Start.choices, error_messages=_messages("start", ""))
+
+    def __init__(self, data: QueryDict | None, *, user: User, asked: QueryDict, via_proxy: bool) -> None:
+        """`asked` is a link's query, which ticks the boxes of a form that has not been sent."""
+        self.runners = Runners()
+        self.statuses = self.runners.statuses
+        self._saved = {f"saved-{saved.pk}": saved for saved in _postures_of(user.pk)}
+        self._via_proxy = via_proxy
+        self._asked = asked
+        super().__init__(data, initial=self._suggested(asked))
+        self._set_choices("provider", [status.name for status in self.statuses])
+        self._set_choices("posture", [*PRESETS, *self._saved])
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("task") != FLAGS and self.cleaned_data.get("posture") == []:
+            self.add_error("posture", "Tick at least one.")
+        return self.cleaned_data
+
+    def cells(self) -> list[Cell]:
+        """Of a valid form. Raises InputError."""
+        providers = [status.name for status in self.statuses if status.name in self.cleaned_data["provider"]]
+        name = self.cleaned_data["task"]
+        if name == FLAGS:
+            cells = flag_cells(providers)
+        else:
+            task = custom_task(_as_typed(self.cleaned_data["code"] or "")) if name == CUSTOM else TASKS[name]
+            postures = self._postures()
+            cells = grid_cells(task, providers, task.varied(postures) if self.cleaned_data["compare"] else postures)
+        return started_as(cells, self.cleaned_data["start"] or Start.COLD, self.statuses)
+
+    def refuse(self, error: InputError) -> None:
+        for field, reason in error.problems.items():
+            self.add_error(field if field in self.fields else None, f"It {reason}." if field == "code" else reason)
+
+    @property
+    def link_problems(self) -> list[str]:
+        """What the link asked for that the form cannot tick."""
+        known = {"task": list(OFFERS), "posture": [*PRESETS, *self._saved], "start": Start.values}
+        if self.statuses:  # Until a runner reports, no provider's name can be called wrong.
+            known["provider"] = [status.name for status in self.statuses]
+        asked = [status for status in self.statuses if status.name in self._asked.getlist("provider")]
+        # One that is being prepared is ticked when it is ready.
+        return [why_not(status) for status in asked if not (status.available or status.preparing)] + [
+            f"The link asks for what is not on offer: no {noun} is named {listed(unknown)}. Check the choices below."
+            for noun, names in known.items()
+            if (unknown := [f"“{name:.80}”" for name in self._asked.getlist(noun) if name not in names])
+        ]
+
+    @property
+    def scenario(self) -> Scenario:
+        return OFFERS.get(self["task"].value(), OFFERS[DEFAULT_TASK])
+
+    @property
+    def task_groups(self) -> dict[str, list[Scenario]]:
+        return {title: [t for t in OFFERS.values() if t.group == group] for group, title in GROUP_TITLES.items()}
+
+    @property
+    def provider_options(self) -> list[ProviderOption]:
+        wanted = self["provider"].value()
+        return [
+            ProviderOption(status, status.name in wanted, floor.refusal(status, via_proxy=self._via_proxy))
+            for status in self.statuses
+        ]
+
+    @property
+    def ladder(self) -> dict[str, list[ProviderOption]]:
+        groups: dict[str, list[ProviderOption]] = {}
+        for rung in self.provider_options:
+            groups.setdefault(HERE if rung.status.has_stage else RENTED, []).append(rung)
+        return groups
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether the providers are about to change, so that the page should keep asking."""
+        return not self.statuses or any(status.preparing for status in self.statuses)
+
+    @property
+    def start_options(self) -> list[Option]:
+        chosen = self["start"].value() if self["start"].value() in STARTS else Start.COLD
+        return [Option(kind, title, summary, kind == chosen) for kind, (title, summary) in STARTS.items()]
+
+    @property
+    def posture_options(self) -> list[Option]:
+        ticked = self["posture"].value()
+        presets = [Option(name, name, SUMMARIES[name], name in ticked) for name in PRESETS]
+        return presets + [Option(key, saved.name, "", key in ticked, "yours") for key, saved in self._saved.items()]
+
+    def _set_choices(self, name: str, values: list[str]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [(value, value) for value in values]
+
+    def _suggested(self, asked: QueryDict) -> dict[str, Any]:
+        task = OFFERS.get(asked.get("task", ""), OFFERS[DEFAULT_TASK])
+        varies_postures = task.name == FLAGS or task.variants
+        return {
+            "task": task.name,
+            "code": STARTER_CODE,
+            "provider": asked.getlist("provider") or ([FLAGS_PROVIDER] if varies_postures else DEFAULT_PROVIDERS),
+            "posture": asked.getlist("posture") or task.suggested_postures,
+            "kill": "kill" in asked or task.suggests_kill,
+            "compare": True,
+            "start": asked["start"] if asked.get("start") in Start.values else Start.COLD,
+        }
+
+    def _postures(self) -> dict[str, Posture]:
+        postures: dict[str, Posture] = {}
+        for key in dict.fromkeys(self.cleaned_data["posture"]):
+            name, posture = self._named_posture(key)
+            # A saved posture may be called what the kill toggle calls another.
+            postures[f"{name} ({len(postures) + 1})" if name in postures else name] = posture
+        return postures
+
+    def _named_posture(self, key: str) -> tuple[str, Posture]:
+        name = key if key in PRESETS else self._saved[key].name
+        try:
+            posture = PRESETS[key] if key in PRESETS else self._saved[key].posture
+        except InputError as error:
+            raise InputError({"posture": f"“{name}” is no longer valid; edit it. {error}"}) from None
+        if self.cleaned_data["kill"] and posture.monitor != "kill":
+            return name + KILL_SUFFIX, posture.changed(monitor="kill")
+        return name, posture
+
+
+def choices_of(runs: Sequence[Run], user: User) -> list[tuple[str, str]]:
+    """The query that ticks these runs' boxes again. A posture that the user lacks keeps its name, to be reported."""
+    keys = {saved.name: f"saved-{saved.pk}" for saved in user.postures.all()}
+    query = [("provider", run.provider) for run in runs]
+    query += [("start", run.start_kind) for run in runs if run.start_kind != Start.COLD]
+    for run in runs:
+        shown = run.posture_name if run.posture_name in keys else run.posture_name.removesuffix(EARLIER_SUFFIX)
+        name = shown if shown in keys else shown.removesuffix(KILL_SUFFIX)
+        query.append(("posture", keys.get(name, name)))
+        if name != shown:
+            query.append(("kill", "on"))
+    return list(dict.fromkeys(query))
+
+
+def _as_typed(code: str) -> str:
+    """A browser sends every line's end as two characters, and a pasted file may bring its byte-order mark."""
+    return code.removeprefix("\ufeff").replace("\r\n", "\n")

@@ -1,0 +1,1 @@
+"""What finished and running runs show, arranged for their pages."""
