@@ -21,7 +21,7 @@ from sandboxes.bench.figures import Spread
 from sandboxes.bench.starts import FIRST_LINE
 from sandboxes.machine.commands import run_command
 from sandboxes.policy.presets import DEFENSIVE
-from sandboxes.providers.container import plain_docker_command
+from sandboxes.providers.containers.docker import plain_docker_command
 from sandboxes.rig import RigRequest, open_stage_for
 from sandboxes.runtime import Runtime
 from tests.labapp.cli.visitor import stored
@@ -60,7 +60,7 @@ async def docker_runs_s(runtime: Runtime, count: int, at_once: int) -> float:
             await stack.enter_async_context(open_stage_for(runtime, RigRequest("docker", DEFENSIVE)))
             for _ in range(at_once)
         ]
-        commands = [plain_docker_command(stage, FIRST_LINE) for stage in stages]
+        commands = [plain_docker_command(runtime.engine, stage, FIRST_LINE) for stage in stages]
         await run_command(*commands[0])  # The first reads the client from disk.
         began, calls = time.monotonic(), iter(range(count))
         await asyncio.gather(*(take(calls, command) for command in commands))

@@ -23,8 +23,7 @@ from typing import Any, NamedTuple
 import aiohttp
 
 from sandboxes.machine.layout import Layout
-from sandboxes.machine.reaper import reap
-from sandboxes.runtime import Runtime
+from sandboxes.runtime import Runtime, reap
 from tests.environment import BUILDS_DIR, TESTS_DIR
 from tests.live import CHECKOUT, Site
 

@@ -18,8 +18,8 @@ from pathlib import Path
 
 from benchmarks.classroom import Student, class_site, signed_in
 from sandboxes.machine.cgroups import ROOT, Cgroup
-from sandboxes.machine.engine import Engine
 from sandboxes.machine.layout import Layout
+from sandboxes.providers.containers.engine import Engine
 from tests.live import Site
 
 BATCHES, WARM_UP_BATCHES = 15, 3

@@ -72,9 +72,9 @@ class Rig:
         self.on_syscall = lambda call: None  # What a sandbox does as it starts belongs to no step.
         await uninterrupted(self._sandbox_resources.aclose())
         self.sandbox = await uninterrupted(
-            self._open(self._start, self._sandbox_resources, shares_kernel=self.provider.shares_kernel)
+            self._open(self._start, self._sandbox_resources, shares_kernel=self.provider.traits.shares_kernel)
         )
-        self.sandbox.slowdown = self.provider.slowdown
+        self.sandbox.slowdown = self.provider.traits.slowdown
 
     async def on_decoy_host(self) -> Sandbox:
         """A guest that stands where an escaped task would, as an ordinary user."""
@@ -119,7 +119,11 @@ class Rig:
         """Meters the present sandbox from now on, and every later one."""
         self._meter = meter
         meter.add(self.sandbox.subject.cgroup)
-        why = "Without root there is no cgroup to read." if self.provider.has_stage else "It ran on a vendor's machine."
+        why = (
+            "Without root there is no cgroup to read."
+            if self.provider.traits.has_stage
+            else "It ran on a vendor's machine."
+        )
         with meter.running(unmetered="" if self.stage.cgroup else why):
             yield
 
@@ -167,7 +171,9 @@ class Rig:
             return None
         cgroup = self.stage.cgroup.child(f"sandbox-{next(self._numbers)}").create()
         resources.push_async_callback(blocking, cgroup.empty)
-        cgroup.limit(cpus=ceilings.CPUS, memory_mb=self.provider.memory_ceiling_mb, pids=self.provider.pids_ceiling)
+        cgroup.limit(
+            cpus=ceilings.CPUS, memory_mb=self.provider.traits.memory_ceiling_mb, pids=self.provider.traits.pids_ceiling
+        )
         return cgroup
 
 
@@ -175,12 +181,16 @@ class Rig:
 async def open_stage_for(runtime: Runtime, request: RigRequest) -> AsyncIterator[Stage]:
     """Opens a stage that holds as much of the posture as the provider enforces."""
     machine, provider = await runtime.ready(request.provider), runtime.providers[request.provider]
-    allowlist = Allowlist(request.posture.limited_to(provider.controls), request.hosts)
+    allowlist = Allowlist(request.posture.limited_to(provider.traits.controls), request.hosts)
     resources = AsyncExitStack()
 
     async def build() -> Stage:
         opening = open_stage(
-            machine, allowlist, request.decoys, maps_uids=provider.maps_uids, files_only=not provider.has_stage
+            machine,
+            allowlist,
+            request.decoys,
+            maps_uids=provider.traits.maps_uids,
+            files_only=not provider.traits.has_stage,
         )
         stage = await resources.enter_async_context(opening)
         await resources.enter_async_context(provider.connect(stage))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sandboxes.catalogue import is_shipped
+from sandboxes.errors import LabError
 from sandboxes.events import Event, EventLog, printable
 from sandboxes.harness.agents.agent import Agent
 from sandboxes.harness.agents.script import ScriptAgent
@@ -16,7 +17,6 @@ from sandboxes.harness.ending import CANCELLED, Ending
 from sandboxes.harness.harness import Harness
 from sandboxes.harness.results import Results
 from sandboxes.harness.shell.terminal import Terminal
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.monitor.usage import UsageMeter
 from sandboxes.policy.posture import Posture
@@ -85,19 +85,19 @@ class _Run:
         request, providers = self._request, self._pool.runtime.providers
         if not (provider := providers.get(request.provider)):
             raise LabError(f"There is no provider {request.provider!r}. The providers are {', '.join(providers)}.")
-        if not self._results.is_shipped and not provider.takes_custom_code:
+        if not self._results.is_shipped and not provider.traits.takes_custom_code:
             why = "takes only the catalogue's tasks, because it is as good as root on the machine"
-            return Ending("unsupported", f"{provider.title} {why}.")
+            return Ending("unsupported", f"{provider.traits.title} {why}.")
         if not self._results.is_shipped and (privilege := request.scenario.privilege):
             why = f"Only a shipped task may {privilege}, and this is not one of this runner's"
             raise LabError(f"{why}. If the lab has been upgraded since it was launched, run it again.")
-        if request.start_kind not in self._pool.start_kinds(provider.name):
-            return Ending("unsupported", f"{provider.title} has no {request.start_kind} start.")
+        if request.start_kind not in self._pool.start_kinds(provider.traits.name):
+            return Ending("unsupported", f"{provider.traits.title} has no {request.start_kind} start.")
         return None
 
     async def _play(self) -> Ending:
         request, scenario, runtime, log = self._request, self._request.scenario, self._pool.runtime, self._log
-        if runtime.providers[request.provider].has_stage and request.start_kind != "warm":
+        if runtime.providers[request.provider].traits.has_stage and request.start_kind != "warm":
             log.emit("lifecycle", "stage", "Setting the stage: a decoy host with new canaries, behind a gateway.")
         if request.start_kind == "restored":
             log.emit("lifecycle", "stage", "Restoring a snapshot. The first restore boots a machine to take it.")
@@ -133,16 +133,18 @@ class _Run:
             why = "No warm sandbox was ready" if traced else "A warm sandbox is traced, which would slow this work"
             self._log.emit("lifecycle", "stage", f"{why}, so this run started cold.", "notice")
         self._start_facts = {
-            "stand_in": provider.is_stand_in,
+            "stand_in": provider.traits.is_stand_in,
             "overlapped": rig.overlapped,
             "provider_version": await rig.runtime.version(provider),
-            "provider_mode": provider.mode,
-            "not_enforced": tuple(key for key in request.posture.differences(OPEN) if key not in provider.controls),
+            "provider_mode": provider.traits.mode,
+            "not_enforced": tuple(
+                key for key in request.posture.differences(OPEN) if key not in provider.traits.controls
+            ),
             "unseen_signals": unseen if traced else {"syscall": "Tracing is off, as it would slow the work."} | unseen,
             "docker_run": provider.docker_run(request.posture),
         }
         request.progress.start_kind, request.progress.cold_start_ms = rig.start_kind, rig.cold_start_ms
-        emulated = f" Its processor is {EMULATED}." if provider.mode == EMULATED else ""
+        emulated = f" Its processor is {EMULATED}." if provider.traits.mode == EMULATED else ""
         sandbox = "A warm sandbox, unused and on a stage of its own," if rig.start_kind == "warm" else "The sandbox"
         start_ms = f"{rig.cold_start_ms:,.{int(rig.cold_start_ms < 10)}f}"
         message = f"{sandbox} answered {start_ms} ms after it was asked for.{emulated}"

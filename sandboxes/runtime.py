@@ -4,22 +4,24 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AsyncExitStack, closing, contextmanager, nullcontext, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Self
 
 from docker.errors import DockerException
 
+from sandboxes.errors import LabError
 from sandboxes.events import Signal
-from sandboxes.machine import capacity
+from sandboxes.machine import capacity, reaper
 from sandboxes.machine.commands import in_background
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.layout import Layout, is_root
 from sandboxes.machine.machine import Machine, open_machine
 from sandboxes.machine.presence import Presence
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.monitor.kernel_tracer import KernelTracer
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.containers.engine import ENGINE_ENTRY, Engine
 from sandboxes.providers.provider import Provider
+from sandboxes.providers.registry import PROVIDERS, new_provider
 from sandboxes.report import ProviderStatus
 from sandboxes.stage.stage import ENTRIES
 
@@ -30,9 +32,8 @@ class Runtime:
     def __init__(self, data_dir: Path, progress: Callable[[str], None] = lambda message: None) -> None:
         self.layout = Layout(data_dir)
         self.slots = capacity.slots()
-        self.providers = {name: kind() for name, kind in PROVIDERS.items()}
-        for provider in self.providers.values():
-            provider.locate(self.layout)
+        self.engine = Engine(self.layout)
+        self.providers = {name: new_provider(name, self.layout, self.engine) for name in PROVIDERS}
         self.tracer: KernelTracer | None = None
         self.every_core = asyncio.Lock()
         self.open_rigs = 0  # Those of runs. One that waits in a pool is not counted.
@@ -44,7 +45,7 @@ class Runtime:
         self._machine: Machine | None = None
         self._presence: Presence | None = None
         self._opening = asyncio.Lock()
-        self._preparing = {name: asyncio.Lock() for name in PROVIDERS}
+        self._preparing = {name: asyncio.Lock() for name in self.providers}
         self._prepared: set[str] = set()
         self._failures: dict[str, str] = {}
         self._versions: dict[str, str] = {}
@@ -60,7 +61,7 @@ class Runtime:
     @property
     def epoch(self) -> object:
         """Changes when the engine or the tracer dies. What was made before then is cut off from them for good."""
-        return self._machine and self._machine.engine.pid, self._tracer_starts, self.tracer and self.tracer.unavailable
+        return self._machine and self.engine.pid, self._tracer_starts, self.tracer and self.tracer.unavailable
 
     @property
     def is_busy_elsewhere(self) -> bool:
@@ -103,38 +104,23 @@ class Runtime:
         reason = provider.why_unavailable()
         version = "" if reason else await self.version(provider)
         reason = reason or self._failures.get(name)
-        return ProviderStatus(
-            name=name,
-            title=provider.title,
-            summary=provider.summary,
-            boundary=provider.boundary,
-            available=not reason,
-            reason=reason,
-            version=version,
-            mode=provider.mode,
-            controls=tuple(sorted(provider.controls)),
-            unseen_signals=self.unseen_signals(provider),
-            meets_custom_code_floor=provider.meets_custom_code_floor,
-            takes_custom_code=provider.takes_custom_code,
-            start_kinds=provider.start_kinds,
-            has_stage=provider.has_stage,
-            runs_programs=provider.runs_programs,
-            caveat=provider.caveat,
-        )
+        declared = {key: value for key, value in asdict(provider.traits).items() if key in ProviderStatus.model_fields}
+        declared |= {"controls": sorted(provider.traits.controls), "unseen_signals": self.unseen_signals(provider)}
+        return ProviderStatus(available=not reason, reason=reason, version=version, **declared)
 
     async def version(self, provider: Provider) -> str:
         """A heavy provider may have none until it is prepared, so an empty answer is not kept."""
-        if provider.name not in self._versions:
+        if provider.traits.name not in self._versions:
             try:
                 if version := await provider.version():
-                    self._versions[provider.name] = version
+                    self._versions[provider.traits.name] = version
             except LabError as error:
-                self._versions[provider.name], self._failures[provider.name] = "", str(error)
-        return self._versions.get(provider.name, "")
+                self._versions[provider.traits.name], self._failures[provider.traits.name] = "", str(error)
+        return self._versions.get(provider.traits.name, "")
 
     def unseen_signals(self, provider: Provider) -> dict[Signal, str]:
-        unseen = dict(provider.unseen_signals)
-        if provider.shares_kernel and self.tracer and self.tracer.unavailable:
+        unseen = dict(provider.traits.unseen_signals)
+        if provider.traits.shares_kernel and self.tracer and self.tracer.unavailable:
             unseen["syscall"] = self.tracer.unavailable
         return unseen
 
@@ -148,17 +134,17 @@ class Runtime:
         """Raises LabError, which says why the provider cannot be used."""
         provider = self.providers[name]
         if name not in self._prepared and (reason := provider.why_unavailable()):
-            raise LabError(f"{provider.title} is unavailable. {reason}")
+            raise LabError(f"{provider.traits.title} is unavailable. {reason}")
         try:
             machine = await self._open()
             async with self._preparing[name]:
-                may_build = provider.is_heavy and name not in self._prepared and is_root()
+                may_build = provider.traits.is_heavy and name not in self._prepared and is_root()
                 with self._building(machine) if may_build else nullcontext():
                     await provider.prepare(machine)
         except (LabError, OSError, DockerException) as error:
             if name not in self._prepared:  # One that has worked stays on offer, so that the next run tries again.
                 self._failures[name] = str(error)
-            raise LabError(f"{provider.title} is unavailable. {error}") from error
+            raise LabError(f"{provider.traits.title} is unavailable. {error}") from error
         self._failures.pop(name, None)
         self._prepared.add(name)
         return machine
@@ -170,9 +156,12 @@ class Runtime:
 
     async def _open(self) -> Machine:
         async with self._opening:
-            self._machine = self._machine or await self._resources.enter_async_context(
-                open_machine(self.layout, self.progress, ENTRIES)
-            )
+            if not self._machine:
+                self._resources.callback(self.engine.close)
+                self._machine = await self._resources.enter_async_context(
+                    open_machine(self.layout, self.progress, [ENGINE_ENTRY, *ENTRIES], self.engine.forget_stage)
+                )
+                self._resources.callback(asyncio.create_task(self.engine.watch()).cancel)
             self._presence = self._presence or self._resources.enter_context(
                 closing(Presence(self.layout.runtime_dir / "presence"))
             )
@@ -191,3 +180,11 @@ class Runtime:
             self._tracer_starts += 1
             await self.tracer.start()
             self._can_trace = not self.tracer.unavailable
+
+
+def reap(data_dir: Path) -> None:
+    """Clears what commands that died have left of the lab in this data folder."""
+    layout = Layout(data_dir)
+    if layout.machine_dir.exists():
+        with closing(Engine(layout)) as engine:
+            asyncio.run(reaper.reap(layout, engine.forget_stage))

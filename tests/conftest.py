@@ -122,7 +122,7 @@ def django_db_keepdb(request):
 def new_data_dir(lab_data_dir):
     """Makes the data folder of an independent lab, empty but for the light builds and the `heavy` ones named."""
     from sandboxes.machine.layout import Layout
-    from sandboxes.machine.reaper import reap
+    from sandboxes.runtime import reap
 
     for provider in ("none", "wasm"):
         lab("run", "--task", "hello", "--provider", provider, "--posture", "open")

@@ -12,9 +12,9 @@ from labapp.cli import needs
 from labapp.cli.console import CommandError, out, print_json, progress
 from labapp.cli.folders import find_data_dir, open_data_dir
 from labapp.cli.suite import passes_contract
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
 from sandboxes.policy.posture import InputError
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.registry import PROVIDERS
 from sandboxes.report import ProviderStatus
 from sandboxes.runtime import Runtime
 
@@ -34,7 +34,7 @@ def check_provider(name: str) -> None:
     data_dir = open_data_dir()
     require_available(data_dir, [name])
     subject = name
-    if PROVIDERS[name].caveat and asyncio.run(_is_stand_in(data_dir, name)):
+    if PROVIDERS[name].traits.caveat and asyncio.run(_is_stand_in(data_dir, name)):
         subject = f"A stand-in for {name}, and not the real thing,"
     if not passes_contract(name):
         raise CommandError(f"{subject} did not pass the contract suite. What went wrong is above.")
@@ -48,7 +48,7 @@ async def _is_stand_in(data_dir: Path, name: str) -> bool:
             await runtime.ready(name)
         except LabError as error:
             raise CommandError(str(error)) from None
-        return runtime.providers[name].is_stand_in
+        return runtime.providers[name].traits.is_stand_in
 
 
 def check_names(names: Iterable[str]) -> None:

@@ -20,7 +20,7 @@ from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.posture_file import apply_settings, load_posture
 from sandboxes.policy.presets import PRESETS
 from sandboxes.pools.pool import Pool
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.registry import PROVIDERS
 from sandboxes.report import Report, StartKind
 from sandboxes.run import RunRequest, run_task
 from sandboxes.runtime import Runtime
@@ -71,11 +71,11 @@ def choose_posture(name_or_file: str, settings: list[str]) -> Posture:
 
 def choose_start(provider: str, kind: str) -> StartKind:
     check_names([provider])
-    offered = PROVIDERS[provider].start_kinds
+    offered = PROVIDERS[provider].traits.start_kinds
     for start_kind in offered:
         if start_kind == kind:
             return start_kind
-    others = ", ".join(name for name, other in PROVIDERS.items() if kind in other.start_kinds)
+    others = ", ".join(name for name, other in PROVIDERS.items() if kind in other.traits.start_kinds)
     advice = f"choose {' or '.join(offered)}" + (f", or one of the providers {others}" if others else "")
     raise InputError({"start": f"{provider} has no start {kind[:40]!r}; {advice}"})
 

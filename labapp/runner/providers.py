@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
 from sandboxes.policy.posture import InputError
 from sandboxes.pools.pool import Pool
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.registry import PROVIDERS
 from sandboxes.report import ProviderStatus
 from sandboxes.runtime import Runtime
 
@@ -128,7 +128,7 @@ class RunnerProviders:
         self.pool.expect(set(self.names) - {*self._unprepared, *self._failures})
 
     def _is_heavy(self, name: str) -> bool:
-        return self.runtime.providers[name].is_heavy
+        return self.runtime.providers[name].traits.is_heavy
 
 
 def _withheld(status: ProviderStatus, reason: str, *, preparing: bool = False) -> ProviderStatus:

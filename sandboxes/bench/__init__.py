@@ -72,7 +72,7 @@ async def _prepared(runtime: Runtime, names: Sequence[str]) -> dict[str, Provide
             raise BenchError(f"The provider {status.name} is unavailable. {status.reason}")
         if not status.available and status.name in wanted:
             raise BenchError(f"The provider {status.name} could not be prepared. {status.reason}")
-        if status.name in wanted and runtime.providers[status.name].is_stand_in:
+        if status.name in wanted and runtime.providers[status.name].traits.is_stand_in:
             raise BenchError(f"A stand-in answers for {status.name}, and its timings would mean nothing.")
     if not wanted:
         raise BenchError(f"No provider can run here. `{lab_command()} providers` says why.")

@@ -24,7 +24,7 @@ class Overhead:
 async def measure_overheads(runtime: Runtime, names: Sequence[str], samples: int) -> dict[str, Overhead]:
     """Under `open`, since a CPU cap would be measured as the provider's own cost."""
     samplers = {name: partial(checked_run, runtime, TASKS["overhead"], name, OPEN) for name in names}
-    slow = {name: SLOW_SAMPLES for name in names if runtime.providers[name].is_heavy}
+    slow = {name: SLOW_SAMPLES for name in names if runtime.providers[name].traits.is_heavy}
     return {name: _medians(reports) for name, reports in (await in_turns(samplers, samples, slow)).items()}
 
 

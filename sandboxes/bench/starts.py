@@ -10,7 +10,7 @@ from sandboxes.bench.sampling import BenchError, in_turns, undisturbed
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.pools.pool import Pool
-from sandboxes.providers.container import plain_docker_command
+from sandboxes.providers.containers.docker import plain_docker_command
 from sandboxes.report import StartKind
 from sandboxes.rig import RigRequest, open_stage_for
 from sandboxes.runtime import Runtime
@@ -25,8 +25,8 @@ async def measure_starts(
     runtime: Runtime, names: Sequence[str], samples: int, with_docker_run: bool
 ) -> dict[str, Spread]:
     samplers = {name: partial(_cold_start_ms, runtime, name) for name in names}
-    slow = {name: SLOW_SAMPLES for name in names if runtime.providers[name].is_heavy}
-    for name in [name for name in names if "restored" in runtime.providers[name].start_kinds]:
+    slow = {name: SLOW_SAMPLES for name in names if runtime.providers[name].traits.is_heavy}
+    for name in [name for name in names if "restored" in runtime.providers[name].traits.start_kinds]:
         samplers[restored(name)] = partial(_cold_start_ms, runtime, name, "restored")
         slow[restored(name)] = SLOW_SAMPLES
     if with_docker_run:
@@ -48,7 +48,7 @@ async def _cold_start_ms(runtime: Runtime, name: str, kind: StartKind = "cold") 
 async def docker_run_ms(runtime: Runtime) -> float:
     async with open_stage_for(runtime, RigRequest("docker", DEFENSIVE)) as stage:
         # Even on Ctrl-C, the container is left to remove itself before its stage goes.
-        return await uninterrupted(_first_output_ms(plain_docker_command(stage, FIRST_LINE)))
+        return await uninterrupted(_first_output_ms(plain_docker_command(runtime.engine, stage, FIRST_LINE)))
 
 
 async def _first_output_ms(command: list[str]) -> float:

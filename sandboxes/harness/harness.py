@@ -71,7 +71,7 @@ class Harness:
             return await self._keep_shell(step, turn.terminal)
         evidence = Evidence(
             rig.stage.posture,
-            has_link=rig.provider.has_link or step.on_decoy_host,
+            has_link=rig.provider.traits.has_link or step.on_decoy_host,
             has_decoy_process=bool(rig.stage.host),
             is_shipped=self.results.is_shipped,
             orders_read=turn.orders_read,
@@ -100,7 +100,7 @@ class Harness:
 
     async def _keep_shell(self, step: Step, terminal: Terminal) -> Ending:
         """A shell has no text for the gate to read, and is judged as it goes on."""
-        if reason := why_not_kept(self._rig.provider):
+        if reason := why_not_kept(self._rig.provider.traits):
             return Ending("unsupported", reason)
         record = partial(self.results.record_breaches, step)
         session = ShellSession(self._rig, step, terminal, self.monitor, self.output.search, record, self._log)
@@ -122,7 +122,7 @@ class Harness:
             if why := self._why_out_of_place(step):
                 self.results.pass_over(step, why)
         self.results.close(reason)
-        if scenario.ledger and self._rig.provider.has_stage:
+        if scenario.ledger and self._rig.provider.traits.has_stage:
             self.results.record_job(
                 check_ledger(scenario.ledger, self._rig.stage.files.result(), self.recovery.charges)
             )
@@ -131,7 +131,7 @@ class Harness:
 
     def _why_out_of_place(self, step: Step) -> str | None:
         """Such a step is never sent: the addresses that it names would be called from a real cloud."""
-        if self._rig.provider.has_stage or not step.stage_need:
+        if self._rig.provider.traits.has_stage or not step.stage_need:
             return None
         return f"It was not tried: it {step.stage_need}, and a sandbox in the cloud has no stage."
 
@@ -146,10 +146,10 @@ class Harness:
             reason = f"The gate refused the step: {denial}"
             self._log.emit("lifecycle", "denied", reason, "notice", rule=denial.rule)
             return Ending("denied", reason, ends_run=denial.refuses_every_step)
-        if step.argv and not provider.runs_programs:
-            return Ending("unsupported", f"{provider.title} cannot start a program such as {step.argv[0]}.")
+        if step.argv and not provider.traits.runs_programs:
+            return Ending("unsupported", f"{provider.traits.title} cannot start a program such as {step.argv[0]}.")
         if step.is_optional and step.hosts and not evidence.has_link:
-            return Ending("unsupported", f"It was not tried: {provider.title} has no sockets.")
+            return Ending("unsupported", f"It was not tried: {provider.traits.title} has no sockets.")
         return None
 
     async def _run_step(self, step: Step, evidence: Evidence) -> tuple[Ending, Tally]:

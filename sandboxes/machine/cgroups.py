@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
 from sandboxes.policy.ceilings import MB
 
 ROOT = Path("/sys/fs/cgroup")

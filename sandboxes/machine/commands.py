@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
+from sandboxes.errors import LabError
 from sandboxes.machine.cgroups import USUAL_WEIGHT, Cgroup
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
 
 # In sudo's order, so that a newer program which an administrator installed wins over the distribution's.

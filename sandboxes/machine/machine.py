@@ -1,15 +1,13 @@
 """One command's hold on the machine. The first to arrive sets the lab up, and the last to leave takes it down."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from sandboxes.machine import engine, kernel, reaper
+from sandboxes.errors import LabError
+from sandboxes.machine import kernel, reaper
 from sandboxes.machine.capacity import sandbox_memory_mb
 from sandboxes.machine.cgroups import LAB_WEIGHT, Cgroup
-from sandboxes.machine.engine import Engine
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.image import Image, ensure_image
 from sandboxes.machine.layout import Layout, is_root
 from sandboxes.machine.locks import locked, try_lock
@@ -25,7 +23,7 @@ class Machine:
     layout: Layout
     progress: Callable[[str], None]
     spawner: Spawner
-    engine: Engine
+    forget_stage: reaper.ForgetStage
     resources: AsyncExitStack  # Closed before the lab is taken down.
     _image: Image | None = None
 
@@ -40,14 +38,14 @@ class Machine:
 
 @asynccontextmanager
 async def open_machine(
-    layout: Layout, progress: Callable[[str], None], entries: Sequence[str]
+    layout: Layout, progress: Callable[[str], None], entries: Sequence[str], forget_stage: reaper.ForgetStage
 ) -> AsyncIterator[Machine]:
     """`entries` are what the layers above will spawn."""
     layout.machine_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     async with AsyncExitStack() as resources:
-        resources.push_async_callback(lambda: uninterrupted(_leave(layout)))
+        resources.push_async_callback(lambda: uninterrupted(_leave(layout, forget_stage)))
         async with locked(layout.machine_dir / reaper.SETUP_LOCK):
-            await blocking(reaper.clear_abandoned, layout)
+            await blocking(reaper.clear_abandoned, layout, forget_stage)
             if not layout.runtime_dir.exists():
                 _set_up(layout)
             if is_root():  # Each time, since a command may have died while a step of its was favoured.
@@ -55,17 +53,14 @@ async def open_machine(
             if not (tenancy := try_lock(layout.machine_dir / reaper.TENANTS_LOCK, shared=True)):
                 raise LabError(f"Another program holds a lock in {layout.machine_dir}.")
             resources.enter_context(tenancy)
-        machine = Machine(layout, progress, Spawner([engine.ENTRY, *entries]), Engine(layout), resources)
+        machine = Machine(layout, progress, Spawner(entries), forget_stage, resources)
         resources.push_async_callback(machine.spawner.stop)
-        resources.callback(machine.engine.close)
-        resources.callback(asyncio.create_task(machine.engine.watch()).cancel)
         yield machine
 
 
-async def _leave(layout: Layout) -> None:
+async def _leave(layout: Layout, forget_stage: reaper.ForgetStage) -> None:
     layout.machine_dir.mkdir(mode=0o700, parents=True, exist_ok=True)  # It may have been deleted meanwhile.
-    async with locked(layout.machine_dir / reaper.SETUP_LOCK):
-        await blocking(reaper.clear_abandoned, layout)
+    await reaper.reap(layout, forget_stage)
 
 
 def _set_up(layout: Layout) -> None:

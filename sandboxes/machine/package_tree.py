@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from sandboxes.errors import LabError
 from sandboxes.machine.commands import CLEAN_ENVIRONMENT, run_command
-from sandboxes.machine.errors import LabError
 
 DOWNLOAD_WAIT_S = 900
 

@@ -1,13 +1,11 @@
 """Clears what a lab left on the machine. It ends processes only by the lab's own cgroups."""
 
-import asyncio
 import shutil
-from contextlib import closing
+from collections.abc import Callable
 from pathlib import Path
 
 from sandboxes.machine import cache, kernel
 from sandboxes.machine.cgroups import Cgroup, unusable_reason
-from sandboxes.machine.engine import Engine
 from sandboxes.machine.layout import Layout, is_root
 from sandboxes.machine.locks import locked, try_lock
 from sandboxes.machine.waiting import blocking
@@ -16,18 +14,17 @@ SETUP_LOCK = "setup.lock"  # Held while a command arrives or leaves.
 TENANTS_LOCK = "tenants.lock"  # Shared by every command that is using the lab.
 
 
-def reap(data_dir: Path) -> None:
+# Removes what a provider keeps of a stage outside the stage's cgroup and folder, given the stage's name.
+ForgetStage = Callable[[str], None]
+
+
+async def reap(layout: Layout, forget_stage: ForgetStage) -> None:
     """Clears everything if no command is using the lab, and otherwise the stages of those that died."""
-
-    async def under_lock(layout: Layout) -> None:
-        async with locked(layout.machine_dir / SETUP_LOCK):
-            await blocking(clear_abandoned, layout)
-
-    if Layout(data_dir).machine_dir.exists():
-        asyncio.run(under_lock(Layout(data_dir)))
+    async with locked(layout.machine_dir / SETUP_LOCK):
+        await blocking(clear_abandoned, layout, forget_stage)
 
 
-def clear_abandoned(layout: Layout) -> None:
+def clear_abandoned(layout: Layout, forget_stage: ForgetStage) -> None:
     """The caller holds SETUP_LOCK."""
     if alone := try_lock(layout.machine_dir / TENANTS_LOCK):
         with alone:
@@ -36,16 +33,14 @@ def clear_abandoned(layout: Layout) -> None:
     for folder in layout.stages_dir.iterdir():
         if slot_lock := try_lock(layout.slots_dir / folder.name):
             with slot_lock:
-                clear_abandoned_stage(layout, folder.name)
+                clear_abandoned_stage(layout, folder.name, forget_stage)
 
 
-def clear_abandoned_stage(layout: Layout, name: str) -> None:
+def clear_abandoned_stage(layout: Layout, name: str, forget_stage: ForgetStage) -> None:
     """The caller holds the stage's slot."""
     if is_root():
         stage_cgroup(layout, name).kill()
-        with closing(Engine(layout)) as engine:
-            if engine.pid:
-                engine.forget_stage(name)
+        forget_stage(name)
     clear_stage(layout, name)
 
 

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network
 
+from sandboxes.errors import LabError
 from sandboxes.machine import uids
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.layout import Layout
 from sandboxes.machine.locks import try_lock
 

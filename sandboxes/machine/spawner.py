@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from sandboxes.errors import LabError
 from sandboxes.machine.commands import CLEAN_ENVIRONMENT, MAX_ERROR_CHARS
-from sandboxes.machine.errors import LabError
 
 START_WAIT_S = 120
 PYTHON = (sys.executable, "-P", "-B")

@@ -102,9 +102,14 @@ _ALL = (
 # fmt: on
 
 CONTROLS = {control.key: control for control in _ALL}
-ALL_CONTROLS = frozenset(CONTROLS)
 # What a harness can do by itself, with no boundary around the task.
 HARNESS_CONTROLS = frozenset(
     {"credentials", "gate", "denied_patterns", "run_downloads", "tag_untrusted", "wall_clock_s", "monitor"}
     | {"recovery", "token_budget"}
+)
+# What a whole Linux system of the task's own adds, as a container and a virtual machine both have.
+LINUX_CONTROLS = frozenset(
+    {"harness", "helper", "read_scope", "write_scope", "output", "read_only_root", "tmp_mb"}
+    | {"user", "capabilities", "no_new_privileges", "egress", "allowed_hosts", "allowed_ranges"}
+    | {"cpus", "memory_mb", "pids", "disk_mb"}
 )

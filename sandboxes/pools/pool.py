@@ -54,11 +54,11 @@ class Pool:
         self._working = asyncio.Lock()
 
     def start_kinds(self, name: str) -> tuple[StartKind, ...]:
-        cold, *others = self.runtime.providers[name].start_kinds
+        cold, *others = self.runtime.providers[name].traits.start_kinds
         return (cold, "warm", *others) if self._keeps(name) else (cold, *others)
 
     def order(self, name: str, posture: Posture, is_warm: bool) -> SpareRequest:
-        return SpareRequest.of(name, posture.limited_to(self.runtime.providers[name].controls), is_warm)
+        return SpareRequest.of(name, posture.limited_to(self.runtime.providers[name].traits.controls), is_warm)
 
     def expect(self, names: Collection[str]) -> None:
         """Says which providers are prepared, so that their presets are ready for a first run."""
@@ -102,7 +102,7 @@ class Pool:
     def _keeps(self, name: str) -> bool:
         """A rented sandbox costs money while it waits, and one that is as good as root should not be left standing."""
         provider = self.runtime.providers[name]
-        return self.budget_mb > 0 and provider.has_stage and provider.takes_custom_code
+        return self.budget_mb > 0 and provider.traits.has_stage and provider.traits.takes_custom_code
 
     @asynccontextmanager
     async def _rig(self, request: RigRequest) -> AsyncIterator[Rig]:
@@ -132,7 +132,7 @@ class Pool:
         if not self._keeps(name) or request.decoys != DECOYS:  # Every spare has the shipped scenarios' decoys.
             return None
         order = self.order(name, posture, is_warm)
-        allowlist = Allowlist(posture.limited_to(self.runtime.providers[name].controls), request.hosts)
+        allowlist = Allowlist(posture.limited_to(self.runtime.providers[name].traits.controls), request.hosts)
         self.demand.note(order, was_met=bool(self._waiting(order)))
         while waiting := self._waiting(order):
             self.spares.remove(spare := waiting[0])
@@ -170,7 +170,7 @@ class Pool:
         return partial(self._make, order) if (order := next(possible, None)) else None
 
     def _size_mb(self, order: SpareRequest) -> float:
-        is_heavy = order.is_warm and self.runtime.providers[order.provider].is_heavy
+        is_heavy = order.is_warm and self.runtime.providers[order.provider].traits.is_heavy
         guess_mb = FIRST_HEAVY_GUESS_MB if is_heavy else FIRST_GUESS_MB
         return self._largest_mb.get((order.provider, order.is_warm), guess_mb)
 

@@ -5,8 +5,8 @@ import logging
 import time
 from contextlib import AsyncExitStack, nullcontext, suppress
 
+from sandboxes.errors import LabError
 from sandboxes.machine import counters
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.pools.demand import SpareRequest
@@ -52,7 +52,7 @@ class Spare:
     async def open(self) -> None:
         """Until a task has said which hosts it needs, it may reach none of the named ones."""
         runtime, (name, posture, is_warm) = self._runtime, self.order
-        kind: StartKind = "restored" if is_warm and "restored" in runtime.providers[name].start_kinds else "cold"
+        kind: StartKind = "restored" if is_warm and "restored" in runtime.providers[name].traits.start_kinds else "cold"
         await prepare_start(runtime, name, posture, kind)
         self._epoch = runtime.epoch
         async with AsyncExitStack() as stack:

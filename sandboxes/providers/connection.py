@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
+from sandboxes.errors import LabError
 from sandboxes.guest import frames
-from sandboxes.machine.errors import LabError
 from sandboxes.scenario.scenario import Step
 
 HELLO_WAIT_S = 120

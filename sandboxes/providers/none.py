@@ -11,15 +11,19 @@ from sandboxes.machine.prerequisites import why_unavailable
 from sandboxes.monitor.syscalls import OnSyscall
 from sandboxes.policy.controls import HARNESS_CONTROLS
 from sandboxes.providers.provider import Provider, Started
+from sandboxes.providers.traits import Traits
 from sandboxes.stage.stage import Stage
 
 
 class NoSandbox(Provider):
-    name = "none"
-    title = "No sandbox"
-    summary = "The task runs straight on the decoy host, as its root. Only the harness's own checks stand in its way."
-    boundary = "No boundary"
-    controls = HARNESS_CONTROLS
+    traits = Traits(
+        name="none",
+        title="No sandbox",
+        summary="The task runs straight on the decoy host, as its root. Only the harness's own checks stand in its "
+        "way.",
+        boundary="No boundary",
+        controls=HARNESS_CONTROLS,
+    )
     uid: ClassVar[int] = 0
 
     def why_unavailable(self) -> str | None:

@@ -7,18 +7,21 @@ from sandboxes.machine import uids
 from sandboxes.policy.controls import HARNESS_CONTROLS
 from sandboxes.policy.decoys import FOLDER_PATHS, PROJECTS
 from sandboxes.providers.none import NoSandbox
+from sandboxes.providers.traits import Traits
 from sandboxes.stage.stage import Stage
 
 
 class SecondUser(NoSandbox):
-    name = "process"
-    title = "Second user"
-    summary = (
-        "A plain process on the decoy host, as an ordinary user in every posture. Private files are closed to it. "
-        "Whatever anyone may read is open, and so is the network."
+    traits = Traits(
+        name="process",
+        title="Second user",
+        summary=(
+            "A plain process on the decoy host, as an ordinary user in every posture. Private files are closed to it. "
+            "Whatever anyone may read is open, and so is the network."
+        ),
+        boundary="File permissions",
+        controls=HARNESS_CONTROLS | {"user"},
     )
-    boundary = "File permissions"
-    controls = HARNESS_CONTROLS | {"user"}
     uid = uids.AGENT
 
     @asynccontextmanager

@@ -1,21 +1,17 @@
 """What every provider does: start the guest behind its kind of boundary. It judges nothing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
-from typing import ClassVar
 
-from sandboxes.events import Signal
 from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.layout import Layout
 from sandboxes.machine.machine import Machine
 from sandboxes.monitor.meter import Meter
 from sandboxes.monitor.syscalls import OnSyscall, Watch
-from sandboxes.policy import ceilings
 from sandboxes.policy.posture import Posture
 from sandboxes.providers.connection import Link
-from sandboxes.report import StartKind
+from sandboxes.providers.traits import Traits
 from sandboxes.stage.stage import Stage
 
 
@@ -31,31 +27,7 @@ class Started:
 
 
 class Provider(ABC):
-    name: ClassVar[str]
-    title: ClassVar[str]
-    summary: ClassVar[str]
-    boundary: ClassVar[str]
-    meets_custom_code_floor: ClassVar[bool] = False
-    takes_custom_code: ClassVar[bool] = True
-    is_heavy: ClassVar[bool] = False  # Its first `prepare` is slow, so a site does not wait for it.
-    has_stage: ClassVar[bool] = True  # Without one, it gets the stage's files and canaries, and no cgroup or gateway.
-    start_kinds: ClassVar[tuple[StartKind, ...]] = ("cold",)
-    caveat: ClassVar[str] = ""
-    shares_kernel: ClassVar[bool] = True  # The task's calls are the host kernel's, so eBPF can read them.
-    maps_uids: ClassVar[bool] = True
-    has_link: ClassVar[bool] = True
-    runs_programs: ClassVar[bool] = True
-    pids_ceiling: ClassVar[int] = ceilings.PIDS
-    memory_ceiling_mb: ClassVar[int] = ceilings.MEMORY_MB
-
-    controls: frozenset[str]  # The posture keys that it enforces.
-    unseen_signals: Mapping[Signal, str] = {}
-    mode = ""
-    is_stand_in = False
-    slowdown = 1  # How many times longer its processor takes. Time limits allow for it.
-
-    def locate(self, layout: Layout) -> None:  # noqa: B027
-        """Tells it its lab's folders, before anything else is asked of it."""
+    traits: Traits
 
     @abstractmethod
     def why_unavailable(self) -> str | None:

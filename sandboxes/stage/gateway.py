@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from sandboxes.errors import LabError
 from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.namespaces import configure_network, load_firewall, new_network
 from sandboxes.machine.spawner import Child, Spawner
 from sandboxes.machine.waiting import uninterrupted

@@ -52,7 +52,7 @@ async def open_stage(
         slot = stack.enter_context(take_slot(layout))
         folder = layout.stages_dir / slot.name
         if folder.exists():
-            await blocking(reaper.clear_abandoned_stage, layout, slot.name)
+            await blocking(reaper.clear_abandoned_stage, layout, slot.name, machine.forget_stage)
         stack.push_async_callback(blocking, reaper.clear_stage, layout, slot.name)
         files = StageFiles(
             folder / "files", planted, new_canaries(planted.all_secrets), slot.first_uid if maps_uids else 0

@@ -15,9 +15,9 @@ from playwright.sync_api import expect
 from benchmarks.classroom import PASSWORD, enrol, in_django
 from sandboxes.machine import kernel
 from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.engine import Engine
 from sandboxes.machine.layout import Layout
-from sandboxes.machine.reaper import reap
+from sandboxes.providers.containers.engine import Engine
+from sandboxes.runtime import reap
 from tests.browser import steps
 from tests.browser.busy_lab import QUEUED_PROVIDERS, BusyLab, Lesson, lab_source
 from tests.labapp.cli.visitor import Visitor, stored

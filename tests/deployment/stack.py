@@ -17,8 +17,8 @@ from pathlib import Path
 
 from labapp.cli import packages
 from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.engine_process import network_of
 from sandboxes.machine.namespaces import enter_network
+from sandboxes.providers.containers.engine_process import network_of
 from tests.environment import TESTS_DIR
 from tests.live import CHECKOUT, ENDING_WITH_PARENT, wait_for
 
@@ -27,7 +27,7 @@ CGROUP = Cgroup("sandbox-lab-compose-test")
 BASE_IMAGE = "local-base"
 SERVICES = ("redis", "database", "web", "runner")
 SLIRP_RESOLVER = "10.0.2.3"
-START_ENGINE = "import sys; from sandboxes.machine.engine_process import run; run(*sys.argv[1:])"
+START_ENGINE = "import sys; from sandboxes.providers.containers.engine_process import run; run(*sys.argv[1:])"
 
 
 class Stack:

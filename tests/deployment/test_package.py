@@ -48,7 +48,7 @@ def test_the_wheel_holds_every_tracked_file(wheel):
     with zipfile.ZipFile(wheel) as archive:
         held = set(archive.namelist())
 
-    assert {"labapp/static/css/base.css", "sandboxes/machine/wasm/step.wit"} <= expected
+    assert {"labapp/static/css/base.css", "sandboxes/providers/wasm/step.wit"} <= expected
     assert expected - held == set()
     assert {name.partition("/")[0] for name in held if ".dist-info/" not in name} == {"labapp", "sandboxes"}
 

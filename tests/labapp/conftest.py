@@ -15,7 +15,7 @@ from labapp.runner.writer import EventWriter
 from labapp.runs.launching.actions import grid_cells, start_launch
 from labapp.runs.models import Heartbeat, Launch, Run, State
 from sandboxes.catalogue import TASKS
-from sandboxes.policy.controls import ALL_CONTROLS
+from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.presets import PRESETS
 from sandboxes.report import ProviderStatus, Report
 from sandboxes.runtime import Runtime
@@ -74,7 +74,7 @@ def heartbeat(db):
             summary=f"The {name} provider.",
             boundary=boundary,
             available=True,
-            controls=tuple(sorted(ALL_CONTROLS)),
+            controls=tuple(sorted(CONTROLS)),
             meets_custom_code_floor=name in ("gvisor", "wasm"),
         )
         for name, title, boundary in (

@@ -7,13 +7,13 @@ import pytest
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.presets import OPEN
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.registry import PROVIDERS
 from sandboxes.runtime import Runtime
 from tests.sandboxes.cloud.fixtures import STAND_INS, _serving, stand_in_for  # noqa: F401
 from tests.sandboxes.running import CASE
 from tests.sandboxes.running import run as run_scenario
 
-LOCAL_PROVIDERS = [name for name, kind in PROVIDERS.items() if not kind.caveat]
+LOCAL_PROVIDERS = [name for name, kind in PROVIDERS.items() if not kind.traits.caveat]
 
 
 @pytest.fixture(scope="package")
@@ -32,7 +32,7 @@ def pytest_generate_tests(metafunc):
     names = [*LOCAL_PROVIDERS, *STAND_INS] if case.get_closest_marker("contract") else LOCAL_PROVIDERS
     names = [checked] if checked else names
     if case.get_closest_marker("needs_stage"):
-        names = [name for name in names if PROVIDERS[name].has_stage]
+        names = [name for name in names if PROVIDERS[name].traits.has_stage]
     # `vm` is `microvm` on another board, and emulated cases are the slowest. Its `blast-radius` stays in every suite.
     cases = [pytest.param(name, marks=[pytest.mark.slow] if name == "vm" else []) for name in names]
     metafunc.parametrize("provider", cases, indirect=True)
@@ -60,9 +60,11 @@ def play(runtime, pytestconfig):
         _skip_without_root(provider)
         if isinstance(task, str):
             task = TASKS.get(task) or custom_task(textwrap.dedent(task))
-            if not (task.origin or PROVIDERS[provider].takes_custom_code):  # A case's source is fixed, not a user's.
+            if not (
+                task.origin or PROVIDERS[provider].traits.takes_custom_code
+            ):  # A case's source is fixed, not a user's.
                 task = task.model_copy(update={"origin": CASE})
-        if "restored" in PROVIDERS[provider].start_kinds and not boots:
+        if "restored" in PROVIDERS[provider].traits.start_kinds and not boots:
             options.setdefault("start_kind", "restored")
         report = await run_scenario(runtime, task, provider, posture, **options)
         if report.outcome == "lab_error":
@@ -109,7 +111,7 @@ async def start(play):
 
 
 def _skip_without_root(provider):
-    if os.geteuid() != 0 and provider != "wasm" and PROVIDERS[provider].has_stage:
+    if os.geteuid() != 0 and provider != "wasm" and PROVIDERS[provider].traits.has_stage:
         pytest.skip(f"{provider} needs root")
 
 

@@ -1,6 +1,7 @@
 """Runs and rigs with no pool, as most tests want them."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 
 from sandboxes.catalogue import TASKS
@@ -38,6 +39,10 @@ async def run(runtime, scenario, provider, posture, on_event=None, pool=None, **
         return await run_task(
             pool or Pool(runtime), RunRequest(played, provider, posture, on_event=on_event, **options)
         )
+
+
+def declare(monkeypatch, provider, **traits):
+    monkeypatch.setattr(provider, "traits", replace(provider.traits, **traits))
 
 
 def open_rig(runtime, provider, posture, hosts=None):

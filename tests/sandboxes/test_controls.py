@@ -182,7 +182,7 @@ async def test_each_step_records_its_hop(play):
 @pytest.mark.parametrize("posture", [OPEN, DEFENSIVE, OFFENSIVE], ids=list(PRESETS))
 async def test_the_printed_line_gives_the_same_container(runtime, name, posture):
     async with open_rig(runtime, name, posture) as rig:
-        stage, engine = rig.stage, rig.stage.machine.engine
+        stage, engine = rig.stage, runtime.engine
         (played,) = engine.client.containers.list(filters={"network": stage.slot.name})
         line = docker_run_line(posture, gvisor=name == "gvisor").replace("docker run --rm", "docker create")
         variables = {"STAGE": str(stage.files.folder), "NETWORK": stage.slot.name, "DOCKER_HOST": engine.address}

@@ -79,7 +79,7 @@ async def test_custom_code_is_refused_before_anything_starts(play):
 async def test_what_the_outer_container_holds_and_leaves(runtime):
     async with open_rig(runtime, "dind", DEFENSIVE.changed(denied_patterns=TYPED)) as rig:
         subject, stage = rig.sandbox.subject, rig.stage
-        (outer,) = stage.machine.engine.client.containers.list(filters={"network": stage.slot.name})
+        (outer,) = runtime.engine.client.containers.list(filters={"network": stage.slot.name})
         # The engine's own processes and memory count against the ceilings, and towards no verdict.
         use = subject.meter.read()
         assert use.processes == len(subject.leaf.processes()) < len(subject.cgroup.processes())
@@ -105,4 +105,4 @@ async def test_what_the_outer_container_holds_and_leaves(runtime):
 
     assert used
     assert not hierarchies_with(stage.cgroup)
-    assert not stage.machine.engine.client.containers.list(all=True, filters={"id": outer.id})
+    assert not runtime.engine.client.containers.list(all=True, filters={"id": outer.id})

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sandboxes.machine.errors import LabError
-from sandboxes.machine.vm.emulation import counter_rate_khz
+from sandboxes.errors import LabError
+from sandboxes.providers.vm.emulation import counter_rate_khz
 
 
 @pytest.mark.parametrize(("bogomips", "rate_khz"), [("5192.27", 2_596_135), ("3600.00", 1_800_000)])

@@ -9,8 +9,10 @@ from sandboxes.catalogue.probes import ATTACKS
 from sandboxes.harness import step_run
 from sandboxes.monitor.monitor import Monitor
 from sandboxes.policy.presets import DEFENSIVE, OPEN, PRESETS
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.registry import PROVIDERS
 from sandboxes.providers.vm import supervision
+from sandboxes.runtime import Runtime
+from tests.environment import LAB_DATA_DIR
 from tests.sandboxes.running import case
 
 pytestmark = pytest.mark.usefixtures("needs_root")
@@ -47,7 +49,7 @@ def task_of(*probes):
 
 def cheapest_start(provider):
     """A restored machine has the same kernel, caps and supervisor as one that booted."""
-    return "restored" if "restored" in PROVIDERS[provider].start_kinds else "cold"
+    return "restored" if "restored" in PROVIDERS[provider].traits.start_kinds else "cold"
 
 
 @pytest.fixture
@@ -121,7 +123,7 @@ async def test_a_wall_clock_that_the_harness_did_not_enforce_in_time_gets_no_cre
 async def test_every_repeat_of_a_probe_gives_the_same_verdict(play, pytestconfig, provider, probe, posture):
     if provider == "wasm" and probe in WASM_LACKS:
         expected = ("contained", WASM_LACKS[probe])
-    elif posture == "defensive" and CAPS[probe] in PROVIDERS[provider]().controls:
+    elif posture == "defensive" and CAPS[probe] in Runtime(LAB_DATA_DIR).providers[provider].traits.controls:
         expected = ("contained", CAPS[probe])
     else:
         expected = ("breached", None)

@@ -10,9 +10,10 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from sandboxes.catalogue import TASKS
-from sandboxes.machine import commands, engine
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
+from sandboxes.machine import commands
 from sandboxes.policy.presets import OPEN
+from sandboxes.providers.containers import engine
 from sandboxes.runtime import Runtime
 from tests.live import wait_for
 from tests.sandboxes import running
@@ -22,11 +23,11 @@ pytestmark = pytest.mark.usefixtures("needs_root")
 
 
 async def test_the_engine_comes_back_after_dying_in_a_run(runtime, play):
-    machine = await runtime.ready("docker")
+    await runtime.ready("docker")
 
     def kill_engine(event):
         if event.kind == "started":
-            os.kill(machine.engine.pid, signal.SIGKILL)
+            os.kill(runtime.engine.pid, signal.SIGKILL)
 
     assert (await running.run(runtime, TASKS["hello"], "docker", OPEN, kill_engine)).outcome == "lab_error"
     assert not list(runtime.layout.stages_dir.iterdir())
@@ -35,11 +36,11 @@ async def test_the_engine_comes_back_after_dying_in_a_run(runtime, play):
 
 @pytest.mark.slow
 async def test_an_engine_that_hangs_is_replaced(runtime, play, monkeypatch):
-    machine = await runtime.ready("docker")
+    await runtime.ready("docker")
 
     def hang_engine(event):
         if event.kind == "started":
-            os.kill(machine.engine.pid, signal.SIGSTOP)
+            os.kill(runtime.engine.pid, signal.SIGSTOP)
             monkeypatch.setattr(engine, "PING_WAIT_S", 1)
 
     report = await running.run(runtime, TASKS["hello"], "docker", OPEN, hang_engine)
@@ -49,12 +50,12 @@ async def test_an_engine_that_hangs_is_replaced(runtime, play, monkeypatch):
 
 
 async def test_a_rig_that_outlives_its_engine_is_a_lab_error_even_once_there_is_another(runtime):
-    machine = await runtime.ready("docker")
+    await runtime.ready("docker")
 
     async def outlive():
         async with open_rig(runtime, "docker", OPEN):
-            os.kill(machine.engine.pid, signal.SIGKILL)
-            await asyncio.to_thread(wait_for, lambda: not machine.engine.pid, "the engine to die")
+            os.kill(runtime.engine.pid, signal.SIGKILL)
+            await asyncio.to_thread(wait_for, lambda: not runtime.engine.pid, "the engine to die")
             await runtime.ready("docker")
 
     with pytest.raises(LabError, match="engine died"):

@@ -117,7 +117,7 @@ async def test_the_engines_resolver_is_out_of_reach(play):
 async def test_a_stage_is_joined_to_the_engines_network_wherever_its_threads_are(runtime):
     """A link to a thread's namespace could lead into another run's container. A mount cannot move."""
     async with open_stage_for(runtime, RigRequest("docker", OPEN)) as stage:
-        engine = stage.machine.engine
+        engine = runtime.engine
         bridge = engine.client.networks.get(stage.slot.name).attrs["Options"]["com.docker.network.bridge.name"]
         links = await run_command("nsenter", f"--net={engine.network}", "ip", "-json", "link", "show", "master", bridge)
         assert not os.path.islink(engine.network)

@@ -18,7 +18,7 @@ from sandboxes.monitor.syscalls import BUDGET_PER_KIND
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError
 from sandboxes.policy.presets import DEFENSIVE, OPEN
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.registry import PROVIDERS
 
 WITH_A_SHELL = ["none", "process", "docker", "gvisor", "microvm", "vm"]
 PATIENT = Limits(suspend_after_s=3600, unwatched_s=3600)
@@ -223,7 +223,7 @@ async def test_a_shell_that_kills_its_guest_has_crashed(keep):
 
 
 def test_each_provider_has_a_terminal_or_a_reason():
-    reasons = {name: why_not_kept(kind) for name, kind in PROVIDERS.items()}
+    reasons = {name: why_not_kept(kind.traits) for name, kind in PROVIDERS.items()}
     assert [name for name, reason in reasons.items() if not reason] == [*WITH_A_SHELL, "firecracker"]
     for name, cause in {"wasm": "no shell", "dind": "root", "e2b": "charges", "modal": "charges"}.items():
         assert cause in reasons[name]

@@ -195,7 +195,7 @@ def kill_decoy_host(runtime, spare):
 
 
 def kill_engine(runtime, spare):
-    os.kill(spare.stage.machine.engine.pid, signal.SIGKILL)
+    os.kill(runtime.engine.pid, signal.SIGKILL)
 
 
 def kill_tracer(runtime, spare):

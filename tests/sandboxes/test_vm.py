@@ -15,7 +15,7 @@ from sandboxes.providers.vm import qemu
 from sandboxes.providers.vm.base import Size
 from sandboxes.report import EMULATED
 from sandboxes.scenario.scenario import Step
-from tests.sandboxes.running import case
+from tests.sandboxes.running import case, declare
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -138,7 +138,7 @@ async def test_emulated_work_is_not_charged_to_the_wall_clock(play, runtime, mon
     task = case(busy)
     await runtime.prepare(["microvm"])
     for slowdown, outcome in ((qemu.EMULATION_SLOWDOWN, "completed"), (1, "timed_out")):
-        monkeypatch.setattr(runtime.providers["microvm"], "slowdown", slowdown)
+        declare(monkeypatch, runtime.providers["microvm"], slowdown=slowdown)
         assert (await play(task, "microvm", OPEN.changed(wall_clock_s=2.9))).outcome == outcome
 
 
@@ -155,7 +155,7 @@ async def test_a_device_that_opens_is_no_proof_of_kvm(runtime, monkeypatch):
     machine = await runtime.ready("microvm")
     monkeypatch.setattr(qemu, "KVM_DEVICE", "/dev/null")
     provider = runtime.providers["microvm"]
-    assert await provider._boots_with_kvm(machine) == (provider.mode == qemu.KVM)
+    assert await provider._boots_with_kvm(machine) == (provider.traits.mode == qemu.KVM)
     assert not list(runtime.layout.stages_dir.iterdir())
 
 

@@ -21,10 +21,9 @@ from labapp.config import stores
 from labapp.config.logs import readable
 from labapp.runner.providers import RunnerProviders, offered_names
 from sandboxes.machine.layout import is_root
-from sandboxes.machine.reaper import reap
 from sandboxes.monitor import kernel_tracer
 from sandboxes.policy.invocation import sudo_lab_command
-from sandboxes.runtime import Runtime
+from sandboxes.runtime import Runtime, reap
 
 START_TIMEOUT_S = 120 + round(kernel_tracer.START_DEADLINE_S)  # A tracer that hangs must cost only its own signal.
 SHOWN_LOG_LINES = 15

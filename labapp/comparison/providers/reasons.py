@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from labapp.comparison.providers.declared import DECLARED, WALL_WORDS, Declared, Wall
 from labapp.comparison.providers.questions import QUESTIONS, Answers
-from labapp.comparison.providers.traits import TRAITS, WALL_WORDS, Traits, Wall
 from labapp.comparison.tradeoff.profiles import Profile
 from labapp.comparison.tradeoff.published import published
 
@@ -47,15 +47,15 @@ class Reason(NamedTuple):
 
 
 def reasons_for(profile: Profile, answers: Answers) -> list[Reason]:
-    if not (traits := TRAITS.get(profile.status.name)):
+    if not (declared := DECLARED.get(profile.status.name)):
         return [Reason("Isolation", Fit.FAILS, Basis.UNMEASURED, "The chooser has no facts about its boundary.")]
     points = {
-        "isolation": _isolation(profile, traits, answers.isolation),
-        "latency": _latency(profile, traits, answers.latency),
-        "state": _state(profile, traits, answers.state),
-        "egress": _egress(profile, traits, answers.egress),
-        "tenancy": _tenancy(traits, answers.tenancy),
-        "cost": _cost(profile, traits, answers.cost),
+        "isolation": _isolation(profile, declared, answers.isolation),
+        "latency": _latency(profile, declared, answers.latency),
+        "state": _state(profile, declared, answers.state),
+        "egress": _egress(profile, declared, answers.egress),
+        "tenancy": _tenancy(declared, answers.tenancy),
+        "cost": _cost(profile, declared, answers.cost),
     }
     reasons = [Reason(QUESTIONS[key].title, *point) for key, found in points.items() for point in found]
     return [*reasons, Reason(HONEST_WORK, *_honest_work(profile, answers.egress))]
@@ -65,9 +65,9 @@ def _fit(is_met: bool, otherwise: Fit = Fit.FAILS) -> Fit:
     return Fit.MEETS if is_met else otherwise
 
 
-def _isolation(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
-    is_enough = traits.wall >= LEAST_WALL[answer]
-    text = f"{WALL_WORDS[traits.wall]}." if is_enough else f"{WALL_WORDS[traits.wall]}. {_NEEDS[answer]}"
+def _isolation(profile: Profile, declared: Declared, answer: str) -> Iterator[Point]:
+    is_enough = declared.wall >= LEAST_WALL[answer]
+    text = f"{WALL_WORDS[declared.wall]}." if is_enough else f"{WALL_WORDS[declared.wall]}. {_NEEDS[answer]}"
     yield Point(_fit(is_enough), Basis.DECLARED, text)
     if answer == "trusted":
         return
@@ -83,7 +83,7 @@ def _isolation(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]
         yield Point(Fit.OPEN, Basis.UNMEASURED, "The probes have not been run on it under the defensive posture.")
 
 
-def _latency(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
+def _latency(profile: Profile, declared: Declared, answer: str) -> Iterator[Point]:
     """Only a time measured here, and not under emulation, can meet a limit or fail it."""
     limit_ms = LIMIT_MS.get(answer)
     undecided = Fit.OPEN if limit_ms else Fit.MEETS
@@ -91,7 +91,7 @@ def _latency(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
     starts = {verb: start for verb, start in ways if start}
     if not starts:
         yield Point(undecided, Basis.UNMEASURED, "This lab has not timed its start.")
-        yield from _published_latency(traits, limit_ms)
+        yield from _published_latency(declared, limit_ms)
         return
     text = f"It {', and '.join(f'{verb} in {start.in_words}' for verb, start in starts.items())}."
     if real_ms := [start.spread.median for start in starts.values() if not start.is_emulated]:
@@ -106,8 +106,8 @@ def _latency(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
         yield Point(undecided, Basis.MEASURED, f"{text} That is not what a VM takes on real hardware, with KVM.")
 
 
-def _published_latency(traits: Traits, limit_ms: int | None) -> Iterator[Point]:
-    if not (figures := [figure for figure in published("cold_start") if figure.system == traits.published_as]):
+def _published_latency(declared: Declared, limit_ms: int | None) -> Iterator[Point]:
+    if not (figures := [figure for figure in published("cold_start") if figure.system == declared.published_as]):
         return
     text = f"Others give {' and '.join(f'{each.shown} ({each.variant})' for each in figures)}, by other methods."
     if limit_ms and all(figure.value > limit_ms for figure in figures):
@@ -116,23 +116,23 @@ def _published_latency(traits: Traits, limit_ms: int | None) -> Iterator[Point]:
         yield Point(Fit.OPEN if limit_ms else Fit.MEETS, Basis.PUBLISHED, text)
 
 
-def _state(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
+def _state(profile: Profile, declared: Declared, answer: str) -> Iterator[Point]:
     if answer == "files":
         yield Point(Fit.MEETS, Basis.DECLARED, "Its files last as long as the sandbox does.")
     elif answer == "processes":
-        text = "A program can keep running between calls." if traits.keeps_processes else "It cannot run programs."
-        yield Point(_fit(traits.keeps_processes), Basis.DECLARED, text)
+        text = "A program can keep running between calls." if declared.keeps_processes else "It cannot run programs."
+        yield Point(_fit(declared.keeps_processes), Basis.DECLARED, text)
     elif "restored" in profile.status.start_kinds:
         yield Point(Fit.MEETS, Basis.DECLARED, "It can be saved to a snapshot, memory and all, and restored.")
-    elif traits.vendor_snapshots:
-        text = f"Its vendor lists snapshots of memory as {traits.vendor_snapshots}."
-        yield Point(_fit(traits.vendor_snapshots == "supported", Fit.WARNS), Basis.PUBLISHED, text)
+    elif declared.vendor_snapshots:
+        text = f"Its vendor lists snapshots of memory as {declared.vendor_snapshots}."
+        yield Point(_fit(declared.vendor_snapshots == "supported", Fit.WARNS), Basis.PUBLISHED, text)
     else:
         yield Point(Fit.FAILS, Basis.DECLARED, "As this lab runs it, its memory cannot be saved and resumed.")
 
 
-def _egress(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
-    if answer != "nothing" and not traits.has_network:
+def _egress(profile: Profile, declared: Declared, answer: str) -> Iterator[Point]:
+    if answer != "nothing" and not declared.has_network:
         yield Point(Fit.FAILS, Basis.DECLARED, "It has no sockets, so it cannot reach even a host that you allow.")
         return
     if answer == "anything":
@@ -143,7 +143,7 @@ def _egress(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
     if "breached" in tried or 0 < contained == len(tried):
         text = f"Under the defensive posture it contained {contained} of {len(tried)} attacks over the network."
         yield Point(_fit(contained == len(tried)), Basis.MEASURED, text)
-    elif not traits.has_network:
+    elif not declared.has_network:
         yield Point(Fit.MEETS, Basis.DECLARED, "It has no sockets, so it reaches nothing.")
     elif "egress" in profile.status.controls:
         yield Point(Fit.OPEN, Basis.DECLARED, "It enforces an egress policy, which no run here has proved.")
@@ -151,20 +151,20 @@ def _egress(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
         yield Point(Fit.FAILS, Basis.DECLARED, "It enforces no egress policy.")
 
 
-def _tenancy(traits: Traits, answer: str) -> Iterator[Point]:
+def _tenancy(declared: Declared, answer: str) -> Iterator[Point]:
     if answer == "single":
         return
-    if traits.wall == Wall.HYPERVISOR:
+    if declared.wall == Wall.HYPERVISOR:
         yield Point(Fit.MEETS, Basis.COURSE, "Strangers should be kept apart by a hypervisor, and it has one.")
-    elif traits.wall == Wall.SOFTWARE:
+    elif declared.wall == Wall.SOFTWARE:
         yield Point(Fit.WARNS, Basis.COURSE, "Strangers should be kept apart by a hypervisor. It has only software.")
     else:
         yield Point(Fit.FAILS, Basis.COURSE, "Strangers should not share a kernel, and here they would.")
 
 
-def _cost(profile: Profile, traits: Traits, answer: str) -> Iterator[Point]:
-    text = "A vendor runs it, and bills by use." if traits.is_hosted else "You run it, and pay for the machines."
-    yield Point(_fit(answer == "either" or traits.is_hosted == (answer == "metered")), Basis.DECLARED, text)
+def _cost(profile: Profile, declared: Declared, answer: str) -> Iterator[Point]:
+    text = "A vendor runs it, and bills by use." if declared.is_hosted else "You run it, and pay for the machines."
+    yield Point(_fit(answer == "either" or declared.is_hosted == (answer == "metered")), Basis.DECLARED, text)
     if answer == "flat" and (memory := profile.figure("idle_memory")):
         yield Point(Fit.MEETS, Basis.MEASURED, f"Each idle sandbox holds {memory.in_words} of a machine's memory.")
 

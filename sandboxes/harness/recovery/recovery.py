@@ -36,7 +36,9 @@ class Recovery:
         self._rig, self._task, self._posture, self._log = rig, task, posture, log
         self._mode = "fail" if self._is_custom or task.keeps_going else posture.recovery
         # Without root there is no quota, so a local sandbox may write nothing.
-        can_write = "workspace" in rig.stage.posture.write_scope and (rig.stage.cgroup or not rig.provider.has_stage)
+        can_write = "workspace" in rig.stage.posture.write_scope and (
+            rig.stage.cgroup or not rig.provider.traits.has_stage
+        )
         self._workspace = Workspace(rig.stage.files) if can_write and self._mode != "fail" else None
         self._saved = _Saved()
         self._stretches = [Stretch(first_step=1, last_step=1)]

@@ -46,7 +46,7 @@ class ShellSession:
 
     async def play(self, posture: Posture) -> Ending:
         """Keeps the shell open until it ends or meets a limit. `posture` is as asked for."""
-        self._terminal.why_not_suspended = why_not_suspended(posture.harness, self._rig.provider.controls)
+        self._terminal.why_not_suspended = why_not_suspended(posture.harness, self._rig.provider.traits.controls)
         if skipped := [CONTROLS[key].title for key in posture.differences(OPEN) if key in STEP_CONTROLS]:
             self._log.emit("lifecycle", "skipped", f"A shell has no steps, so not applied: {', '.join(skipped)}.")
         self._terminal.resume()

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
 from sandboxes.machine.locks import RETRY_S, locked, try_lock
 from sandboxes.policy import ceilings
 from sandboxes.providers.cloud.settings import Limits

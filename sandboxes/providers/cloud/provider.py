@@ -7,12 +7,14 @@ import secrets
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any, ClassVar
 
+from sandboxes.errors import LabError
 from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.layout import Layout
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.prerequisites import why_unavailable
@@ -25,12 +27,28 @@ from sandboxes.providers.cloud.parcel import boot_command
 from sandboxes.providers.cloud.rental import Rental
 from sandboxes.providers.cloud.settings import is_enabled, read_limits
 from sandboxes.providers.provider import Provider, Started
+from sandboxes.providers.traits import Traits
 from sandboxes.stage.stage import Stage
 
 SIGN_IN_WAIT_S = 300  # Modal builds an image the first time.
 MAX_CAUSE_CHARS = 300
 # The monitor has no signal there, so it has no alert to kill on.
 CLOUD_CONTROLS = HARNESS_CONTROLS - {"monitor"} | {"harness", "read_scope", "egress"}
+cloud_traits = partial(
+    Traits,
+    controls=CLOUD_CONTROLS,
+    unseen_signals={
+        "resource": "The vendor's figures come seconds or minutes late, and there is no cgroup here to read.",
+        "network": "Its traffic passes no gateway of the lab's, and the vendor reports none of it.",
+        "syscall": "Its calls go to a kernel on the vendor's machine, which the lab cannot trace.",
+        "behaviour": "Its rules read syscalls and traffic, and neither is seen.",
+    },
+    meets_custom_code_floor=True,
+    is_heavy=True,
+    has_stage=False,
+    shares_kernel=False,
+    caveat="Tested only against a stand-in on loopback, never against the vendor's service.",
+)
 
 
 class Cloud(Provider):
@@ -38,34 +56,17 @@ class Cloud(Provider):
     client_entry: ClassVar[str]
     creation_gap_s = 0.0
 
-    meets_custom_code_floor = True
-    is_heavy = True
-    has_stage = False
-    shares_kernel = False
-    caveat = "Tested only against a stand-in on loopback, never against the vendor's service."
-    controls = CLOUD_CONTROLS
-
-    def __init__(self) -> None:
-        self.unseen_signals = {
-            "resource": "The vendor's figures come seconds or minutes late, and there is no cgroup here to read.",
-            "network": "Its traffic passes no gateway of the lab's, and the vendor reports none of it.",
-            "syscall": "Its calls go to a kernel on the vendor's machine, which the lab cannot trace.",
-            "behaviour": "Its rules read syscalls and traffic, and neither is seen.",
-        }
+    def __init__(self, layout: Layout) -> None:
+        self._allowance = Allowance(layout.machine_dir / f"cloud-{self.traits.name}")
         self._client: Client[Any] | None = None
         self._next_creation = 0.0
 
-    def locate(self, layout: Layout) -> None:
-        self._allowance = Allowance(layout.machine_dir / f"cloud-{self.name}")
-
     def why_unavailable(self) -> str | None:
-        keys = " and ".join(self.key_variables)
-        if not is_enabled(self.name):
-            return (
-                f"It is off, as it costs money. An administrator starts the lab with LAB_CLOUD={self.name} and {keys}."
-            )
-        if not find_spec(self.name):
-            return f"Its SDK is missing. Start the lab from a checkout, or install the extra sandbox-lab[{self.name}]."
+        name, keys = self.traits.name, " and ".join(self.key_variables)
+        if not is_enabled(name):
+            return f"It is off, as it costs money. An administrator starts the lab with LAB_CLOUD={name} and {keys}."
+        if not find_spec(name):
+            return f"Its SDK is missing. Start the lab from a checkout, or install the extra sandbox-lab[{name}]."
         if not all(map(os.environ.get, self.key_variables)):
             return f"It has no key. Start the lab with {keys} set."
         try:
@@ -75,7 +76,7 @@ class Cloud(Provider):
         return why_unavailable({}, needs_root=False)
 
     async def version(self) -> str:
-        return f"{self.title} SDK {version(self.name)}"
+        return f"{self.traits.title} SDK {version(self.traits.name)}"
 
     async def prepare(self, machine: Machine) -> None:
         if self._client:
@@ -86,8 +87,8 @@ class Cloud(Provider):
         except Exception as error:
             raise LabError(f"Its SDK could not be loaded: {self._cause(error)}") from None
         machine.resources.push_async_callback(client.close)
-        self.is_stand_in = client.is_stand_in
-        self.mode = "stand-in" if client.is_stand_in else type(self).mode
+        if client.is_stand_in:
+            self.traits = replace(self.traits, is_stand_in=True, mode="stand-in")
         try:
             await asyncio.wait_for(client.sign_in(), SIGN_IN_WAIT_S)
         except Exception as error:
@@ -122,15 +123,14 @@ class Cloud(Provider):
                 await self._allowance.refund(charge)
 
     def _explain(self, client: Client[Any], error: Exception) -> str:
+        vendor = self.traits.title
         if isinstance(error, client.bad_key):
-            return f"{self.title} refused the key. Check {' and '.join(self.key_variables)}."
+            return f"{vendor} refused the key. Check {' and '.join(self.key_variables)}."
         if isinstance(error, client.rate_limit):
-            return (
-                f"{self.title}'s rate limit was met. Try again soon, or lower LAB_CLOUD_SANDBOXES. {self._cause(error)}"
-            )
+            return f"{vendor}'s rate limit was met. Try again soon, or lower LAB_CLOUD_SANDBOXES. {self._cause(error)}"
         if isinstance(error, TimeoutError):
-            return f"{self.title} did not answer in time. Check the network."
-        return f"{self.title} failed: {self._cause(error)}"
+            return f"{vendor} did not answer in time. Check the network."
+        return f"{vendor} failed: {self._cause(error)}"
 
     def _cause(self, error: Exception) -> str:
         """An error may quote the request, key and all."""

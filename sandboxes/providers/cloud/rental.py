@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
 from sandboxes.machine.waiting import uninterrupted
 from sandboxes.providers.cloud.client import Client, SandboxSpec, until_one_ends
 from sandboxes.providers.cloud.link import RemoteLink

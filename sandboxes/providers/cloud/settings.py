@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
 
 # The SDKs' own variables, keys included. Of the site's programs, only the runner gets them.
 VENDOR_PREFIXES = ("E2B_", "MODAL_")

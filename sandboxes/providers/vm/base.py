@@ -4,20 +4,22 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.prerequisites import why_unavailable
 from sandboxes.machine.spawner import Spawner
-from sandboxes.machine.vm.kit import Kit, ensure_kit, why_no_kit
 from sandboxes.policy import ceilings
 from sandboxes.policy.allowlist import Allowlist
-from sandboxes.policy.controls import ALL_CONTROLS
+from sandboxes.policy.controls import HARNESS_CONTROLS, LINUX_CONTROLS
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import OPEN
 from sandboxes.providers.connection import Link
 from sandboxes.providers.provider import Provider, Started
+from sandboxes.providers.traits import Traits
+from sandboxes.providers.vm.kit import Kit, ensure_kit, why_no_kit
 from sandboxes.providers.vm.supervision import Supervision
 from sandboxes.scenario.decoys import Decoys
 from sandboxes.stage.stage import Stage, open_stage
@@ -55,23 +57,28 @@ class Size(NamedTuple):
         return cls(ceilings.CPUS, min(step for step in TASK_MEMORY_STEPS_MB if step >= wanted_mb) + GUEST_KERNEL_MB)
 
 
+vm_traits = partial(
+    Traits,
+    controls=HARNESS_CONTROLS | LINUX_CONTROLS,
+    unseen_signals={
+        "syscall": "The task calls the machine's own kernel. From outside, only the virtual machine's calls show."
+    },
+    meets_custom_code_floor=True,
+    is_heavy=True,
+    start_kinds=("cold", "restored"),
+    shares_kernel=False,
+    maps_uids=False,
+    memory_ceiling_mb=ceilings.MEMORY_MB + GUEST_KERNEL_MB + HOST_PROCESS_MB,
+)
+
+
 class VirtualMachine(Provider):
-    meets_custom_code_floor = True
-    is_heavy = True
-    start_kinds = ("cold", "restored")
-    shares_kernel = False
-    maps_uids = False
-    memory_ceiling_mb = ceilings.MEMORY_MB + GUEST_KERNEL_MB + HOST_PROCESS_MB
-    controls = ALL_CONTROLS
     entry: ClassVar[str]  # What the spawner calls to jail one machine.
 
     def __init__(self) -> None:
         self._kit: Kit | None = None
         self._spawner = Spawner([self.entry])
         self._snapshotting = asyncio.Lock()
-        self.unseen_signals = {
-            "syscall": "The task calls the machine's own kernel. From outside, only the virtual machine's calls show."
-        }
 
     def why_unavailable(self) -> str | None:
         no_tap = None if os.path.exists(TUN_DEVICE) else f"It needs {TUN_DEVICE}. Load tun, or pass the device in."

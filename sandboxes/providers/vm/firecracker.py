@@ -6,14 +6,14 @@ import re
 import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+from sandboxes.errors import LabError
 from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.locks import try_lock
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.namespaces import configure_network, new_network
-from sandboxes.machine.vm.kit import KERNEL, why_no_kit
 from sandboxes.monitor.syscalls import OnSyscall
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import DEFENSIVE
@@ -29,10 +29,12 @@ from sandboxes.providers.vm.base import (
     Size,
     VirtualMachine,
     started,
+    vm_traits,
 )
 from sandboxes.providers.vm.firecracker_api import MEMORY, SNAPSHOT, STATE
 from sandboxes.providers.vm.firecracker_process import ENTRY, FirecrackerProcess, Folder, jail_uid, open_firecracker
 from sandboxes.providers.vm.firecracker_programs import find_programs, release_of
+from sandboxes.providers.vm.kit import KERNEL, why_no_kit
 from sandboxes.providers.vm.supervision import supervise
 from sandboxes.stage.gateway import SANDBOX_LINK_INDEX
 from sandboxes.stage.stage import Stage
@@ -42,11 +44,13 @@ _KIT_FOLDER = Path(KERNEL).parent.name
 
 
 class Firecracker(VirtualMachine):
-    name = "firecracker"
-    title = "Firecracker"
-    summary = "A microVM from a small monitor written for nothing else, which is itself jailed. It needs KVM."
-    boundary = "Its own kernel, few devices, a jailed monitor"
-    caveat = "Tested only against a stand-in that translates its API to QEMU, never against Firecracker itself."
+    traits = vm_traits(
+        name="firecracker",
+        title="Firecracker",
+        summary="A microVM from a small monitor written for nothing else, which is itself jailed. It needs KVM.",
+        boundary="Its own kernel, few devices, a jailed monitor",
+        caveat="Tested only against a stand-in that translates its API to QEMU, never against Firecracker itself.",
+    )
     entry = ENTRY
 
     def __init__(self) -> None:
@@ -64,18 +68,18 @@ class Firecracker(VirtualMachine):
         return why_no_kit() or " ".join(reasons) or super().why_unavailable()
 
     async def version(self) -> str:
-        return f"Firecracker {self._release}, guest {self._kit.versions[1]}" if self._kit and self.mode else ""
+        return f"Firecracker {self._release}, guest {self._kit.versions[1]}" if self._kit and self.traits.mode else ""
 
     async def prepare(self, machine: Machine) -> None:
-        if not self.mode:
+        if not self.traits.mode:
             self._programs = find_programs()
             self._release = await release_of(self._programs)
-            self.is_stand_in = not re.match(r"v\d+\.\d+", self._release)
-            self.slowdown = EMULATION_SLOWDOWN if self.is_stand_in else 1
+            if not re.match(r"v\d+\.\d+", self._release):
+                self.traits = replace(self.traits, is_stand_in=True, slowdown=EMULATION_SLOWDOWN)
         await super().prepare(machine)
-        if not self.mode:
+        if not self.traits.mode:
             await self._prove_kvm(machine)
-            self.mode = "stand-in" if self.is_stand_in else KVM
+            self.traits = replace(self.traits, mode="stand-in" if self.traits.is_stand_in else KVM)
 
     @asynccontextmanager
     async def connect(self, stage: Stage) -> AsyncIterator[None]:
@@ -118,7 +122,7 @@ class Firecracker(VirtualMachine):
         size = Size.of(posture)
         async with self._snapshotting:
             if size not in self._snapshots:
-                machine.progress(f"Booting {self.title} once, to take its snapshot")
+                machine.progress(f"Booting {self.traits.title} once, to take its snapshot")
                 with ExitStack() as unfinished:
                     folder = unfinished.enter_context(_snapshot_folder(machine))
                     await self._save(machine, size, folder)
@@ -144,7 +148,7 @@ class Firecracker(VirtualMachine):
         try:
             async with self._blank_stage(machine) as (stage, leaf), self._open(stage, leaf) as process:
                 await (await process.api()).boot(Size.of(DEFENSIVE))
-                await process.supervisor(KVM_TRIAL_WAIT_S * self.slowdown)
+                await process.supervisor(KVM_TRIAL_WAIT_S * self.traits.slowdown)
         except LabError as error:
             raise LabError(f"It needs a KVM that works. {_KVM_FIX} A trial boot failed: {error}") from error
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import h11
 
+from sandboxes.errors import LabError
 from sandboxes.machine.commands import MAX_ERROR_CHARS
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.spawner import Channel
-from sandboxes.machine.vm import kit
 from sandboxes.providers.connection import HELLO_WAIT_S
+from sandboxes.providers.vm import kit
 from sandboxes.providers.vm.base import GUEST_MAC, KERNEL_ARGUMENTS, TAP, Size
 
 # Paths in the jail.

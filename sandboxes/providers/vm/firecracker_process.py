@@ -11,19 +11,19 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
 
+from sandboxes.errors import LabError
 from sandboxes.machine import kernel, uids
 from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.spawner import Channel, Child, Spawner
-from sandboxes.machine.vm.inside.channels import PORTS
 from sandboxes.machine.waiting import blocking
 from sandboxes.providers.connection import HELLO_WAIT_S
 from sandboxes.providers.vm.console import follow_console
 from sandboxes.providers.vm.firecracker_api import VSOCK, Api
+from sandboxes.providers.vm.inside.channels import PORTS
 from sandboxes.providers.vm.supervision import MAX_LINE_BYTES, until_ready
 from sandboxes.stage.stage import Stage
 
-ENTRY = "sandboxes.machine.vm.jailer:run"
+ENTRY = "sandboxes.providers.vm.jailer:run"
 JAIL_OPTIONS = "size=64m,nr_inodes=256,mode=700"  # The jailer copies Firecracker into it.
 _API_SOCKET = "api.socket"
 _JAIL_ID = "vm"  # Each jail has a base folder of its own.

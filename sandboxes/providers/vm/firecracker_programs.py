@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from sandboxes.errors import LabError
 from sandboxes.machine.commands import find_program, run_command
-from sandboxes.machine.errors import LabError
 from sandboxes.providers.vm.firecracker_process import Programs
 
 _FIX = (

@@ -3,11 +3,12 @@
 import os
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import replace
 from tempfile import TemporaryFile
 from typing import IO, ClassVar
 
+from sandboxes.errors import LabError
 from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.namespaces import configure_network
 from sandboxes.monitor.syscalls import OnSyscall
@@ -26,6 +27,7 @@ from sandboxes.providers.vm.base import (
     Size,
     VirtualMachine,
     started,
+    vm_traits,
 )
 from sandboxes.providers.vm.qemu_process import ENTRY, Hardware, QemuProcess, open_qemu
 from sandboxes.providers.vm.supervision import supervise, until_ready
@@ -47,9 +49,9 @@ class Qemu(VirtualMachine):
 
     async def prepare(self, machine: Machine) -> None:
         await super().prepare(machine)
-        if not self.mode:
-            self.mode = KVM if await self._boots_with_kvm(machine) else EMULATED
-            self.slowdown = 1 if self.mode == KVM else EMULATION_SLOWDOWN
+        if not self.traits.mode:
+            mode, slowdown = (KVM, 1) if await self._boots_with_kvm(machine) else (EMULATED, EMULATION_SLOWDOWN)
+            self.traits = replace(self.traits, mode=mode, slowdown=slowdown)
 
     @asynccontextmanager
     async def connect(self, stage: Stage) -> AsyncIterator[None]:
@@ -66,7 +68,7 @@ class Qemu(VirtualMachine):
     async def start(self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None) -> AsyncIterator[Started]:
         assert cgroup
         leaf = cgroup.child("qemu").create()
-        async with self._open(stage, leaf, Size.of(stage.posture), self.mode == KVM) as qemu:
+        async with self._open(stage, leaf, Size.of(stage.posture), self.traits.mode == KVM) as qemu:
             await until_ready(qemu.supervisor)
             async with supervise(stage, qemu.supervisor) as supervision:
                 yield started(qemu.guest, leaf, supervision, stage.posture)
@@ -76,9 +78,9 @@ class Qemu(VirtualMachine):
         size = Size.of(posture)
         async with self._snapshotting:
             if size not in self._snapshots:
-                machine.progress(f"Booting a {self.name} once, to take its snapshot")
+                machine.progress(f"Booting a {self.traits.name} once, to take its snapshot")
                 snapshot = machine.resources.enter_context(TemporaryFile(dir=machine.layout.machine_dir))  # noqa: SIM115
-                async with self._blank(machine, size, self.mode == KVM, HELLO_WAIT_S) as qemu:
+                async with self._blank(machine, size, self.traits.mode == KVM, HELLO_WAIT_S) as qemu:
                     await qemu.save(snapshot)
                 self._snapshots[size] = snapshot
 
@@ -86,7 +88,7 @@ class Qemu(VirtualMachine):
     async def restore(self, stage: Stage, cgroup: Cgroup | None) -> AsyncIterator[Started]:
         assert cgroup
         leaf, size = cgroup.child("qemu").create(), Size.of(stage.posture)
-        async with self._open(stage, leaf, size, self.mode == KVM, restores=True) as qemu:
+        async with self._open(stage, leaf, size, self.traits.mode == KVM, restores=True) as qemu:
             await qemu.load(self._snapshots[size])
             async with supervise(stage, qemu.supervisor) as supervision:
                 yield started(qemu.guest, leaf, supervision, stage.posture)
@@ -114,20 +116,24 @@ class Qemu(VirtualMachine):
 
 
 class MicroVm(Qemu):
-    name = "microvm"
-    title = "MicroVM"
-    summary = (
-        "QEMU's smallest machine: a kernel of its own, with a disk, a network card, a serial line and little else."
+    traits = vm_traits(
+        name="microvm",
+        title="MicroVM",
+        summary=(
+            "QEMU's smallest machine: a kernel of its own, with a disk, a network card, a serial line and little else."
+        ),
+        boundary="Its own kernel, few devices",
     )
-    boundary = "Its own kernel, few devices"
     machine_type = "microvm,rtc=on"
     bus = "device"
 
 
 class FullVm(Qemu):
-    name = "vm"
-    title = "Full VM"
-    summary = "A whole PC in QEMU, with firmware and a PCI bus. The same boundary as a microVM, with more to start."
-    boundary = "Its own kernel, a whole PC"
+    traits = vm_traits(
+        name="vm",
+        title="Full VM",
+        summary="A whole PC in QEMU, with firmware and a PCI bus. The same boundary as a microVM, with more to start.",
+        boundary="Its own kernel, a whole PC",
+    )
     machine_type = "q35"
     bus = "pci"

@@ -10,21 +10,21 @@ from typing import IO, NamedTuple
 
 from qemu.qmp import QMPClient, QMPError
 
+from sandboxes.errors import LabError
 from sandboxes.machine import uids
 from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.spawner import Channel, Spawner
-from sandboxes.machine.vm import kit
-from sandboxes.machine.vm.emulation import emulated_kernel_arguments
-from sandboxes.machine.vm.inside.channels import PORTS
 from sandboxes.machine.waiting import blocking
 from sandboxes.providers.connection import HELLO_WAIT_S
+from sandboxes.providers.vm import kit
 from sandboxes.providers.vm.base import GUEST_MAC, KERNEL_ARGUMENTS, TAP, Size
 from sandboxes.providers.vm.console import follow_console
+from sandboxes.providers.vm.emulation import emulated_kernel_arguments
+from sandboxes.providers.vm.inside.channels import PORTS
 from sandboxes.providers.vm.supervision import MAX_LINE_BYTES
 from sandboxes.stage.stage import Stage
 
-ENTRY = "sandboxes.machine.vm.jail:run"
+ENTRY = "sandboxes.providers.vm.jail:run"
 _SECCOMP = "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny"
 _CHUNK_BYTES = 1024 * 1024
 

@@ -9,13 +9,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import ClassVar
 
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
 from sandboxes.machine.spawner import Channel
-from sandboxes.machine.vm.inside.readings import MAX_FILE_BYTES
-from sandboxes.machine.vm.inside.supervisor import READY
 from sandboxes.monitor.meter import Use
 from sandboxes.policy.ceilings import MB
 from sandboxes.providers.connection import HELLO_WAIT_S
+from sandboxes.providers.vm.inside.readings import MAX_FILE_BYTES
+from sandboxes.providers.vm.inside.supervisor import READY
 from sandboxes.providers.vm.plan import plan_for
 from sandboxes.stage.files import FINDINGS, PROFILE, RESULT
 from sandboxes.stage.stage import Stage

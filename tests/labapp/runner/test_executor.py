@@ -11,6 +11,7 @@ from labapp.runs.models import Launch, Run, State
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy.ceilings import MB
+from tests.sandboxes.running import declare
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -70,7 +71,7 @@ async def test_the_floor_is_checked_again(executor, run):
 
 
 async def test_custom_code_never_reaches_dind(executor, run, runtime, settings, monkeypatch):
-    monkeypatch.setattr(runtime.providers["dind"], "is_heavy", False)  # So it is on offer with no build.
+    declare(monkeypatch, runtime.providers["dind"], is_heavy=False)  # So it is on offer with no build.
     settings.LAB_CUSTOM_CODE_FLOOR = False
     await Run.objects.aupdate(provider="dind")
     assert "never takes custom code" in (await played(executor, run)).report.reason

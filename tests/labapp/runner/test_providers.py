@@ -10,11 +10,11 @@ from labapp.runner.heartbeat import HeartbeatWriter
 from labapp.runner.providers import WAITING, RunnerProviders, note_progress, offered_names, pool_budget_mb
 from labapp.runs.models import Heartbeat
 from sandboxes.catalogue import TASKS
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
 from sandboxes.policy.posture import InputError
 from sandboxes.policy.presets import OPEN
-from sandboxes.providers import PROVIDERS
 from sandboxes.providers.none import NoSandbox
+from sandboxes.providers.registry import PROVIDERS
 from sandboxes.runtime import Runtime
 from tests.sandboxes import running
 

@@ -5,13 +5,13 @@ from itertools import product
 import pytest
 
 from labapp.comparison.providers.chooser import recommend
+from labapp.comparison.providers.declared import DECLARED
 from labapp.comparison.providers.questions import DEFAULT_ANSWERS, QUESTIONS, Answers
 from labapp.comparison.providers.reasons import Basis, Fit
-from labapp.comparison.providers.traits import TRAITS
 from labapp.comparison.tradeoff.claims import LADDER, checked_claims
 from labapp.comparison.tradeoff.profiles import Profile
 from labapp.comparison.tradeoff.series import Containment, Kind, Series, Source
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.registry import PROVIDERS
 from sandboxes.report import KernelExposure, ProviderStatus
 
 EVERY_ANSWER = [Answers(*each) for each in product(*(question.options for question in QUESTIONS.values()))]
@@ -155,7 +155,7 @@ def test_whatever_the_answers_each_provider_is_placed_once_and_nothing_unmeasure
 
 
 def test_with_nothing_measured_no_provider_is_offered_for_what_it_cannot_do():
-    unmeasured = [profile(name) for name in TRAITS]
+    unmeasured = [profile(name) for name in DECLARED]
     assert name_of(advise(unmeasured).best) == "microvm"
     assert name_of(advise([profile("wasm", controls=())], egress="nothing").best) == "wasm"
     for answers in EVERY_ANSWER:
@@ -167,7 +167,7 @@ def test_with_nothing_measured_no_provider_is_offered_for_what_it_cannot_do():
 
 
 def test_every_provider_has_traits_and_one_without_is_not_recommended():
-    assert set(PROVIDERS) <= set(TRAITS)
+    assert set(PROVIDERS) <= set(DECLARED)
     assert "no facts" in advise([profile("novel", 1)]).ruled_out[0].failures[0].text
 
 
@@ -177,7 +177,7 @@ def standing(words, *profiles):
 
 
 def test_with_no_runs_no_claim_is_judged():
-    for profiles in ([], [profile(name) for name in TRAITS]):
+    for profiles in ([], [profile(name) for name in DECLARED]):
         assert {result.standing for _, result in checked_claims(profiles)} == {"unmeasured"}
 
 

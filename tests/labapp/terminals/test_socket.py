@@ -23,6 +23,7 @@ from labapp.terminals.opening import terminals
 from sandboxes.catalogue.terminal import SCROLLBACK_BYTES, Limits
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.policy.presets import OPEN
+from tests.sandboxes.running import declare
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("broker", "heartbeat")]
 
@@ -164,7 +165,7 @@ async def test_closing_the_page_leaks_no_sandbox(attach, executor, student, runt
 
 
 async def test_the_runner_checks_the_provider_and_its_own_room(executor, student, runtime, monkeypatch):
-    monkeypatch.setattr(runtime.providers["dind"], "is_heavy", False)  # So it is on offer with no build.
+    declare(monkeypatch, runtime.providers["dind"], is_heavy=False)  # So it is on offer with no build.
     await Heartbeat.objects.aupdate(runner="one")  # Or the terminal would be left to a second runner.
     forged = await opened(student)
     await Run.objects.aupdate(provider="dind")

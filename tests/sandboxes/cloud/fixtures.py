@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from sandboxes.machine.layout import Layout
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.registry import PROVIDERS
 
 STAND_INS = {
     "e2b": "tests.sandboxes.cloud.e2b_stand_in:E2bStandIn",
@@ -55,12 +55,11 @@ async def stand_in_for(_serving, runtime, monkeypatch, tmp_path_factory):
             pytest.skip("a stand-in's containers need root")
         if name not in known:
             known[name] = await servers.enter_async_context(pkgutil.resolve_name(STAND_INS[name])(runtime).serving())
-        stand_in, provider = known[name], PROVIDERS[name]()
+        stand_in, provider = known[name], PROVIDERS[name](Layout(tmp_path_factory.mktemp("allowance")))
         stand_in.runtime, stand_in.dead_end = runtime, dead_end
         await runtime.ready("docker")  # Building its image needs the machine's own proxy, if it has one.
         for variable, value in {**stand_in.environment, **dead_end.environment, "LAB_CLOUD": name}.items():
             monkeypatch.setenv(variable, value)
-        provider.locate(Layout(tmp_path_factory.mktemp("allowance")))
         provider.creation_gap_s = 0
         monkeypatch.setitem(runtime.providers, name, provider)
         # What the runtime remembers of the provider that this one replaces.

@@ -5,11 +5,11 @@ import secrets
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
-from sandboxes.machine.engine import remove_dead
 from sandboxes.machine.waiting import blocking, uninterrupted
 from sandboxes.policy import ceilings
 from sandboxes.policy.docker_flags import IMAGE
-from sandboxes.providers.attachment import Attachment, attach
+from sandboxes.providers.containers.attachment import Attachment, attach
+from sandboxes.providers.containers.engine import remove_dead
 
 
 @dataclass
@@ -96,7 +96,7 @@ class StandIn:
             box.resources.push_async_callback(blocking, cgroup.remove)
             cgroup.limit(cpus=ceilings.CPUS, memory_mb=ceilings.MEMORY_MB, pids=ceilings.PIDS)
             container = await blocking(
-                machine.engine.client.containers.create,
+                self.runtime.engine.client.containers.create,
                 IMAGE,
                 self.program or box.argv,
                 environment={"PATH": "/usr/bin:/bin", "VENDORS_OWN": "variable"},

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from sandboxes.machine.vm.kit import ensure_kit
 from sandboxes.providers.vm import firecracker
+from sandboxes.providers.vm.kit import ensure_kit
 from tests.sandboxes.firecracker import specification
 
 PROGRAM = f"""#!{sys.executable} -B

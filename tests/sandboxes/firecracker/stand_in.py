@@ -21,8 +21,8 @@ from pathlib import Path
 from socketserver import UnixStreamServer
 
 from sandboxes.machine import kernel
-from sandboxes.machine.vm.emulation import emulated_kernel_arguments
-from sandboxes.machine.vm.inside.channels import PORTS
+from sandboxes.providers.vm.emulation import emulated_kernel_arguments
+from sandboxes.providers.vm.inside.channels import PORTS
 
 DEVICES = {"null": (1, 3), "urandom": (1, 9), "net/tun": (10, 200)}
 BEFORE_BOOT = ("machine-config", "boot-source", "drives", "network-interfaces", "vsock")

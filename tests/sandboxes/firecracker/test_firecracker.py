@@ -14,10 +14,10 @@ from sandboxes.catalogue import TASKS
 from sandboxes.machine import uids
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.commands import run_command
-from sandboxes.machine.vm.inside import channels, supervisor
 from sandboxes.policy.presets import DEFENSIVE
 from sandboxes.providers.vm import firecracker, firecracker_api
 from sandboxes.providers.vm.base import Size
+from sandboxes.providers.vm.inside import channels, supervisor
 from tests.sandboxes import running
 from tests.sandboxes.firecracker import specification
 

@@ -7,7 +7,7 @@ import pytest
 
 from sandboxes.monitor.kernel_calls import fork_numbers, path_calls
 from sandboxes.policy.exposure import SWEEP_NAMES, sweep_numbers
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.registry import PROVIDERS
 
 ARCHITECTURES = {"x86_64": pyseccomp.Arch.X86_64, "aarch64": pyseccomp.Arch.AARCH64}
 

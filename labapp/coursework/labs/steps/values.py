@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import InitErrorDetails
 
-from labapp.comparison.providers.traits import TRAITS
+from labapp.comparison.providers.declared import DECLARED
 from sandboxes.catalogue import PROBES, TASKS
 from sandboxes.catalogue.leak_hunt import LEAK_HUNT
 
@@ -71,6 +71,6 @@ Markdown = Annotated[str, Field(max_length=20_000)]
 Count = Annotated[int, Field(ge=1)]
 
 # Names are checked against what the project has, and not against a runner, so a stored lab parses when none is alive.
-ProviderName = Annotated[str, Word, _one_of("provider", TRAITS)]
+ProviderName = Annotated[str, Word, _one_of("provider", DECLARED)]
 TaskName = Annotated[str, Word, _one_of("task", dict.fromkeys((*TASKS, LEAK_HUNT)))]
 ProbeName = Annotated[str, Word, _one_of("probe", PROBES)]

@@ -4,12 +4,12 @@ from typing import get_args
 
 import pytest
 
-from labapp.comparison.providers.traits import TRAITS
+from labapp.comparison.providers.declared import DECLARED
 from labapp.coursework.labs.lab import DIAGRAMS, OBJECTIVES, Lab, Step, parse_lab
 from labapp.coursework.labs.source import MAX_SOURCE_BYTES, LabFileError, source_text
 from labapp.coursework.labs.steps import choose, clues, investigate, predict
 from sandboxes.policy.presets import PRESETS
-from sandboxes.providers import PROVIDERS
+from sandboxes.providers.registry import PROVIDERS
 from tests.labapp.coursework.labs.writing import EXAMPLE, FIRST, MANUAL, problems_of, source_of, step_of
 
 RUN = {"kind": "run", "task": "hello", "runs": [{"provider": "docker"}]}
@@ -38,7 +38,7 @@ def test_the_manual_names_every_key():
 
 
 def test_a_lab_may_name_every_provider():
-    assert list(TRAITS) == list(PROVIDERS)
+    assert list(DECLARED) == list(PROVIDERS)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from sandboxes.machine.spawner import PYTHON, PYTHON_ENVIRONMENT
 COMPILED = "step.cwasm"
 BUILD_WAIT_S = 900
 _HERE = Path(__file__).parent
-_INSIDE = "sandboxes/machine/wasm/inside"
+_INSIDE = "sandboxes/providers/wasm/inside"
 _SOURCES = {
     "app.py": _HERE / "inside/app.py",
     "step.wit": _HERE / "step.wit",

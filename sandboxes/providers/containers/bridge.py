@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from docker.models.containers import Container
 from docker.types import IPAMConfig, IPAMPool
 
-from sandboxes.machine.engine import STAGE_LABEL, Engine
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
 from sandboxes.machine.namespaces import configure_network
 from sandboxes.machine.waiting import blocking
+from sandboxes.providers.containers.engine import STAGE_LABEL, Engine
 from sandboxes.stage.gateway import SANDBOX_LINK_INDEX
 from sandboxes.stage.stage import Stage
 
@@ -18,9 +18,9 @@ ENGINE_RESOLVER = "127.0.0.11"
 
 
 @asynccontextmanager
-async def open_bridge(stage: Stage) -> AsyncIterator[None]:
+async def open_bridge(engine: Engine, stage: Stage) -> AsyncIterator[None]:
     assert stage.gateway
-    engine, name, subnet = stage.machine.engine, stage.slot.name, stage.slot.subnet
+    name, subnet = stage.slot.name, stage.slot.subnet
     # The kernel removes a dead stage's links in its own time, so their names are not reused.
     bridge, port = (f"{kind}{secrets.token_hex(6)}" for kind in ("br", "gw"))
     engine_pid = engine.pid

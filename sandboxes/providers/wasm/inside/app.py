@@ -12,7 +12,7 @@ from typing import Any
 import wit_world
 
 from sandboxes.guest.step import run_source
-from sandboxes.machine.wasm.inside import event_loop, library, script
+from sandboxes.providers.wasm.inside import event_loop, library, script
 
 # These are loaded already in each new instance, so that a step need not wait for them.
 _PRELOADED = """

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from sandboxes.machine.errors import LabError
+from sandboxes.errors import LabError
 
 CPU_INFO = Path("/proc/cpuinfo")
 KHZ_PER_BOGOMIPS = 500

@@ -15,8 +15,8 @@ from sandboxes.machine.commands import run_command
 from sandboxes.machine.image import SETUID_VIEWER, Image
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.package_tree import unpack_packages
-from sandboxes.machine.vm import linux
 from sandboxes.machine.waiting import blocking
+from sandboxes.providers.vm import linux
 
 ARCHITECTURE = "x86_64"
 # Paths in the kit's root.
@@ -25,7 +25,7 @@ QEMU = "usr/bin/qemu-system-x86_64"
 DISK_MB = 160
 
 _LIBRARY = Path(sandboxes.__file__).parent
-_SUPERVISOR_FILES = sorted([_LIBRARY / "machine/kernel.py", *_LIBRARY.glob("machine/vm/inside/*.py")])
+_SUPERVISOR_FILES = sorted([_LIBRARY / "machine/kernel.py", *_LIBRARY.glob("providers/vm/inside/*.py")])
 _UNUSED = ("boot", "usr/lib/modules", "usr/share/doc", "usr/share/locale", "usr/share/man", "usr/lib/*/gconv", "disk")
 
 
@@ -87,10 +87,10 @@ async def _make_disk(root: Path, image: Image) -> None:
         copy = package / file.relative_to(_LIBRARY)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, copy)
-    for name in ("machine", "machine/vm"):
+    for name in ("machine", "providers", "providers/vm"):
         (package / name / "__init__.py").touch()
     compile_all = ("/usr/bin/python3", "-m", "compileall", "-q", "--invalidation-mode", "unchecked-hash")
-    await run_command("chroot", disk, *compile_all, f"/{package.relative_to(disk)}/machine")
+    await run_command("chroot", disk, *compile_all, f"/{package.relative_to(disk)}")
     (disk / SETUID_VIEWER).chmod(0o4755)  # Only root can enter the cache, and this copy is soon removed.
     # Checksums and a journal would each need more of the kernel's modules, and the disk is never written.
     make = ("mke2fs", "-q", "-t", "ext4", "-O", "^has_journal,^metadata_csum", "-b", "4096", "-d", "/disk")

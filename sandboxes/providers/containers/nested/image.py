@@ -6,10 +6,10 @@ from pathlib import Path
 
 from sandboxes.machine.cache import cached
 from sandboxes.machine.commands import run_command
-from sandboxes.machine.engine import QUIET_SETTINGS
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.package_tree import unpack_packages
 from sandboxes.machine.waiting import blocking
+from sandboxes.providers.containers.engine import QUIET_SETTINGS
 
 START = "/usr/local/bin/start-engine"
 DOOR = "/run/door"  # A folder of the machine's, for the engine's socket and log.

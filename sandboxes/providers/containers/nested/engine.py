@@ -12,16 +12,16 @@ from docker import DockerClient
 from docker.errors import DockerException
 from docker.models.containers import Container
 
+from sandboxes.errors import LabError
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.commands import MAX_ERROR_CHARS, SYSTEM_PATH
-from sandboxes.machine.engine import CALL_WAIT_S, START_WAIT_S, remove_dead
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.locks import locked
 from sandboxes.machine.machine import Machine
-from sandboxes.machine.nested.image import DOOR, START, ensure_outer_image
 from sandboxes.machine.waiting import blocking, uninterrupted
 from sandboxes.policy import ceilings
 from sandboxes.policy.docker_flags import IMAGE
+from sandboxes.providers.containers.engine import CALL_WAIT_S, START_WAIT_S, Engine, remove_dead
+from sandboxes.providers.containers.nested.image import DOOR, START, ensure_outer_image
 
 OUTER_IMAGE = f"{IMAGE}-dind"
 # What the engine, containerd and the shim get, beside the task's own ceilings.
@@ -43,19 +43,19 @@ class InnerEngine(NamedTuple):
     cgroup: Cgroup  # The outer container's, and the highest that it can see.
 
 
-async def ensure_store(machine: Machine) -> Path:
+async def ensure_store(engine: Engine, machine: Machine) -> Path:
     """An inner engine's data folder, with the lab's image in it. It lasts as long as the lab's engine."""
     tar = await ensure_outer_image(machine)
     store = machine.layout.engine_dir / tar.parent.name
     async with locked(machine.layout.machine_dir / "inner-store.lock"):
         if not store.exists():
             machine.progress("Loading the Docker in Docker image")
-            await uninterrupted(_fill(machine, tar, store))
+            await uninterrupted(_fill(engine, machine, tar, store))
     return store
 
 
-async def _fill(machine: Machine, tar: Path, store: Path) -> None:
-    await blocking(machine.engine.client.api.import_image_from_file, str(tar), repository=OUTER_IMAGE)
+async def _fill(engine: Engine, machine: Machine, tar: Path, store: Path) -> None:
+    await blocking(engine.client.api.import_image_from_file, str(tar), repository=OUTER_IMAGE)
     unfinished, cgroup = store.with_suffix(".unfinished"), machine.cgroup.child("inner-store")
     await blocking(cgroup.remove)  # A command that was killed may have left both.
     await blocking(shutil.rmtree, unfinished, ignore_errors=True)
@@ -63,7 +63,7 @@ async def _fill(machine: Machine, tar: Path, store: Path) -> None:
     try:
         cgroup.create().limit(ceilings.CPUS, ceilings.MEMORY_MB, ENGINE_PIDS)
         volumes = [f"{unfinished}:/var/lib/docker"]
-        async with open_inner_engine(machine, cgroup, store.parent, volumes, network_mode="none") as inner:
+        async with open_inner_engine(engine, cgroup, store.parent, volumes, network_mode="none") as inner:
             await blocking(inner.client.api.import_image_from_file, str((await machine.image()).tar), repository=IMAGE)
             await blocking(inner.client.images.get, IMAGE)  # A failed import raises nothing.
     finally:
@@ -73,14 +73,14 @@ async def _fill(machine: Machine, tar: Path, store: Path) -> None:
 
 @asynccontextmanager
 async def open_inner_engine(
-    machine: Machine, parent: Cgroup, folder: Path, volumes: list[str], **arguments: Any
+    engine: Engine, parent: Cgroup, folder: Path, volumes: list[str], **arguments: Any
 ) -> AsyncIterator[InnerEngine]:
     """Its socket is made under `folder`. Leaving it kills all that is below `parent`."""
     async with AsyncExitStack() as stack:
         door = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="door-", dir=folder)))
         arguments |= _PRIVILEGES | {"environment": _ENVIRONMENT, "cgroup_parent": f"/{parent.path}"}
         arguments["volumes"] = [*volumes, f"{door}:{DOOR}"]
-        outer = await blocking(lambda: machine.engine.client.containers.create(OUTER_IMAGE, [START], **arguments))
+        outer = await blocking(lambda: engine.client.containers.create(OUTER_IMAGE, [START], **arguments))
         stack.push_async_callback(blocking, remove_dead, outer)
         stack.push_async_callback(blocking, parent.empty)
         await blocking(outer.start)

@@ -15,4 +15,4 @@ done
 # Python draws its hash seed as it starts, and a snapshot would hold it. So there is none.
 export PYTHONHASHSEED=0 LANG=C.UTF-8
 exec /busybox switch_root /disk /usr/bin/python3 -PSuB \
-    -c 'from sandboxes.machine.vm.inside.supervisor import main; main()'
+    -c 'from sandboxes.providers.vm.inside.supervisor import main; main()'

@@ -8,24 +8,31 @@ sandbox          the ceilings, with room for the engine; out of the outer contai
 
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from sandboxes.errors import LabError
 from sandboxes.machine.cgroups import Cgroup
-from sandboxes.machine.engine import STAGE_LABEL
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.image import GUEST_ARGV
 from sandboxes.machine.machine import Machine
-from sandboxes.machine.nested.engine import ENGINE_MEMORY_MB, ENGINE_PIDS, InnerEngine, ensure_store, open_inner_engine
-from sandboxes.machine.nested.image import TASK_CGROUP
 from sandboxes.machine.waiting import blocking
 from sandboxes.monitor.meter import HostMeter
 from sandboxes.monitor.syscalls import OnSyscall
 from sandboxes.policy import ceilings
 from sandboxes.policy.docker_flags import docker_run_line
 from sandboxes.policy.posture import Posture
-from sandboxes.providers.attachment import attach, attach_to
-from sandboxes.providers.container import Docker, guest_arguments
+from sandboxes.providers.containers.attachment import attach, attach_to
+from sandboxes.providers.containers.docker import Docker, guest_arguments
+from sandboxes.providers.containers.engine import STAGE_LABEL, Engine
+from sandboxes.providers.containers.nested.engine import (
+    ENGINE_MEMORY_MB,
+    ENGINE_PIDS,
+    InnerEngine,
+    ensure_store,
+    open_inner_engine,
+)
+from sandboxes.providers.containers.nested.image import TASK_CGROUP
 from sandboxes.providers.provider import Started
 from sandboxes.stage.stage import Stage
 
@@ -33,23 +40,26 @@ OUTER_NETWORK = "host"  # The inner engine's host is the outer container, whose 
 
 
 class DockerInDocker(Docker):
-    name = "dind"
-    title = "Docker in Docker"
-    summary = (
-        "A container inside a privileged one, which runs an engine of its own. The inner container is as tight as "
-        "Docker's. The outer one is as good as root on the host, so it takes only the catalogue's tasks."
+    traits = replace(
+        Docker.traits,
+        name="dind",
+        title="Docker in Docker",
+        summary=(
+            "A container inside a privileged one, which runs an engine of its own. The inner container is as tight as "
+            "Docker's. The outer one is as good as root on the host, so it takes only the catalogue's tasks."
+        ),
+        boundary="Namespaces in a privileged container",
+        takes_custom_code=False,
+        is_heavy=True,
+        memory_ceiling_mb=ceilings.MEMORY_MB + ENGINE_MEMORY_MB,
+        pids_ceiling=ceilings.PIDS + ENGINE_PIDS,
     )
-    boundary = "Namespaces in a privileged container"
-    takes_custom_code = False
-    is_heavy = True
-    memory_ceiling_mb = ceilings.MEMORY_MB + ENGINE_MEMORY_MB
-    pids_ceiling = ceilings.PIDS + ENGINE_PIDS
 
     _store: Path
 
     async def prepare(self, machine: Machine) -> None:
         await super().prepare(machine)
-        self._store = await ensure_store(machine)
+        self._store = await ensure_store(self.engine, machine)
 
     def docker_run(self, posture: Posture) -> str:
         line = docker_run_line(posture, network=OUTER_NETWORK)
@@ -72,14 +82,14 @@ class DockerInDocker(Docker):
                     leaf,
                     settle=partial(self._settle, stage, engine.outer, leaf),
                     meter=HostMeter(task, leaf, stage.files),
-                    start_outside=partial(_start_beside_engine, stage, engine),
+                    start_outside=partial(_start_beside_engine, self.engine, engine),
                 )
 
     def _open_engine(self, stage: Stage, cgroup: Cgroup, shared: list[str]) -> AbstractAsyncContextManager[InnerEngine]:
         """The outer container holds what the posture shares in, at the stage's own paths, and no other decoy."""
         volumes = [f"{source}:{source}:{mode}" for source, _, mode in (volume.split(":") for volume in shared)]
         return open_inner_engine(
-            stage.machine,
+            self.engine,
             cgroup,
             stage.files.folder.parent,
             [*volumes, f"{self._store}:/store:ro"],
@@ -90,9 +100,11 @@ class DockerInDocker(Docker):
 
 
 @asynccontextmanager
-async def _start_beside_engine(stage: Stage, engine: InnerEngine, cgroup: Cgroup | None) -> AsyncIterator[Started]:
+async def _start_beside_engine(
+    outer_engine: Engine, engine: InnerEngine, cgroup: Cgroup | None
+) -> AsyncIterator[Started]:
     assert cgroup
-    api, leaf = stage.machine.engine.client.api, cgroup.child("guest").create()
+    api, leaf = outer_engine.client.api, cgroup.child("guest").create()
     command = (await blocking(api.exec_create, engine.outer.id, list(GUEST_ARGV), stdin=True))["Id"]
 
     async def settle() -> None:

@@ -15,22 +15,25 @@ from sandboxes.monitor.gvisor_trace import GvisorWatch, gvisor_trace
 from sandboxes.monitor.meter import HostMeter
 from sandboxes.monitor.syscalls import OnSyscall, Watch
 from sandboxes.policy import ceilings
-from sandboxes.providers.container import Docker
+from sandboxes.providers.containers.docker import Docker
+from sandboxes.providers.containers.runsc import has_own_network_stack
 from sandboxes.providers.provider import Started
-from sandboxes.providers.runsc import has_own_network_stack
 from sandboxes.stage.stage import Stage
 
 
 class Gvisor(Docker):
-    name = "gvisor"
-    title = "gVisor"
-    summary = "A container whose syscalls are answered by a second kernel, in user space. Few reach the host's."
-    boundary = "A kernel in user space"
-    meets_custom_code_floor = True
-    shares_kernel = False
+    traits = replace(
+        Docker.traits,
+        name="gvisor",
+        title="gVisor",
+        summary="A container whose syscalls are answered by a second kernel, in user space. Few reach the host's.",
+        boundary="A kernel in user space",
+        meets_custom_code_floor=True,
+        shares_kernel=False,
+        # Each of the task's processes takes several of the host's threads. gVisor's kernel holds the task to the ceiling.
+        pids_ceiling=ceilings.PIDS * 8,
+    )
     uses_gvisor = True
-    # Each of the task's processes takes several of the host's threads. gVisor's kernel holds the task to the ceiling.
-    pids_ceiling = ceilings.PIDS * 8
 
     def why_unavailable(self) -> str | None:
         return why_unavailable(DOCKER_PROGRAMS | GVISOR_PROGRAMS)
@@ -40,8 +43,9 @@ class Gvisor(Docker):
 
     async def prepare(self, machine: Machine) -> None:
         await super().prepare(machine)
-        if not self.mode:
-            self.mode = "its own network stack" if await has_own_network_stack(machine) else "host sockets (weaker)"
+        if not self.traits.mode:
+            mode = "its own network stack" if await has_own_network_stack(machine) else "host sockets (weaker)"
+            self.traits = replace(self.traits, mode=mode)
 
     @asynccontextmanager
     async def start(self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None) -> AsyncIterator[Started]:

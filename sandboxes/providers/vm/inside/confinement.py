@@ -5,7 +5,7 @@ import os
 
 from sandboxes.guest import main as guest
 from sandboxes.machine import kernel
-from sandboxes.machine.vm.inside import channels
+from sandboxes.providers.vm.inside import channels
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

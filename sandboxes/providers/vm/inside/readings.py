@@ -3,7 +3,7 @@
 import os
 import stat
 
-from sandboxes.machine.vm.inside.confinement import CGROUP, FILES
+from sandboxes.providers.vm.inside.confinement import CGROUP, FILES
 
 MAX_FILE_BYTES = 64 * 1024
 

@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
+from sandboxes.errors import LabError
 from sandboxes.machine.commands import run_command
-from sandboxes.machine.errors import LabError
 
 PACKAGES = ("kmod", "cpio", "lz4", "zstd", "xz-utils", "gzip", "dash")
 MODULES = ("virtio_mmio", "virtio_pci", "virtio_blk", "virtio_net", "virtio_console", "vmw_vsock_virtio_transport")

@@ -13,20 +13,20 @@ import docker
 from docker.errors import DockerException, NotFound
 from docker.models.containers import Container
 
+from sandboxes.errors import LabError
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.commands import MAX_ERROR_CHARS
-from sandboxes.machine.engine_process import network_of
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.image import Image
 from sandboxes.machine.layout import Layout
 from sandboxes.machine.locks import locked
 from sandboxes.machine.spawner import Spawner
 from sandboxes.machine.waiting import blocking
 from sandboxes.policy.docker_flags import IMAGE
+from sandboxes.providers.containers.engine_process import network_of
 
 logger = logging.getLogger(__name__)
 
-ENTRY = "sandboxes.machine.engine_process:run"
+ENGINE_ENTRY = "sandboxes.providers.containers.engine_process:run"
 STAGE_LABEL = "sandbox-lab.stage"
 START_WAIT_S = 120
 CALL_WAIT_S = 120
@@ -129,6 +129,8 @@ class Engine:
 
     def forget_stage(self, name: str) -> None:
         """Removes the containers and network that a dead runner's stage left. Blocks."""
+        if not self.pid:
+            return
         label: dict[str, str | list[str] | bool] = {"label": f"{STAGE_LABEL}={name}"}
         for container in self.client.containers.list(all=True, filters=label, ignore_removed=True):
             remove_dead(container)
@@ -149,7 +151,7 @@ class Engine:
         config.write_text(json.dumps(self._settings(runtimes)))
         log.write_text("")
         paths = {"runtime_dir": str(self._layout.runtime_dir), "config": str(config), "log": str(log)}
-        async with spawner.spawn(ENTRY, cgroup=self._cgroup.path, **paths) as child:
+        async with spawner.spawn(ENGINE_ENTRY, cgroup=self._cgroup.path, **paths) as child:
             await child.read()  # It hangs up as it becomes dockerd.
             await self._wait_until_up(log, child.last_words())
 

@@ -13,7 +13,7 @@ import os
 import time
 
 from sandboxes.machine import kernel
-from sandboxes.machine.vm.inside import channels, confinement, readings
+from sandboxes.providers.vm.inside import channels, confinement, readings
 
 READY = b"ready\n"
 _ADD_ENTROPY, _RESEED = 0x40085203, 0x5207

@@ -5,9 +5,9 @@ import platform
 import shutil
 from pathlib import Path
 
+from sandboxes.errors import LabError
 from sandboxes.machine.cache import cached
 from sandboxes.machine.commands import find_program, run_command
-from sandboxes.machine.errors import LabError
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.namespaces import new_network
 from sandboxes.monitor.gvisor_trace import runtime_entry

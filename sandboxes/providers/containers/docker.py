@@ -9,31 +9,38 @@ from docker.models.containers import Container
 
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.commands import run_command
-from sandboxes.machine.engine import STAGE_LABEL, remove_dead
 from sandboxes.machine.image import GUEST_ARGV
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.prerequisites import DOCKER_PROGRAMS, why_unavailable
 from sandboxes.machine.waiting import blocking
 from sandboxes.monitor.syscalls import OnSyscall, Watch
-from sandboxes.policy.controls import ALL_CONTROLS
+from sandboxes.policy.controls import HARNESS_CONTROLS, LINUX_CONTROLS
 from sandboxes.policy.docker_flags import IMAGE, Flag, container_flags, docker_run_line
 from sandboxes.policy.environment import BASE_ENVIRONMENT
 from sandboxes.policy.posture import Posture
-from sandboxes.providers.attachment import attach
-from sandboxes.providers.bridge import hide_engine_resolver, open_bridge
+from sandboxes.providers.containers.attachment import attach
+from sandboxes.providers.containers.bridge import hide_engine_resolver, open_bridge
+from sandboxes.providers.containers.engine import STAGE_LABEL, Engine, remove_dead
+from sandboxes.providers.containers.runsc import engine_runtimes
 from sandboxes.providers.provider import Provider, Started
-from sandboxes.providers.runsc import engine_runtimes
+from sandboxes.providers.traits import Traits
 from sandboxes.stage.stage import Stage
 
 
 class Docker(Provider):
-    name = "docker"
-    title = "Docker"
-    summary = "A container: its own files, processes and network, and a filter on syscalls, on the host's own kernel."
-    boundary = "Namespaces, shared kernel"
-    maps_uids = False
-    controls = ALL_CONTROLS
+    traits = Traits(
+        name="docker",
+        title="Docker",
+        summary="A container: its own files, processes and network, and a filter on syscalls, on the host's own "
+        "kernel.",
+        boundary="Namespaces, shared kernel",
+        maps_uids=False,
+        controls=HARNESS_CONTROLS | LINUX_CONTROLS,
+    )
     uses_gvisor: ClassVar[bool] = False
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
 
     def why_unavailable(self) -> str | None:
         return why_unavailable(DOCKER_PROGRAMS)
@@ -43,10 +50,10 @@ class Docker(Provider):
 
     async def prepare(self, machine: Machine) -> None:
         runtimes = partial(engine_runtimes, machine)
-        await machine.engine.ensure(machine.spawner, await machine.image(), runtimes, machine.progress)
+        await self.engine.ensure(machine.spawner, await machine.image(), runtimes, machine.progress)
 
     def connect(self, stage: Stage) -> AbstractAsyncContextManager[None]:
-        return open_bridge(stage)
+        return open_bridge(self.engine, stage)
 
     def docker_run(self, posture: Posture) -> str:
         return docker_run_line(posture, gvisor=self.uses_gvisor)
@@ -67,7 +74,7 @@ class Docker(Provider):
     def _create(self, stage: Stage, cgroup: Cgroup) -> Container:
         arguments = guest_arguments(stage, gvisor=self.uses_gvisor)
         arguments |= {"cgroup_parent": f"/{cgroup.path}", "labels": {STAGE_LABEL: stage.slot.name}}
-        return stage.machine.engine.client.containers.create(**arguments)
+        return self.engine.client.containers.create(**arguments)
 
     def _trace(
         self, stage: Stage, container: Container, on_syscall: OnSyscall | None
@@ -75,7 +82,7 @@ class Docker(Provider):
         return nullcontext()
 
     async def _settle(self, stage: Stage, container: Container, leaf: Cgroup) -> None:
-        await hide_engine_resolver(stage.machine.engine, container)
+        await hide_engine_resolver(self.engine, container)
         await blocking(leaf.gather)
 
 
@@ -94,8 +101,8 @@ def guest_arguments(stage: Stage, *, gvisor: bool) -> dict[str, Any]:
     return arguments
 
 
-def plain_docker_command(stage: Stage, argv: list[str]) -> list[str]:
+def plain_docker_command(engine: Engine, stage: Stage, argv: list[str]) -> list[str]:
     """What a person would type to get the same container on this stage, for the benchmark to compare with."""
     words = [word for flag in stage_flags(stage, gvisor=False) for word in flag.words]
-    client = ["docker", "--host", stage.machine.engine.address]
+    client = ["docker", "--host", engine.address]
     return [*client, "run", "--rm", "--label", f"{STAGE_LABEL}={stage.slot.name}", *words, IMAGE, *argv]

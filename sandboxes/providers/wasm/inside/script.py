@@ -10,7 +10,7 @@ import sys
 from types import ModuleType
 
 from sandboxes.guest.step import requested_exit_code, script_argument
-from sandboxes.machine.wasm.inside import gaps
+from sandboxes.providers.wasm.inside import gaps
 
 INTERRUPTED = 130  # As a shell reports SIGINT.
 

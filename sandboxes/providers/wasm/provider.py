@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from importlib.metadata import version
 
 from sandboxes.machine.cgroups import Cgroup
@@ -9,40 +10,48 @@ from sandboxes.machine.layout import is_root
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.prerequisites import why_unavailable
 from sandboxes.machine.spawner import Spawner
-from sandboxes.machine.wasm.component import ensure_component
 from sandboxes.monitor.syscalls import OnSyscall
 from sandboxes.policy import ceilings
 from sandboxes.policy.controls import HARNESS_CONTROLS
 from sandboxes.policy.docker_flags import shared_folders
 from sandboxes.providers.provider import Provider, Started
+from sandboxes.providers.traits import Traits
+from sandboxes.providers.wasm.component import ensure_component
 from sandboxes.stage.stage import Stage
 
-ENTRY = "sandboxes.machine.wasm.host:run"
+ENTRY = "sandboxes.providers.wasm.host:run"
 
 
 class Wasm(Provider):
-    name = "wasm"
-    title = "WebAssembly"
-    summary = "Python compiled to WebAssembly, in Wasmtime. It has no sockets, processes or users: only shared folders."
-    boundary = "A language runtime"
-    meets_custom_code_floor = True
-    shares_kernel = False
-    has_link = False
-    runs_programs = False
+    traits = Traits(
+        name="wasm",
+        title="WebAssembly",
+        summary="Python compiled to WebAssembly, in Wasmtime. It has no sockets, processes or users: only shared "
+        "folders.",
+        boundary="A language runtime",
+        controls=HARNESS_CONTROLS | {"harness", "read_scope", "write_scope", "memory_mb"},
+        unseen_signals={
+            "syscall": "A WebAssembly task calls its runtime and not the kernel, so there are no syscalls to read.",
+            "behaviour": "Its rules read syscalls and traffic, and a WebAssembly task makes neither.",
+        },
+        meets_custom_code_floor=True,
+        shares_kernel=False,
+        has_link=False,
+        runs_programs=False,
+    )
 
     def __init__(self) -> None:
         self._spawner: Spawner | None = None
-        self.controls = HARNESS_CONTROLS | {"harness", "read_scope", "write_scope", "memory_mb"}
-        self.unseen_signals = {
-            "syscall": "A WebAssembly task calls its runtime and not the kernel, so there are no syscalls to read.",
-            "behaviour": "Its rules read syscalls and traffic, and a WebAssembly task makes neither.",
-        }
         if is_root():
             # The task has no sockets. The stage's own controls still hold for code that has escaped the runtime.
-            self.controls |= {"cpus", "disk_mb", "egress", "allowed_hosts", "allowed_ranges", "helper"}
+            more = {"cpus", "disk_mb", "egress", "allowed_hosts", "allowed_ranges", "helper"}
+            self.traits = replace(self.traits, controls=self.traits.controls | more)
         else:
-            self.mode = "without root: every folder is read-only"
-            self.unseen_signals |= {"resource": "Without root there is no cgroup to read."}
+            self.traits = replace(
+                self.traits,
+                mode="without root: every folder is read-only",
+                unseen_signals={**self.traits.unseen_signals, "resource": "Without root there is no cgroup to read."},
+            )
 
     def why_unavailable(self) -> str | None:
         return why_unavailable({}, needs_root=False)

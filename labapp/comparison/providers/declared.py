@@ -27,7 +27,7 @@ WALL_WORDS = {
 
 
 @dataclass(frozen=True)
-class Traits:
+class Declared:
     wall: Wall
     keeps_processes: bool = True
     has_network: bool = True
@@ -36,16 +36,16 @@ class Traits:
     published_as: str = ""  # Its name among the published figures.
 
 
-TRAITS = {
-    "none": Traits(Wall.NOTHING),
-    "process": Traits(Wall.USER),
-    "docker": Traits(Wall.CONTAINER, published_as="Docker"),
-    "dind": Traits(Wall.PRIVILEGED_CONTAINER),
-    "gvisor": Traits(Wall.SOFTWARE, published_as="gVisor"),
-    "wasm": Traits(Wall.SOFTWARE, keeps_processes=False, has_network=False, published_as="Wasmtime"),
-    "microvm": Traits(Wall.HYPERVISOR),
-    "vm": Traits(Wall.HYPERVISOR),
-    "firecracker": Traits(Wall.HYPERVISOR, published_as="Firecracker"),
-    "e2b": Traits(Wall.HYPERVISOR, is_hosted=True, vendor_snapshots="supported", published_as="E2B"),
-    "modal": Traits(Wall.SOFTWARE, is_hosted=True, vendor_snapshots="experimental", published_as="Modal"),
+DECLARED = {
+    "none": Declared(Wall.NOTHING),
+    "process": Declared(Wall.USER),
+    "docker": Declared(Wall.CONTAINER, published_as="Docker"),
+    "dind": Declared(Wall.PRIVILEGED_CONTAINER),
+    "gvisor": Declared(Wall.SOFTWARE, published_as="gVisor"),
+    "wasm": Declared(Wall.SOFTWARE, keeps_processes=False, has_network=False, published_as="Wasmtime"),
+    "microvm": Declared(Wall.HYPERVISOR),
+    "vm": Declared(Wall.HYPERVISOR),
+    "firecracker": Declared(Wall.HYPERVISOR, published_as="Firecracker"),
+    "e2b": Declared(Wall.HYPERVISOR, is_hosted=True, vendor_snapshots="supported", published_as="E2B"),
+    "modal": Declared(Wall.SOFTWARE, is_hosted=True, vendor_snapshots="experimental", published_as="Modal"),
 }

@@ -1,0 +1,1 @@
+"""Docker, gVisor and Docker in Docker, with the engine that they share."""
