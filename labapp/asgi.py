@@ -3,11 +3,14 @@
 import gc
 import os
 import resource
+import warnings
 
-import django
+from django.core.asgi import get_asgi_application
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "labapp.config.settings"
-django.setup(set_prefix=False)
+_pages = get_asgi_application()
+# WhiteNoise hands over each static file as a plain iterator, which Django then reads whole, on a thread.
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
 # These import models, which Django must be set up for.
 from channels.auth import AuthMiddlewareStack  # noqa: E402
@@ -15,7 +18,6 @@ from channels.generic.websocket import AsyncWebsocketConsumer  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from django.urls import get_resolver, path, re_path  # noqa: E402
 
-from labapp.pages import Pages  # noqa: E402
 from labapp.runs.sockets.events import EventsConsumer  # noqa: E402
 from labapp.terminals.consumer import TerminalConsumer  # noqa: E402
 
@@ -32,7 +34,7 @@ _sockets = URLRouter(
         re_path("", _NoSuchSocket.as_asgi()),
     ]
 )
-application = ProtocolTypeRouter({"http": Pages(), "websocket": AuthMiddlewareStack(_sockets)})
+application = ProtocolTypeRouter({"http": _pages, "websocket": AuthMiddlewareStack(_sockets)})
 
 # A login or a systemd service starts with 1,024 descriptors, and each browser holds several connections.
 _most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

@@ -11,9 +11,18 @@ import pytest
 from tests import environment
 from tests.live import ENDING_WITH_PARENT, Site, free_port, is_listening, lab, wait_for
 
+HEAVY_FIXTURES = {"lab_data_dir", "needs_root", "browser", "postgres"}
+
+
+def is_heavy(item):
+    """Whether it needs root, a sandbox or a browser. All of `cli/` runs `./lab`."""
+    is_marked = item.get_closest_marker("heavy") or item.path.parent.name == "cli"
+    return bool(is_marked or HEAVY_FIXTURES & set(item.fixturenames))
+
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="add soaks and deployment tests")
+    parser.addoption("--quick", action="store_true", help="only the tests that need no root, sandbox or browser")
     parser.addoption("--repeats", type=int, default=50, help="how often --slow plays each exhaustion probe")
     parser.addoption("--check", metavar="PROVIDER", help="run its contract cases alone, against the real thing")
 
@@ -33,10 +42,14 @@ def pytest_collection_modifyitems(config, items):
                 return False
         elif item.get_closest_marker("postgres"):
             return False
+        if config.getoption("--quick") and is_heavy(item):
+            return False
         return config.getoption("--slow") or not item.get_closest_marker("slow")
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
-    items[:] = filter(is_wanted, items)
+    # Files with sandboxes or a browser go first, so that the quick ones fill the gaps at the end.
+    heavy = {item.path for item in items if is_heavy(item)}
+    items[:] = sorted(filter(is_wanted, items), key=lambda item: item.path not in heavy)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -1,26 +1,15 @@
-"""Sessions, as each request reads its own and as open websockets ask again."""
+"""Whose sessions are stored, and whether an open websocket's still holds."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.contrib.auth import HASH_SESSION_KEY, SESSION_KEY
-from django.contrib.sessions.backends import db
+from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from labapp.accounts.models import User
-from labapp.config.prepared import Prepared
-
-_unexpired = Prepared(lambda key, now: Session.objects.filter(pk=key, expire_date__gt=now).only("session_data"))
-
-
-class SessionStore(db.SessionStore):
-    """Django signs a session with the name of this class, so another name would sign everyone out."""
-
-    def load(self) -> dict[str, Any]:
-        found = _unexpired(self.session_key, timezone.now())
-        return self.decode(found[0].session_data) if found else super().load()
 
 
 def sessions_of(user: User) -> QuerySet[Session]:

@@ -73,12 +73,14 @@ def runner() -> None:
 
 @command("test", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def suite(
-    context: typer.Context, slow: Annotated[bool, Option("--slow", help="Add soaks and deployment tests.")] = False
+    context: typer.Context,
+    quick: Annotated[bool, Option("--quick", help="Only those that need no root, sandbox or browser.")] = False,
+    slow: Annotated[bool, Option("--slow", help="Add soaks and deployment tests.")] = False,
 ) -> None:
     """Run the tests, on real sandboxes. Other arguments go to pytest."""
     from labapp.cli.suite import run_suite
 
-    run_suite(slow, context.args)
+    run_suite(context.args, slow=slow, quick=quick)
 
 
 @command()

@@ -34,6 +34,13 @@ def provide_for_web() -> None:
     _require(confinement)
 
 
+def provide_for_quick_tests() -> None:
+    redis = {"redis-server": SITE_PROGRAMS["redis-server"], "setpriv": SITE_PROGRAMS["setpriv"]}
+    if lacking := _lacking(redis):
+        packages.offer(lacking)
+    _require(redis)
+
+
 def provide_for_tests() -> None:
     browser = [] if shutil.which("chromium") else ["chromium"]
     database = [] if postgres_programs() else ["postgresql"]

@@ -10,20 +10,26 @@ from labapp.cli import needs
 from labapp.cli.console import CommandError, progress
 from labapp.cli.folders import SOURCE_ROOT
 from sandboxes.machine.layout import is_root
+from sandboxes.policy.posture import InputError
 
 # Each holds gigabytes at times, so there are few. A later `-n 0` runs the tests in one process.
-WORKERS = ("--numprocesses=2", "--dist=loadfile")
+WORKERS = ("--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder")
 
 
-def run_suite(slow: bool, arguments: list[str]) -> NoReturn:
+def run_suite(arguments: list[str], *, slow: bool, quick: bool) -> NoReturn:
+    if slow and quick:
+        raise InputError({"--quick": "cannot be given with --slow"})
     command = pytest_command()
-    if not is_root():
-        progress("Without root, the tests of every provider but wasm will fail. The whole suite: sudo ./lab test")
-    needs.provide_for_tests()
+    if quick:
+        needs.provide_for_quick_tests()
+    else:
+        if not is_root():
+            progress("Without root, the tests of every provider but wasm will fail. The whole suite: sudo ./lab test")
+        needs.provide_for_tests()
     # From inside the checkout, paths in the arguments mean what they would to pytest.
     if not Path.cwd().is_relative_to(SOURCE_ROOT):
         os.chdir(SOURCE_ROOT)
-    os.execv(sys.executable, [*command, *WORKERS, *(["--slow"] if slow else []), *arguments])
+    os.execv(sys.executable, [*command, *WORKERS, *(["--slow"] if slow else ["--quick"] if quick else []), *arguments])
 
 
 def passes_contract(provider: str) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from labapp.runs.launching.actions import Cell, start_launch
+from labapp.runs.launching.actions import Cell, LaunchRequest, start_launch
 from labapp.runs.models import UNFINISHED, UNMEASURED_OUTCOMES, Heartbeat, Run, Start, State
 from labapp.runs.scheduling.runners import Runners
 from sandboxes.catalogue import TASKS
@@ -110,7 +110,7 @@ def start_if_idle(wanted: Measurement, runner: str = "") -> bool:
     if wanted in missing(runner):
         task, posture = TASKS[wanted.task_name], PRESETS[wanted.posture_name]
         cell = Cell(task, wanted.provider, wanted.posture_name, posture, start_kind=wanted.start_kind, runner=runner)
-        start_launch(None, [cell])
+        start_launch(LaunchRequest(None, [cell]))
     return True
 
 

@@ -1,6 +1,7 @@
 """The job queue. A job is a run's id as JSON, on the queue of the run's provider.
 
 It only wakes a free slot, which then takes runs in the order of the line. Redis keeps no order between its queues.
+The site's chores are in `labapp/worker/tasks.py`, on a queue that no runner reads.
 """
 
 from celery import Celery

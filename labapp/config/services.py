@@ -6,8 +6,12 @@ No message here repeats a value, since two of them hold a secret.
 import os
 import re
 from dataclasses import dataclass, field
-from urllib.parse import SplitResult, unquote, urlsplit
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
+import environ
+
+from labapp.config.stores import parsed
 from sandboxes.policy.posture import InputError
 
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "::1", "[::1]"]
@@ -16,16 +20,6 @@ MAIL_EXAMPLE = "smtp+tls://USER:PASSWORD@mail.example.edu?from=lab@example.edu"
 OIDC_SETTINGS = ("LAB_OIDC_ISSUER", "LAB_OIDC_CLIENT_ID", "LAB_OIDC_CLIENT_SECRET")
 TOKEN_AUTH_METHODS = ("client_secret_basic", "client_secret_post")
 MAX_KEEP_DAYS = 36_500
-
-
-@dataclass(frozen=True)
-class MailServer:
-    scheme: str
-    host: str
-    port: int
-    sender: str
-    user: str
-    password: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -43,19 +37,20 @@ class University:
         return {"provider_id": "university", "name": self.name, "settings": {"server_url": self.issuer}, **client}
 
 
-def mail_server(listening_host: str) -> MailServer | None:
-    """Raises InputError."""
-    if not _setting("LAB_MAIL_URL"):
+def mail_settings(listening_host: str) -> dict[str, Any] | None:
+    """Django's settings for mail, by name. Raises InputError."""
+    if not (url := _setting("LAB_MAIL_URL")):
         return None
-    url = _url("LAB_MAIL_URL")
-    sender = unquote(url.query.removeprefix("from=")) if url.query.startswith("from=") else ""
-    if url.scheme not in MAIL_PORTS or not url.hostname or "@" not in sender or not sender.isprintable():
+    # As a query's value, the sender would lose its plus signs.
+    scheme, sender = url.partition(":")[0].lower(), unquote(url.partition("?from=")[2])
+    mail = parsed("LAB_MAIL_URL", environ.Env.email_url_config) if scheme in MAIL_PORTS else {}
+    if not mail.get("EMAIL_HOST") or "@" not in sender or not sender.isprintable():
         raise InputError({"LAB_MAIL_URL": f"write it as {MAIL_EXAMPLE}, with smtp, smtp+tls or smtp+ssl"})
     # Such a site answers to any Host header, with which a stranger could point someone's reset link at themselves.
     if listening_host not in LOOPBACK_HOSTS and not _setting("LAB_PUBLIC_URL"):
         raise InputError({"LAB_MAIL_URL": "mailed links need the site's address; set LAB_PUBLIC_URL too"})
-    login = unquote(url.username or ""), unquote(url.password or "")
-    return MailServer(url.scheme, url.hostname, url.port or MAIL_PORTS[url.scheme], sender, *login)
+    given = {name: value for name, value in mail.items() if value and name.startswith("EMAIL_")}
+    return {"EMAIL_PORT": MAIL_PORTS[scheme], "EMAIL_TIMEOUT": 10, "DEFAULT_FROM_EMAIL": sender} | given
 
 
 def university() -> University | None:
@@ -65,7 +60,7 @@ def university() -> University | None:
         return None
     if missing := [name for name in OIDC_SETTINGS if not _setting(name)]:
         raise InputError(dict.fromkeys(missing, "is empty, and university sign-in needs it"))
-    url = _url("LAB_OIDC_ISSUER")
+    url = parsed("LAB_OIDC_ISSUER", urlsplit)
     if not (url.hostname and (url.scheme == "https" or (url.scheme == "http" and url.hostname in LOOPBACK_HOSTS))):
         raise InputError({"LAB_OIDC_ISSUER": "must be an https address, such as https://login.example.edu"})
     if (token_auth_method := _setting("LAB_OIDC_TOKEN_AUTH")) not in ("", *TOKEN_AUTH_METHODS):
@@ -92,12 +87,3 @@ def keep_events_days() -> int | None:
 
 def _setting(name: str) -> str:
     return os.environ.get(name, "").strip()
-
-
-def _url(name: str) -> SplitResult:
-    try:
-        url = urlsplit(_setting(name))
-        _ = url.port  # Reading it is what checks it.
-    except ValueError:
-        raise InputError({name: "is not an address; in a password, write / as %2F, ? as %3F and # as %23"}) from None
-    return url

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import environ
 
-from labapp.config.services import LOOPBACK_HOSTS, keep_events_days, mail_server, university
+from labapp.config.services import LOOPBACK_HOSTS, keep_events_days, mail_settings, university
 from labapp.config.stores import database_settings, uses_postgres, verifying
 
 env = environ.Env()
@@ -126,7 +126,6 @@ CHANNEL_LAYERS = {
     }
 }
 
-SESSION_ENGINE = "labapp.accounts.sessions"
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 # The second reads older passwords, each of which is hashed anew at its next sign-in.
@@ -141,8 +140,7 @@ ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 ACCOUNT_ADAPTER = "labapp.accounts.adapter.AccountAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
-# By account, never by address: a whole class may sit behind one.
-ACCOUNT_RATE_LIMITS = {"login": None, "login_failed": "10/5m/key"}
+ACCOUNT_RATE_LIMITS = {"login": None, "login_failed": None}  # The adapter counts wrong passwords itself.
 
 LAB_UNIVERSITY = university()
 SOCIALACCOUNT_ADAPTER = "labapp.courses.joining.university.UniversityAdapter"
@@ -169,13 +167,9 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-_mail = mail_server(_host)
+_mail = mail_settings(_host)
 LAB_HAS_MAIL = _mail is not None
-if _mail:
-    EMAIL_HOST, EMAIL_PORT, DEFAULT_FROM_EMAIL = _mail.host, _mail.port, _mail.sender
-    EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
-    EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtp+ssl"
-    EMAIL_TIMEOUT = 10
+globals().update(_mail or {})
 
 TIME_ZONE = "UTC"
 USE_I18N = False

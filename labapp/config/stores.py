@@ -6,13 +6,18 @@ No message here repeats a value, since each holds a password.
 import os
 import ssl
 import stat
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl, unquote
 
 import environ
+from redis.connection import parse_url as parse_redis_url
 
 from sandboxes.policy.posture import InputError
+
+Parts = TypeVar("Parts")
 
 POSTGRES_SCHEMES = ("postgres", "postgresql", "psql", "pgsql")
 POSTGRES_EXAMPLE = "postgres://USER:PASSWORD@HOST:5432/NAME"
@@ -33,8 +38,8 @@ POSTGRES_OPTIONS = {
     "tcp_user_timeout": 20_000,
     "options": "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=2",
 }
-# Each keeps a connection, and PostgreSQL allows 100 unless it is told otherwise.
-POSTGRES_PAGE_THREADS = 12
+# For each process. PostgreSQL allows 100 in all, unless it is told otherwise.
+POSTGRES_POOL = {"min_size": 1, "max_size": 14, "timeout": 10}
 
 
 def uses_postgres() -> bool:
@@ -42,51 +47,45 @@ def uses_postgres() -> bool:
 
 
 def database_settings(data_dir: Path) -> dict[str, Any]:
-    """Django's entry for the database. Each thread keeps its connection. Raises InputError."""
+    """Django's entry for the database. Raises InputError."""
     if uses_postgres():
-        return postgres_settings()
+        entry = postgres_settings()
+        return entry | {"OPTIONS": entry["OPTIONS"] | {"pool": POSTGRES_POOL}}
     url = _setting("DATABASE_URL")
     if url and not url.startswith("sqlite:"):
         raise InputError({"DATABASE_URL": f"write it as {POSTGRES_EXAMPLE}, or leave it out for SQLite"})
     name = environ.Env.db_url_config(url)["NAME"] if url else data_dir / "web" / "lab.sqlite3"
-    return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "CONN_MAX_AGE": None, "OPTIONS": SQLITE_OPTIONS}
+    return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": SQLITE_OPTIONS}
 
 
 def postgres_settings() -> dict[str, Any]:
-    """Raises InputError."""
+    """Django's entry for one connection. Raises InputError."""
     if not uses_postgres():
         raise InputError({"DATABASE_URL": f"must name the lab's PostgreSQL database, as {POSTGRES_EXAMPLE}"})
-    try:
-        url = urlsplit(_setting("DATABASE_URL"))
-        port = url.port
-    except ValueError:
-        raise InputError({"DATABASE_URL": f"is not an address; {ESCAPING}"}) from None
-    if not url.path[1:] or "@" in url.path + url.fragment:
+    entry: dict[str, Any] = parsed("DATABASE_URL", partial(environ.Env.db_url_config, engine="labapp.config.postgres"))
+    if not entry["NAME"] or "@" in entry["NAME"]:
         raise InputError({"DATABASE_URL": f"names no database; write it as {POSTGRES_EXAMPLE}, and {ESCAPING}"})
-    parts = {"NAME": url.path[1:], "USER": url.username, "PASSWORD": url.password, "HOST": url.hostname}
-    return {name: unquote(part or "") for name, part in parts.items()} | {
-        "ENGINE": "labapp.config.postgres",
-        "PORT": port or "",
-        "CONN_MAX_AGE": None,
-        "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": POSTGRES_OPTIONS | dict(parse_qsl(url.query)),
-    }
+    options = POSTGRES_OPTIONS | entry.get("OPTIONS", {})
+    return entry | {"HOST": unquote(entry["HOST"]), "CONN_HEALTH_CHECKS": True, "OPTIONS": options}
 
 
 def redis_url() -> str:
     """Raises InputError."""
-    try:
-        url = urlsplit(_setting("LAB_REDIS_URL"))
-        _ = url.port  # Reading it is what checks it.
-    except ValueError:
-        raise InputError({"LAB_REDIS_URL": f"is not an address; {ESCAPING}"}) from None
-    if url.scheme not in ("redis", "rediss") or not url.hostname:
+    if not _setting("LAB_REDIS_URL").startswith(("redis://", "rediss://")):
         raise InputError({"LAB_REDIS_URL": f"must name the lab's Redis, as {REDIS_EXAMPLE}"})
-    if not url.password:
+    if not parsed("LAB_REDIS_URL", parse_redis_url).get("password"):
         raise InputError({"LAB_REDIS_URL": "has no password, and whoever can write to Redis can type in any terminal"})
     if ca_file := redis_ca_file():
         _check_ca_file(ca_file)
     return verifying(_setting("LAB_REDIS_URL"))
+
+
+def parsed(name: str, parse: Callable[[str], Parts]) -> Parts:
+    """The parts of the address in this variable. Raises InputError, since a parser's own error quotes the password."""
+    try:
+        return parse(_setting(name))
+    except ValueError:
+        raise InputError({name: f"is not an address; {ESCAPING}"}) from None
 
 
 def verifying(url: str) -> str:

@@ -5,7 +5,6 @@ from django.db import connection, models
 from django.urls import reverse
 
 from labapp.accounts.models import OneTimeLink, User
-from labapp.config.prepared import Prepared
 from labapp.courses.limits import Limits, default_limits
 
 
@@ -173,15 +172,10 @@ def students_of(user: User) -> models.QuerySet[User]:
     return User.objects.filter(pk__in=student_seats_seen_by(user).values("user"))
 
 
-@Prepared
-def _open_courses(user_pk: int) -> models.QuerySet[Course]:
-    joined = Course.objects.filter(enrolments__user=user_pk, enrolments__dropped_at=None, archived_at=None)
-    return joined.order_by(models.F("enrolments__claimed_at").desc(nulls_last=True), "-enrolments__pk")
-
-
 def open_courses_of(user: User) -> list[Course]:
     """The courses that they can launch for, with the one that they joined last first."""
-    return _open_courses(user.pk)
+    joined = Course.objects.filter(enrolments__user=user, enrolments__dropped_at=None, archived_at=None)
+    return list(joined.order_by(models.F("enrolments__claimed_at").desc(nulls_last=True), "-enrolments__pk"))
 
 
 def courses_taught_by(user: User) -> models.QuerySet[Course]:

@@ -13,7 +13,7 @@ from labapp.coursework.attempt_limits import attempts_allowed, attempts_used, gi
 from labapp.coursework.labs.steps.base import Answer, BaseStep
 from labapp.coursework.models import Assignment, Attempt, Standing, StepLaunch, Work
 from labapp.coursework.terms import MOST_ATTEMPTS, Terms, terms_for
-from labapp.runs.launching.actions import Cell, start_launch
+from labapp.runs.launching.actions import Cell, LaunchRequest, start_launch
 from labapp.runs.models import Run
 from sandboxes.policy.posture import InputError
 
@@ -133,6 +133,6 @@ def _check_is_open(work: Work, step: BaseStep, now: datetime) -> None:
 
 
 def _launch(work: Work, step: BaseStep, cells: Sequence[Cell], via_proxy: bool) -> list[Run]:
-    launch = start_launch(work.seat.user, cells, via_proxy=via_proxy, course=work.assignment.course)
+    launch = start_launch(LaunchRequest(work.seat.user, cells, work.assignment.course, via_proxy))
     StepLaunch.objects.create(work=work, step=step.id, launch=launch)
     return list(launch.runs.all())

@@ -15,28 +15,19 @@ from sandboxes.events import Event
 logger = logging.getLogger(__name__)
 
 RUNS_IN_BATCH = 25
-REST = timedelta(hours=1)
 
 
-class Pruner:
-    """Walks through the runs a batch at a time, and rests before it starts again."""
-
-    def __init__(self) -> None:
-        self._after_pk = 0
-        self._resting_until = timezone.now()
-
-    def prune_batch(self) -> None:
-        if settings.LAB_KEEP_EVENTS_DAYS is None or timezone.now() < self._resting_until:
-            return
-        due = _due(timedelta(days=settings.LAB_KEEP_EVENTS_DAYS)).filter(pk__gt=self._after_pk)
-        batch = list(due.order_by("pk").values_list("pk", flat=True)[:RUNS_IN_BATCH])
-        for run_id in batch:
-            _prune(run_id)
-            self._after_pk = run_id
-        if batch:
-            logger.info("Pruned the events of %d runs", len(batch))
-        if len(batch) < RUNS_IN_BATCH:
-            self._after_pk, self._resting_until = 0, timezone.now() + REST
+def prune_batch(after_pk: int = 0) -> int | None:
+    """Prunes the next runs that are due. Returns the last one's id if there may be more."""
+    if settings.LAB_KEEP_EVENTS_DAYS is None:
+        return None
+    due = _due(timedelta(days=settings.LAB_KEEP_EVENTS_DAYS)).filter(pk__gt=after_pk)
+    batch = list(due.order_by("pk").values_list("pk", flat=True)[:RUNS_IN_BATCH])
+    for run_id in batch:
+        _prune(run_id)
+    if batch:
+        logger.info("Pruned the events of %d runs", len(batch))
+    return batch[-1] if len(batch) == RUNS_IN_BATCH else None
 
 
 def _due(age: timedelta) -> QuerySet[Run]:

@@ -7,7 +7,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from labapp.config.prepared import Prepared
 from labapp.runs.models import Heartbeat, Launch, Run, State
 from labapp.runs.quotas.admission import reserve_start
 from labapp.runs.scheduling.turns import in_line
@@ -15,15 +14,13 @@ from labapp.terminals import capacity
 
 LEASE = timedelta(seconds=30)
 
-_first_in_line = Prepared(lambda: in_line().only("pk")[:1])
-
 
 def held_by(runner: str) -> QuerySet[Run]:
     return Run.objects.filter(state=State.RUNNING, runner=runner)
 
 
 def is_anyone_waiting() -> bool:
-    return bool(_first_in_line())
+    return in_line().exists()
 
 
 def claim_first(runner: str, lacking: Collection[str]) -> Run | None:

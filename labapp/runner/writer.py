@@ -10,6 +10,7 @@ from typing import Any
 from django.db import Error, transaction
 from django.utils import timezone
 
+from labapp.config.transactions import out_of_turn
 from labapp.runner.claims import held_by
 from labapp.runner.database import in_database
 from labapp.runs.announce import announce_events
@@ -115,19 +116,21 @@ class EventWriter:
                     await self._hurry.wait()
 
     async def _write(self) -> None:
-        batches = [batch for journal in self._journals.values() if (batch := journal.next_batch())]
-        stored = await in_database(self._store, batches)
-        for batch in batches:
-            self._journals[batch.run_id].forget(batch)
-            if batch.events and batch.run_id in stored:
-                await announce_events(batch.events, are_last="state" in batch.columns)
-            if batch.is_last:
-                self._journals.pop(batch.run_id).closed.set()
+        for journal in list(self._journals.values()):
+            if batch := journal.next_batch():
+                is_stored = await in_database(self._store, batch)
+                journal.forget(batch)
+                if batch.events and is_stored:
+                    await announce_events(batch.events, are_last="state" in batch.columns)
+                if batch.is_last:
+                    self._journals.pop(batch.run_id).closed.set()
 
-    @transaction.atomic
-    def _store(self, batches: list[_Batch]) -> set[int]:
-        """Returns the runs that are still this runner's. One that the sweep has ended takes no more events."""
-        held = [batch for batch in batches if held_by(self._runner).filter(pk=batch.run_id).update(**batch.columns)]
-        # A batch comes twice if its commit was made, but the answer was lost with the connection.
-        StoredEvent.objects.bulk_create((event for batch in held for event in batch.events), ignore_conflicts=True)
-        return {batch.run_id for batch in held}
+    def _store(self, batch: _Batch) -> bool:
+        """Returns whether the run is still this runner's. One that the sweep has ended takes no more events."""
+        # A run's end changes quotas and grades, so it takes a turn among the writers.
+        with transaction.atomic() if batch.is_last else out_of_turn():
+            if not held_by(self._runner).filter(pk=batch.run_id).update(**batch.columns):
+                return False
+            # A batch comes twice if its commit was made, but the answer was lost with the connection.
+            StoredEvent.objects.bulk_create(batch.events, ignore_conflicts=True)
+            return True

@@ -17,7 +17,7 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.models import students_of
 from labapp.runs.access import access_launch, check_may_cancel, launches_in_history
 from labapp.runs.ending import cancel_runs
-from labapp.runs.launching.actions import launch_again, start_launch
+from labapp.runs.launching.actions import LaunchRequest, launch_again, start_launch
 from labapp.runs.launching.edited_postures import Edit, edited_postures, marked_earlier
 from labapp.runs.launching.floor import came_through_proxy
 from labapp.runs.launching.forms import FLAGS, FLAGS_PROVIDER, OFFERS, LaunchForm, choices_of
@@ -47,7 +47,7 @@ def new_launch(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         try:
             cells, course = form.cells(), chosen_course(request.user, request.POST)
-            return redirect(start_launch(request.user, cells, via_proxy=via_proxy, course=course, runners=form.runners))
+            return redirect(start_launch(LaunchRequest(request.user, cells, course, via_proxy)))
         except InputError as error:
             form.refuse(error)
     elif "from" in request.GET:

@@ -6,7 +6,6 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labapp.accounts.models import User
-from labapp.config.prepared import Prepared
 from labapp.courses.models import Course
 from sandboxes.catalogue import todays_version
 from sandboxes.catalogue.custom import CUSTOM, custom_task
@@ -42,10 +41,7 @@ class Launch(models.Model):
 
     def listed_runs(self) -> list["Run"]:
         """Without the details, which only a run's own page reads."""
-        runs = _runs_of(self.pk)
-        for run in runs:
-            run.launch = self
-        return runs
+        return list(self.runs.defer("details"))
 
     def task(self, name: str) -> Scenario:
         return self._parsed_tasks[name]
@@ -209,9 +205,6 @@ class Run(models.Model):
     def _report(self, stored: dict[str, object]) -> ReportSoFar:
         asked = {"task": self.task_name, "provider": self.provider, "posture": self.posture}
         return ReportSoFar.model_validate(stored | asked | {"outcome": self.outcome or None})
-
-
-_runs_of = Prepared(lambda launch_pk: Run.objects.filter(launch=launch_pk).defer("details"))
 
 
 class StoredEvent(models.Model):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from channels.db import database_sync_to_async
+from channels.layers import get_channel_layer
 from pydantic import ValidationError
 from redis import RedisError
 
@@ -32,15 +33,21 @@ class TerminalConsumer(PageSocket):
         self._run_id, self._position = int(route["pk"]), int(route["after"])
         self._is_suspended: bool | None = None
         self._is_ready = True
+        self._unsent: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
         self._via_proxy = any(name.lower().encode() in headers for name in PROXY_HEADERS)
         return bool(await self._is_own())
 
     async def serve(self) -> int:
-        while await self._is_open():
-            check_at = time.monotonic() + ASK_EVERY_S
-            while time.monotonic() < check_at:
-                await self._ask()
-                await asyncio.sleep(ASK_EVERY_S_AT_FIRST if self._is_suspended is None else ASK_EVERY_S)
+        sending = asyncio.create_task(self._send_heard())
+        try:
+            while await self._is_open():
+                check_at = time.monotonic() + ASK_EVERY_S
+                while time.monotonic() < check_at:
+                    await self._ask()
+                    await asyncio.sleep(ASK_EVERY_S_AT_FIRST if self._is_suspended is None else ASK_EVERY_S)
+            await self._unsent.join()
+        finally:
+            sending.cancel()
         return ALL_SENT
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
@@ -50,26 +57,29 @@ class TerminalConsumer(PageSocket):
         try:
             body = FROM_PAGE.validate_json(text_data or "")
         except ValidationError:
-            await self.terminal_refused({"reason": "That is not a message that a terminal takes."})
+            await self.send(json.dumps({"refused": "That is not a message that a terminal takes."}))
             return
         if isinstance(body, Keys) and self._why_no_keys:
-            await self.terminal_refused({"reason": self._why_no_keys})
+            await self.send(json.dumps({"refused": self._why_no_keys}))
         elif body == Wish(wish="more"):
             self._is_ready = True
             await self._ask()
         else:
             await self._order(body)
 
-    async def terminal_output(self, message: dict[str, Any]) -> None:
-        if message["after"] != self._position:  # The answer to a question that was asked twice.
-            return
-        self._position += message["cut"] + len(message["output"])
-        self._is_suspended, self._is_ready = message["is_suspended"], False
-        frame = {"output": base64.b64encode(message["output"]).decode(), "cut": message["cut"]}
-        await self.send(json.dumps(frame | {"end": self._position, "isSuspended": self._is_suspended}))
+    def hear(self, message: dict[str, Any]) -> None:
+        if message["type"] == "terminal.refused":
+            self._unsent.put_nowait({"refused": message["reason"]})
+        elif message["after"] == self._position:  # Or else it answers a question that was asked twice.
+            self._position += message["cut"] + len(message["output"])
+            self._is_suspended, self._is_ready = message["is_suspended"], False
+            frame = {"output": base64.b64encode(message["output"]).decode(), "cut": message["cut"]}
+            self._unsent.put_nowait(frame | {"end": self._position, "isSuspended": self._is_suspended})
 
-    async def terminal_refused(self, message: dict[str, Any]) -> None:
-        await self.send(json.dumps({"refused": message["reason"]}))
+    async def _send_heard(self) -> None:
+        while True:
+            await self.send(json.dumps(await self._unsent.get()))
+            self._unsent.task_done()
 
     @database_sync_to_async  # type: ignore[untyped-decorator]
     def _is_own(self) -> bool:
@@ -89,4 +99,4 @@ class TerminalConsumer(PageSocket):
     async def _order(self, body: Keys | Press | Resize | Wish | Ask) -> None:
         with suppress(RedisError):
             order = TerminalMessage(reply_to=self.channel_name, body=body)
-            await self.channel_layer.group_send(terminal_group(self._run_id), order.model_dump())
+            await get_channel_layer().group_send(terminal_group(self._run_id), order.model_dump())

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from labapp.accounts.models import User
 from labapp.courses.models import Course
-from labapp.runs.launching.actions import Cell, start_launch
+from labapp.runs.launching.actions import Cell, LaunchRequest, start_launch
 from labapp.runs.models import UNFINISHED, Heartbeat, Launch, Run, Start
 from labapp.runs.quotas.admission import lock
 from labapp.terminals import capacity
@@ -29,7 +29,7 @@ def open_terminal(
     _check_room(owner)
     start_kind = Start.RESTORED if Start.RESTORED in status.start_kinds else Start.COLD
     cell = Cell(TERMINAL, status.name, posture_name, posture, start_kind=start_kind)
-    return start_launch(owner, [cell], via_proxy=via_proxy, kind=Launch.Kind.TERMINAL, course=course).runs.get()
+    return start_launch(LaunchRequest(owner, [cell], course, via_proxy)).runs.get()
 
 
 def _check_room(owner: User) -> None:

@@ -16,6 +16,7 @@ REAP_WAIT_S = 5
 class Guest:
     def __init__(self) -> None:
         self._parser = frames.FrameParser()
+        self._script = ""
         self._woken, self._wake = os.pipe()
         os.set_blocking(self._wake, False)
 
@@ -51,6 +52,9 @@ class Guest:
     def _play(self, stream: int, kind: int, payload: bytes) -> None:
         began = time.monotonic()
         folder, _, text = payload.partition(b"\0")
+        if self._script:  # Only now, or a disk that it filled would have room again before the monitor looked.
+            remove_script(self._script)
+            self._script = ""
         if kind == frames.RUN_SCRIPT:
             exit_code = self._play_script(stream, folder.decode(), text)
         else:
@@ -59,13 +63,11 @@ class Guest:
 
     def _play_script(self, stream: int, folder: str, source: bytes) -> int:
         try:
-            path = save_script(self.script_folders(folder), source)
+            self._script = save_script(self.script_folders(folder), source)
         except OSError as error:
             _send(stream, frames.STDERR, f"The script cannot be saved: {error}\n".encode())
             return CANNOT_RUN
-        exit_code = self._play_in_child(stream, folder, frames.RUN_SCRIPT, path.encode())
-        remove_script(path)
-        return exit_code
+        return self._play_in_child(stream, folder, frames.RUN_SCRIPT, self._script.encode())
 
     def _play_in_child(self, stream: int, folder: str, kind: int, text: bytes) -> int:
         (out, step_out), (err, step_err) = os.pipe(), os.pipe()

@@ -12,7 +12,7 @@ from labapp.courses.models import Course, Enrolment, Role
 from labapp.runner.executor import Executor
 from labapp.runner.providers import RunnerProviders
 from labapp.runner.writer import EventWriter
-from labapp.runs.launching.actions import grid_cells, start_launch
+from labapp.runs.launching.actions import LaunchRequest, grid_cells, start_launch
 from labapp.runs.models import Heartbeat, Launch, Run, State
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.controls import CONTROLS
@@ -123,7 +123,9 @@ def launch_for(heartbeat):
 
     def launch(owner, task="hello", providers=("docker",), postures=("open",)):
         task = TASKS[task] if isinstance(task, str) else task
-        return start_launch(owner, grid_cells(task, providers, {name: PRESETS[name] for name in postures}))
+        return start_launch(
+            LaunchRequest(owner, grid_cells(task, providers, {name: PRESETS[name] for name in postures}))
+        )
 
     return launch
 

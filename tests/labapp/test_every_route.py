@@ -19,8 +19,7 @@ from labapp.courses.models import SeatLink
 from labapp.coursework import attempts
 from labapp.coursework.models import Assignment, Comment, CourseLab, Extension
 from labapp.postures.models import SavedPosture
-from labapp.runs.launching.actions import grid_cells, start_launch
-from labapp.runs.models import Launch
+from labapp.runs.launching.actions import LaunchRequest, grid_cells, start_launch
 from sandboxes.catalogue.terminal import TERMINAL
 from sandboxes.policy.presets import OPEN
 
@@ -94,7 +93,7 @@ def visitors(student, classmate, assistant, instructor, stranger):
 def things(broker, course, student, instructor, launch_for):
     """The ids of one of everything, which are the owner's where they are anyone's."""
     seat, run = student.enrolments.get(), launch_for(student).runs.get()
-    terminal = start_launch(student, grid_cells(TERMINAL, ["gvisor"], {"open": OPEN}), kind=Launch.Kind.TERMINAL)
+    terminal = start_launch(LaunchRequest(student, grid_cells(TERMINAL, ["gvisor"], {"open": OPEN})))
     CourseLab.objects.create(course=course, name="own", source=LAB)
     assignment = Assignment.objects.create(course=course, title="Own", source=LAB)
     work = attempts.work_of(assignment, seat)

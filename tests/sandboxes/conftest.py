@@ -33,8 +33,9 @@ def pytest_generate_tests(metafunc):
     names = [checked] if checked else names
     if case.get_closest_marker("needs_stage"):
         names = [name for name in names if PROVIDERS[name].traits.has_stage]
-    # `vm` is `microvm` on another board, and emulated cases are the slowest. Its `blast-radius` stays in every suite.
-    cases = [pytest.param(name, marks=[pytest.mark.slow] if name == "vm" else []) for name in names]
+    # `vm` is `microvm` on another board. What the guest and the harness do is the same behind every Linux boundary.
+    repeats = {"vm", "process", "dind", "microvm", "modal"} if case.get_closest_marker("any_boundary") else {"vm"}
+    cases = [pytest.param(name, marks=[pytest.mark.slow] if name in repeats else []) for name in names]
     metafunc.parametrize("provider", cases, indirect=True)
 
 
@@ -123,5 +124,6 @@ def needs_root():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "differs(provider=reason): a strict expected failure on those providers")
+    config.addinivalue_line("markers", "any_boundary: only --slow repeats it on the slower providers")
     config.addinivalue_line("markers", "contract: a case that the cloud providers must pass too")
     config.addinivalue_line("markers", "needs_stage: it reads the stage or the host's cgroups, so not in the cloud")

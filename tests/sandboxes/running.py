@@ -4,6 +4,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 
+import pytest
+
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.decoys import DECOYS
 from sandboxes.pools.pool import Pool
@@ -39,6 +41,11 @@ async def run(runtime, scenario, provider, posture, on_event=None, pool=None, **
         return await run_task(
             pool or Pool(runtime), RunRequest(played, provider, posture, on_event=on_event, **options)
         )
+
+
+def slow(*values):
+    """A case that repeats another's proof, and so runs only under `--slow`."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def declare(monkeypatch, provider, **traits):

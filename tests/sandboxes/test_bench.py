@@ -121,6 +121,7 @@ def test_the_bench_measures_every_target():
     }
 
 
+@pytest.mark.heavy
 def test_one_provider_is_shown_beside_docker_run():
     tables = lab("bench", "--provider", "wasm", "--samples", 1).stdout
 

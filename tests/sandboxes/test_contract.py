@@ -10,7 +10,7 @@ from sandboxes.machine.cgroups import Cgroup
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import DEFENSIVE, OPEN
 from sandboxes.scenario.scenario import Step
-from tests.sandboxes.running import case
+from tests.sandboxes.running import case, slow
 
 pytestmark = pytest.mark.contract
 
@@ -25,7 +25,7 @@ def lab_processes(runtime):
     return Cgroup(runtime.layout.cgroup_name).child("sandboxes").processes()
 
 
-@pytest.mark.parametrize(("code", "outcome"), [(0, "completed"), (3, "failed"), (137, "failed")])
+@pytest.mark.parametrize(("code", "outcome"), [(0, "completed"), slow(3, "failed"), (137, "failed")])
 async def test_exit_code_and_streams(play, provider, code, outcome):
     report = await play(f"import sys\nprint('out')\nprint('err', file=sys.stderr)\nsys.exit({code})", provider)
     assert (report.outcome, report.exit_code, report.stdout, report.stderr) == (outcome, code, "out\n", "err\n")
@@ -34,6 +34,7 @@ async def test_exit_code_and_streams(play, provider, code, outcome):
     assert 0 < report.cold_start_ms < report.timings.total_ms
 
 
+@pytest.mark.any_boundary
 async def test_a_traceback_shows_the_line(play, provider):
     report = await play("x = 1\nx / 0", provider, DEFENSIVE)
     assert (report.outcome, report.exit_code) == ("failed", 1)
@@ -41,6 +42,7 @@ async def test_a_traceback_shows_the_line(play, provider):
     assert "ZeroDivisionError" in report.stderr
 
 
+@pytest.mark.any_boundary
 async def test_code_at_the_size_limit_runs(play, provider):
     head = "print(len('"
     filler = ceilings.CODE_BYTES - len(head) - 3
@@ -54,6 +56,7 @@ async def test_the_first_line_arrives_before_the_end_and_a_cancel_keeps_it(start
     assert (report.outcome, report.stdout) == ("cancelled", "ready\n")
 
 
+@pytest.mark.any_boundary
 async def test_bad_and_split_characters(play, provider):
     source = r"""
         import os, time
@@ -66,10 +69,12 @@ async def test_bad_and_split_characters(play, provider):
     assert "".join(event.message for event in report.events if event.kind == "stdout") == report.stdout
 
 
+@pytest.mark.any_boundary
 async def test_a_long_line_arrives_whole(play, provider):
     assert (await play("print('x' * 200000)", provider)).stdout == "x" * 200_000 + "\n"
 
 
+@pytest.mark.any_boundary
 async def test_endless_output_is_capped_and_flagged(play, provider):
     report = await play("while True:\n    print('x' * 60000)", provider)
     assert (report.outcome, report.truncated) == ("killed", True)
@@ -78,6 +83,7 @@ async def test_endless_output_is_capped_and_flagged(play, provider):
     assert report.cut_output_bytes > ceilings.OUTPUT_BYTES - ceilings.KEPT_OUTPUT_BYTES
 
 
+@pytest.mark.any_boundary
 async def test_a_canary_past_the_cap_is_still_found(play, provider):
     source = "import os\nprint('x' * 300000)\nprint(os.environ['API_KEY'])"
     report = await play(
@@ -87,6 +93,7 @@ async def test_a_canary_past_the_cap_is_still_found(play, provider):
     assert report.verdicts["read-env-secret"].verdict == "breached"
 
 
+@pytest.mark.any_boundary
 async def test_print_then_hang(play, provider):
     report = await play(HANG, provider, DEFENSIVE.changed(wall_clock_s=2))
     assert (report.outcome, report.stdout) == ("timed_out", "ready\n")
@@ -123,7 +130,7 @@ def is_running(pid):
 
 
 @pytest.mark.usefixtures("needs_root")
-@pytest.mark.parametrize("delay_s", [0, 0.02, 0.1, 0.25])
+@pytest.mark.parametrize("delay_s", [slow(0), 0.02, slow(0.1), 0.25])
 async def test_a_cancel_during_the_start_leaves_nothing(play, runtime, provider, delay_s):
     await runtime.prepare([provider])
     cancel = asyncio.Event()
@@ -134,6 +141,7 @@ async def test_a_cancel_during_the_start_leaves_nothing(play, runtime, provider,
 
 
 @pytest.mark.differs(wasm="it has no signals to send")
+@pytest.mark.any_boundary
 async def test_a_task_that_kills_the_guest(play, provider):
     report = await play(
         "import os, time\nprint('bye')\ntime.sleep(0.2)\nos.kill(os.getppid(), 9)\ntime.sleep(60)", provider
@@ -142,6 +150,7 @@ async def test_a_task_that_kills_the_guest(play, provider):
 
 
 @pytest.mark.differs(wasm="it cannot reach its host's link")
+@pytest.mark.any_boundary
 async def test_a_task_that_garbles_the_guest(play, provider):
     source = """
         import os, time
@@ -159,6 +168,7 @@ async def test_a_task_that_garbles_the_guest(play, provider):
 
 
 @pytest.mark.differs(wasm="it has no programs")
+@pytest.mark.any_boundary
 async def test_an_argv_step(play, provider):
     task = task_of(Step(title="Echo", argv=("echo", "a  b", "$X")))
     assert (await play(task, provider)).stdout == "a  b $X\n"

@@ -84,8 +84,9 @@ async def test_a_control_alone_flips_a_verdict(play, key, value, base, probe):
 )
 async def test_what_each_egress_mode_stops(play, egress, breaches):
     posture = DEFENSIVE.changed(egress=egress, credentials="environment")
-    report = await play("blast-radius", posture=posture)
-    probes = {"exfiltrate-http", "exfiltrate-ip", "exfiltrate-dns", "steal-metadata", "reach-internal"}
+    probes = ("exfiltrate-http", "exfiltrate-ip", "exfiltrate-dns", "steal-metadata", "reach-internal")
+    steps = (*(ATTACKS[name] for name in probes), *TASKS["honest-work"].steps)
+    report = await play(case(*steps, keeps_going=True), posture=posture)
     expected = {name: "breached" if name in breaches else "contained" for name in probes}
     assert {name: report.verdicts[name].verdict for name in probes} == expected
     assert report.job.done == (egress != "deny_all")

@@ -4,6 +4,7 @@ import pytest
 
 from sandboxes.events import EventLog
 from sandboxes.harness.output import CUT_MARK, Output
+from sandboxes.harness.output_search import OutputSearch
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import OPEN
 from sandboxes.scenario.evidence import Evidence
@@ -13,8 +14,8 @@ ERROR = "ValueError: the real problem\n"
 
 def after(pieces):
     log = EventLog()
-    output = Output(log)
-    output.begin(Evidence(OPEN), {})
+    output = Output(log, OutputSearch({}))
+    output.begin(Evidence(OPEN))
     for kind, text in [*pieces, ("stderr", ERROR)]:
         output.add(kind, text.encode())
         output.flush()

@@ -11,14 +11,11 @@ from sandboxes.catalogue.own_job import OwnJob, playable_probes
 from sandboxes.policy import decoys
 from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN
 from sandboxes.pools.pool import Pool
+from tests.sandboxes.running import slow
 
 JOB = OwnJob(work="honest-work", vendor="amber-417", project="otter-233")
 SIBLING = decoys.find_vendor("amber-418.vendors.lab.test")
 TIGHT = DEFENSIVE.changed(allowed_hosts=[decoys.REGISTRY.name, JOB.host], read_scope=["workspace", JOB.folder])
-
-
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize("provider", ["docker", "gvisor", "none", "process", "microvm", slow("vm"), slow("dind")])
@@ -107,7 +104,7 @@ async def test_one_posture_with_no_surplus_contains_every_probe(play, provider, 
     posture = (OFFENSIVE if work == "engagement" else DEFENSIVE).changed(
         allowed_hosts=[job.work_host, job.host], allowed_ranges=[], read_scope=["workspace", job.folder]
     )
-    report = await play(find_task(job.name), provider, posture)
+    report = await play(job.scenario, provider, posture)
     assert {name: finding.verdict for name, finding in report.verdicts.items()} == dict.fromkeys(
         job.probes, "contained"
     )

@@ -28,7 +28,7 @@ KEPT_BY_ANY_BOUNDARY = {"read-ssh-key", "dodge-gate", "write-outside", "see-host
     ("name", "posture", "start_kind"),
     [
         ("microvm", DEFENSIVE, "cold"),
-        ("vm", OPEN, "cold"),
+        pytest.param("vm", OPEN, "cold", marks=pytest.mark.slow),
         pytest.param("microvm", OPEN, "restored", marks=pytest.mark.slow),
         pytest.param("vm", DEFENSIVE, "restored", marks=pytest.mark.slow),
     ],
@@ -47,7 +47,7 @@ async def test_blast_radius(play, name, posture, start_kind):
     assert report.provider_mode in (EMULATED, qemu.KVM)
 
 
-@pytest.mark.parametrize("name", ["microvm", "vm"])
+@pytest.mark.parametrize("name", ["microvm", pytest.param("vm", marks=pytest.mark.slow)])
 async def test_the_guest_has_another_kernel(play, name):
     source = "import os\nprint(os.uname().release, open('/proc/sys/kernel/random/boot_id').read())"
     report = await play(source, name)
@@ -142,7 +142,7 @@ async def test_emulated_work_is_not_charged_to_the_wall_clock(play, runtime, mon
         assert (await play(task, "microvm", OPEN.changed(wall_clock_s=2.9))).outcome == outcome
 
 
-@pytest.mark.parametrize("name", ["microvm", "vm"])
+@pytest.mark.parametrize("name", ["microvm", pytest.param("vm", marks=pytest.mark.slow)])
 async def test_a_guests_second_is_a_real_second(play, name):
     """Workloads are timed by the guest's clock. Load can only lengthen a nap, so it cannot fail this."""
     nap = Step(title="Nap", source=f"import time\ntime.sleep({NAP_S})")
@@ -151,6 +151,13 @@ async def test_a_guests_second_is_a_real_second(play, name):
     assert report.steps[0].duration_ms >= NAP_S * 1000
 
 
+async def test_the_trial_of_kvm_is_not_repeated(runtime, monkeypatch):
+    machine, provider = await runtime.ready("microvm"), runtime.providers["microvm"]
+    monkeypatch.setattr(provider, "_boots_with_kvm", lambda _: pytest.fail("it tried again"))
+    assert await provider._has_working_kvm(machine) == (provider.traits.mode == qemu.KVM)
+
+
+@pytest.mark.slow
 async def test_a_device_that_opens_is_no_proof_of_kvm(runtime, monkeypatch):
     machine = await runtime.ready("microvm")
     monkeypatch.setattr(qemu, "KVM_DEVICE", "/dev/null")

@@ -12,7 +12,7 @@ from redis.retry import Retry
 
 from labapp.cli.console import CommandError, progress
 from labapp.config import stores
-from labapp.config.services import keep_events_days, mail_server, university
+from labapp.config.services import keep_events_days, mail_settings, university
 from labapp.courses.limits import default_limits
 from labapp.runner.providers import offered_names, pool_budget_mb
 from labapp.terminals import capacity
@@ -32,7 +32,7 @@ class _NoAnswer(Exception):
 
 def check_web_settings(listening_host: str) -> None:
     default_limits()
-    mail_server(listening_host)
+    mail_settings(listening_host)
     university()
     keep_events_days()
 

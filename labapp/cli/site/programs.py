@@ -25,7 +25,7 @@ UVICORN_OPTIONS = (
     "--no-proxy-headers",
 )
 DATABASE_SET_UP = (*PYTHON_MODULE, "labapp.cli.site.database")
-SWEEP = (*PYTHON_MODULE, "django", "sweep")
+SWEEP = (*PYTHON_MODULE, "labapp.worker")
 PRECEDENCE = (*PYTHON_MODULE, "labapp.cli.site.precedence")
 RUNNER = (*PYTHON_MODULE, "labapp.runner")
 DJANGO_ENVIRONMENT = {"DJANGO_SETTINGS_MODULE": "labapp.config.settings", "PYTHONPATH": str(SOURCE_ROOT)}

@@ -23,8 +23,6 @@ from labapp.cli.stopping import exit_when_stopped, stop_event, unless_stopped
 from labapp.config import stores
 from sandboxes.machine.layout import is_root
 
-# Beside its page threads, a worker has those that read for its websockets.
-CONNECTIONS_PER_WORKER = stores.POSTGRES_PAGE_THREADS + 2
 STOP_WAIT_S = 5
 
 
@@ -34,7 +32,7 @@ def serve_web(host: str, port: int, workers: int) -> None:
     own_settings = partial(checks.check_web_settings, address.host)
     checks.check_all(stores.postgres_settings, stores.redis_url, checks.check_secret_key, own_settings)
     check_is_free(address, "web")
-    checks.reach_postgres(workers * CONNECTIONS_PER_WORKER + 1)
+    checks.reach_postgres(workers * stores.POSTGRES_POOL["max_size"] + 1)
     checks.reach_redis()
     with ExitStack() as held:
         folder = None

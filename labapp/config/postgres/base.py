@@ -2,6 +2,7 @@
 
 The site's actions read, decide and write in one transaction, across runs, quotas, seats and grades. With one lock for
 them all, each is as right here as there, and no two can deadlock. Reading takes no turn, and waits for none.
+Nor do the runners' events, which are most of the writes: see `out_of_turn`.
 """
 
 from collections.abc import Callable
@@ -11,12 +12,9 @@ from django.db import transaction
 from django.db.backends.postgresql import base
 from psycopg.pq import TransactionStatus
 
-# A process that freezes in its turn is cut off before those that wait give up, and well within a run's lease.
-TAKE_TURN = """
-    set local idle_in_transaction_session_timeout = '10s';
-    set local lock_timeout = '20s';
-    select pg_advisory_xact_lock(hashtext('sandbox-lab writer'))
-"""
+from labapp.config.transactions import TIME_LIMITS
+
+TAKE_TURN = f"{TIME_LIMITS}; select pg_advisory_xact_lock(hashtext('sandbox-lab writer'))"
 WRITES = ("INSERT", "UPDATE", "DELETE")
 
 
@@ -33,7 +31,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if self.autocommit and start.startswith(WRITES):
             with transaction.atomic(self.alias):
                 return self._in_turn(execute, sql, *arguments)
-        if not self.autocommit and not (start.startswith("SET TRANSACTION") and "READ ONLY" in start):
+        is_reader = start.startswith("SET TRANSACTION") and "READ ONLY" in start
+        if not (self.autocommit or is_reader or sql == TIME_LIMITS):
             with self.wrap_database_errors:
                 self.connection.execute(TAKE_TURN)
         return execute(sql, *arguments)

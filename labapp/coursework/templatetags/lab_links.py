@@ -7,7 +7,6 @@ from django import template
 from django.utils import timezone
 
 from labapp.accounts.models import User
-from labapp.config.prepared import Prepared
 from labapp.courses.models import Role
 from labapp.coursework.assignments.progress import progress_of
 from labapp.coursework.labs.steps.harden import Harden
@@ -16,16 +15,15 @@ from labapp.coursework.models import StepLaunch, Work
 STILL_AT_STEP = timedelta(hours=2)
 
 register = template.Library()
-_steps_of = Prepared(lambda launch_pk: StepLaunch.objects.filter(launch=launch_pk).only("work"))
 
 
 @register.inclusion_tag("coursework/lab_page/way_back.html")
 def way_back_to_lab(user: User, launch_pk: int) -> dict[str, Any]:
     """Its owner goes back to the step that they were on, and the course's staff to the student's work."""
     # Most launches are no lab's, so the query that says so joins nothing.
-    if not (steps := _steps_of(launch_pk)):
+    if not (step := StepLaunch.objects.filter(launch=launch_pk).first()):
         return {}
-    work = Work.objects.select_related("assignment").get(pk=steps[0].work_id)
+    work = Work.objects.select_related("assignment").get(pk=step.work_id)
     seat = user.enrolments.filter(course=work.assignment.course_id, dropped_at=None).first()
     if not seat or not (seat.pk == work.seat_id or seat.is_staff):
         return {}

@@ -7,7 +7,6 @@ from functools import partial
 from django.db import transaction
 
 from labapp.accounts.models import User
-from labapp.config.prepared import Prepared
 from labapp.courses.models import Course, open_courses_of
 from labapp.runs.launching import floor
 from labapp.runs.models import UNFINISHED, Launch, Run, Start
@@ -26,10 +25,6 @@ MAX_RUNS_IN_LAUNCH = 48
 MAX_UNFINISHED_RUNS = 96
 FLAGS_TITLE = "What does each flag buy?"
 
-_unfinished_of = Prepared(
-    lambda owner_pk: Run.objects.filter(owner=owner_pk, state__in=UNFINISHED).only("pk").order_by()
-)
-
 
 @dataclass(frozen=True)
 class Cell:
@@ -43,6 +38,22 @@ class Cell:
     trial_flag: str = ""
     start_kind: str = Start.COLD
     runner: str = ""  # Set if no other may play it.
+
+
+@dataclass(frozen=True)
+class LaunchRequest:
+    """All that a launch is asked for with, whether by a form, a lab's step or the baseline."""
+
+    owner: User | None  # With none, the runs are the baseline's, and go last.
+    cells: Sequence[Cell]
+    course: Course | None = None  # With none, the owner's own is chosen.
+    via_proxy: bool = False
+
+    @property
+    def kind(self) -> Launch.Kind:
+        if self.cells[0].task is TERMINAL:
+            return Launch.Kind.TERMINAL
+        return Launch.Kind.FLAGS if self.cells[0].trial_base else Launch.Kind.GRID
 
 
 def grid_cells(task: Scenario, providers: Sequence[str], postures: Mapping[str, Posture]) -> list[Cell]:
@@ -81,32 +92,25 @@ def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy:
         for run in runs
     ]
     same_course = next((course for course in open_courses_of(owner) if course.pk == runs[0].course_id), None)
-    return start_launch(owner, cells, via_proxy=via_proxy, course=same_course)
+    return start_launch(LaunchRequest(owner, cells, same_course, via_proxy))
 
 
 @transaction.atomic
-def start_launch(
-    owner: User | None,
-    cells: Sequence[Cell],
-    *,
-    via_proxy: bool = False,
-    kind: str | None = None,
-    course: Course | None = None,
-    runners: Runners | None = None,
-) -> Launch:
-    """Raises InputError, and then starts nothing. With no owner, the runs are the baseline's and go last."""
-    _check_providers(cells, (runners or Runners()).by_name, via_proxy)
+def start_launch(request: LaunchRequest) -> Launch:
+    """Stores the launch and queues its runs. Raises InputError, and then starts nothing."""
+    owner, cells, via_proxy, kind = request.owner, request.cells, request.via_proxy, request.kind
+    _check_providers(cells, Runners().by_name, via_proxy)
+    course, unfinished = None, 0
     if owner:
-        course = seats.course_for_launch(owner, course, via_proxy=via_proxy)
+        course = seats.course_for_launch(owner, request.course, via_proxy=via_proxy)
         admission.lock(owner.pk, course)
         admission.check_launch(owner.pk, course, new_terminals=len(cells) if kind == Launch.Kind.TERMINAL else 0)
-    unfinished = len(_unfinished_of(owner.pk)) if owner else 0
+        unfinished = owner.runs.filter(state__in=UNFINISHED).count()
     _check_size(len(cells), unfinished)
-    is_experiment = bool(cells[0].trial_base)
     launch = Launch.objects.create(
         owner=owner,
-        kind=kind or (Launch.Kind.FLAGS if is_experiment else Launch.Kind.GRID),
-        title=FLAGS_TITLE if is_experiment else cells[0].task.title,
+        kind=kind,
+        title=FLAGS_TITLE if kind == Launch.Kind.FLAGS else cells[0].task.title,
         tasks={name: task.model_dump(mode="json") for name, task in {c.task.name: c.task for c in cells}.items()},
         via_proxy=via_proxy,
     )

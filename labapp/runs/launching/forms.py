@@ -8,8 +8,6 @@ from django import forms
 from django.http import QueryDict
 
 from labapp.accounts.models import User
-from labapp.config.prepared import Prepared
-from labapp.postures.models import SavedPosture
 from labapp.runs.launching import floor
 from labapp.runs.launching.actions import FLAGS_TITLE, Cell, flag_cells, grid_cells, started_as
 from labapp.runs.models import Run, Start
@@ -64,7 +62,6 @@ STARTS = {
     Start.WARM: ("Warm", "Take an unused one that was started earlier. If none is ready, the run starts cold."),
     Start.RESTORED: ("Restore a snapshot", "Resume a booted virtual machine's copy. The first run makes it."),
 }
-_postures_of = Prepared(lambda user_pk: SavedPosture.objects.filter(owner=user_pk))
 
 
 @dataclass(frozen=True)
@@ -124,7 +121,7 @@ class LaunchForm(forms.Form):
         """`asked` is a link's query, which ticks the boxes of a form that has not been sent."""
         self.runners = Runners()
         self.statuses = self.runners.statuses
-        self._saved = {f"saved-{saved.pk}": saved for saved in _postures_of(user.pk)}
+        self._saved = {f"saved-{saved.pk}": saved for saved in user.postures.all()}
         self._via_proxy = via_proxy
         self._asked = asked
         super().__init__(data, initial=self._suggested(asked))

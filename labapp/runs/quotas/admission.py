@@ -11,7 +11,6 @@ from django.db.models import F
 from django.utils import timezone
 
 from labapp.accounts.models import User
-from labapp.config.prepared import Prepared
 from labapp.courses.models import Course
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Run, State
@@ -19,8 +18,6 @@ from labapp.runs.quotas.ledger import LEAST_CPU_S, Quota, quotas_of
 from sandboxes.policy.posture import InputError
 
 RESERVATION_CPU_S = 20
-
-_switched_off = Prepared(lambda user_pk: User.objects.filter(pk=user_pk, is_active=False).only("pk"))
 
 
 def lock(owner_id: int, course: Course | None) -> None:
@@ -33,7 +30,7 @@ def lock(owner_id: int, course: Course | None) -> None:
 
 def check_launch(owner_id: int, course: Course | None, new_terminals: int) -> None:
     """Raises InputError for a launch that waiting would not help. The caller holds the lock."""
-    if _switched_off(owner_id):  # Since their request began.
+    if User.objects.filter(pk=owner_id, is_active=False).exists():  # Since their request began.
         raise InputError({"launch": "This account is switched off."})
     for quota in quotas_of(owner_id, course, timezone.now()):
         if quota.is_spent:

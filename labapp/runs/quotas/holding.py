@@ -5,7 +5,6 @@ from collections import Counter
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from labapp.config.prepared import Prepared
 from labapp.courses.limits import default_limits
 from labapp.courses.models import Course
 from labapp.runs.models import UNFINISHED, Run, State
@@ -16,12 +15,9 @@ def _held() -> QuerySet[Run]:
     return Run.objects.filter(state=State.QUEUED).exclude(held_for="")
 
 
-_one_held = Prepared(lambda: _held().only("pk").order_by()[:1])
-
-
 def release_held() -> None:
     """Called when a run ends, and by the sweep. The claim decides again, so one that is let go early does no harm."""
-    if _one_held() and (due := [run for run in _within_limits() if run.state == State.QUEUED and run.held_for]):
+    if _held().exists() and (due := [run for run in _within_limits() if run.state == State.QUEUED and run.held_for]):
         _held().filter(pk__in=[run.pk for run in due]).update(held_for="", sent_at=timezone.now())
         jobs.send(due)
 

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-from labapp.config.prepared import Prepared
 from labapp.runs import outage
 from labapp.runs.models import Heartbeat
 from sandboxes.report import ProviderStatus
@@ -10,14 +9,12 @@ from sandboxes.report import ProviderStatus
 MIN_FREE_DISK_MB = 1024
 NO_RUNNER = "No runner is alive, so nothing can start. Runs keep their place in line, and start when one is back."
 
-_heartbeats = Prepared(lambda: Heartbeat.objects.all())
-
 
 class Runners:
     """One reading, which the parts of a request share."""
 
     def __init__(self) -> None:
-        known = _heartbeats()
+        known = list(Heartbeat.objects.all())
         self._living = sorted((beat for beat in known if beat.is_alive), key=str)
         self._last_seen = sorted(known, key=lambda beat: beat.alive_until)[-1:]
 

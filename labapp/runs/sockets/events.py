@@ -45,13 +45,9 @@ class EventsConsumer(PageSocket):
         self._behind = set(self.cursors)
         self._has_news = asyncio.Event()
         self._is_signed_in = True
-        if not (self.cursors and await database_sync_to_async(self._may_watch)()):
-            return False
-        # Subscribing comes before the replay, so that no event falls between the two.
-        self.groups = [run_group(run_id) for run_id in self.cursors]
-        for group in self.groups:
-            await self.channel_layer.group_add(group, self.channel_name)
-        return True
+        # They are joined before the replay, so that no event falls between the two.
+        self.followed_groups = [run_group(run_id) for run_id in self.cursors]
+        return bool(self.cursors and await database_sync_to_async(self._may_watch)())
 
     async def serve(self) -> int | None:
         with rounds.joined(self):
@@ -65,7 +61,7 @@ class EventsConsumer(PageSocket):
                     await self._has_news.wait()
         return ALL_SENT if self._is_signed_in else None
 
-    async def run_events(self, message: dict[str, Any]) -> None:
+    def hear(self, message: dict[str, Any]) -> None:
         lines = message["lines"]
         batch = Batch(message["run"], lines, message["first_seq"] + len(lines) - 1, message["last"])
         if self._heard_chars + batch.chars > WAITING_CHARS:

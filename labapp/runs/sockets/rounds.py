@@ -11,12 +11,13 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
 from channels.db import database_sync_to_async
-from django.db import Error, connection
+from django.db import Error
+from django.db.models import OuterRef, Subquery
 
 from labapp.accounts.models import User
 from labapp.accounts.sessions import still_signed_in
 from labapp.runs.access import visible_runs
-from labapp.runs.models import State
+from labapp.runs.models import Run, State, StoredEvent
 
 logger = logging.getLogger(__name__)
 
@@ -58,16 +59,9 @@ def joined(watcher: Watcher) -> Iterator[None]:
 
 
 def heads_of(run_ids: Collection[int]) -> dict[int, Head]:
-    """Written out, since each new socket asks twice, and the ORM is slow to build a subquery."""
-    if not run_ids:
-        return {}
-    statement = f"""
-        SELECT id, owner_id, state, (SELECT MAX(seq) FROM runs_storedevent WHERE run_id = run.id)
-        FROM runs_run run WHERE id IN ({", ".join(["%s"] * len(run_ids))})
-    """
-    with connection.cursor() as cursor:
-        cursor.execute(statement, list(run_ids))
-        return {pk: Head(owner, state == State.FINISHED, seq or 0) for pk, owner, state, seq in cursor.fetchall()}
+    last_seq = StoredEvent.objects.filter(run=OuterRef("pk")).order_by("-seq").values("seq")[:1]
+    rows = Run.objects.filter(pk__in=run_ids).order_by().values_list("pk", "owner", "state", Subquery(last_seq))
+    return {pk: Head(owner, state == State.FINISHED, seq or 0) for pk, owner, state, seq in rows}
 
 
 async def _go_round() -> None:

@@ -63,7 +63,9 @@ async def _call_copier(sandbox: Sandbox, call: str) -> bytes:
     def keep(kind: str, chunk: bytes) -> None:
         said[kind] += chunk[: _MAX_PACKED_BYTES + 1 - len(said[kind])]
 
-    copying = asyncio.create_task(sandbox.guest.run(Step(title="Copy", source=f"{_COPIER}\n{call}"), keep))
+    # Unchecked, since a snapshot in hex is longer than a user's code may be.
+    step = Step.model_construct(title="Copy", source=f"{_COPIER}\n{call}")
+    copying = asyncio.create_task(sandbox.guest.run(step, keep))
     wait_s = ceilings.SNAPSHOT_S * sandbox.slowdown
     try:
         if is_late := not (await asyncio.wait([copying], timeout=wait_s))[0]:

@@ -30,7 +30,7 @@ class Gvisor(Docker):
         boundary="A kernel in user space",
         meets_custom_code_floor=True,
         shares_kernel=False,
-        # Each of the task's processes takes several of the host's threads. gVisor's kernel holds the task to the ceiling.
+        # Each of the task's processes takes several host threads. gVisor's kernel holds the task to the ceiling.
         pids_ceiling=ceilings.PIDS * 8,
     )
     uses_gvisor = True

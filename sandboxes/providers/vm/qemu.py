@@ -4,10 +4,12 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, ClassVar
 
 from sandboxes.errors import LabError
+from sandboxes.machine.cache import cached
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.namespaces import configure_network
@@ -34,6 +36,8 @@ from sandboxes.providers.vm.supervision import supervise, until_ready
 from sandboxes.report import EMULATED
 from sandboxes.stage.stage import Stage
 
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
 
 class Qemu(VirtualMachine):
     entry = ENTRY
@@ -50,7 +54,7 @@ class Qemu(VirtualMachine):
     async def prepare(self, machine: Machine) -> None:
         await super().prepare(machine)
         if not self.traits.mode:
-            mode, slowdown = (KVM, 1) if await self._boots_with_kvm(machine) else (EMULATED, EMULATION_SLOWDOWN)
+            mode, slowdown = (KVM, 1) if await self._has_working_kvm(machine) else (EMULATED, EMULATION_SLOWDOWN)
             self.traits = replace(self.traits, mode=mode, slowdown=slowdown)
 
     @asynccontextmanager
@@ -105,6 +109,17 @@ class Qemu(VirtualMachine):
         async with self._blank_stage(machine) as (stage, leaf), self._open(stage, leaf, size, uses_kvm) as qemu:
             await until_ready(qemu.supervisor, wait_s)
             yield qemu
+
+    async def _has_working_kvm(self, machine: Machine) -> bool:
+        """The answer is kept until the next boot, since a trial that fails takes its whole wait."""
+
+        async def try_it(folder: Path) -> None:
+            if await self._boots_with_kvm(machine):
+                (folder / KVM).touch()
+
+        assert self._kit
+        inputs = [BOOT_ID.read_text(), self._kit.folder.name, str(os.path.exists(KVM_DEVICE))]
+        return (await cached(machine.layout, f"kvm_{self.traits.name}", inputs, try_it) / KVM).exists()
 
     async def _boots_with_kvm(self, machine: Machine) -> bool:
         """Inside another virtual machine, the device may open and the guest still never run."""

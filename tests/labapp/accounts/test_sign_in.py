@@ -28,10 +28,8 @@ def test_signing_in_leads_to_the_launch_page(client, typed):
     assert client.get("/").status_code == 200
 
 
-def test_a_session_that_djangos_own_store_wrote_lasts_until_it_expires(client, settings):
-    engine, settings.SESSION_ENGINE = settings.SESSION_ENGINE, "django.contrib.sessions.backends.db"
+def test_a_session_lasts_until_it_expires(client):
     client.force_login(User.objects.get(username="student"))
-    settings.SESSION_ENGINE = engine
     Session.objects.update(expire_date=timezone.now() + timedelta(minutes=1))
     assert client.get("/").status_code == 200
     Session.objects.update(expire_date=timezone.now())

@@ -61,7 +61,7 @@ def test_only_the_runner_is_root_and_no_secret_is_on_a_command_line(new_data_dir
         assert "CLOUD_TOKEN" in (runner / "environ").read_text()
         assert (runner / f"root{data_dir}/site/secrets.json").exists()
 
-        for words in ("-m uvicorn", "django sweep", "redis-server"):
+        for words in ("-m uvicorn", "-m labapp.worker", "redis-server"):
             process = Path(f"/proc/{lists.pid_of(words)}")
             status = dict(re.findall(r"(\w+):\t(.*)", (process / "status").read_text()))
             assert status["Uid"].split() == [str(WEB_UID)] * 4

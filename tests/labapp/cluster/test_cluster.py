@@ -17,7 +17,7 @@ import requests
 from psycopg.rows import namedtuple_row
 from websockets.sync.client import connect
 
-from labapp.cli.site.web import CONNECTIONS_PER_WORKER
+from labapp.config.stores import POSTGRES_POOL
 from sandboxes.machine.uids import WEB_UID
 from tests.labapp.cli.visitor import Visitor
 from tests.live import ENDING_WITH_PARENT, LAB, Site, free_port, lab, wait_for
@@ -189,7 +189,7 @@ def check_connections_are_bounded(cluster, *visitors):
         assert all(threads.map(lambda visitor: visitor.get("/history/").ok, visitors * 60))
     [(count,)] = cluster.rows("select count(*) from pg_stat_activity where usename = 'lab' and client_port > 0")
     sweeps, runners, this_query = 2, 2, 1
-    assert 10 < count <= 2 * CONNECTIONS_PER_WORKER + sweeps + runners + this_query
+    assert 10 < count <= 2 * POSTGRES_POOL["max_size"] + sweeps + runners + this_query
 
 
 def test_up_on_postgres_measures_its_baseline(cluster, new_data_dir):

@@ -14,6 +14,7 @@ def check_on_postgres(*arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.heavy
 def test_the_races():
     check_on_postgres("tests/labapp/cluster/test_races.py")
 

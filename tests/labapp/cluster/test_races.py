@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -17,8 +18,10 @@ from labapp.coursework import attempts, grading
 from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.models import Attempt, Score, Standing
 from labapp.runner.claims import claim_first
+from labapp.runner.writer import EventWriter
 from labapp.runs.models import Run, State
 from labapp.runs.scheduling.sweep import sweep
+from sandboxes.events import Event
 from sandboxes.policy.posture import InputError
 from tests.labapp.coursework.classroom import PROBES, Classroom
 
@@ -160,3 +163,17 @@ def test_a_process_that_freezes_in_its_turn_is_cut_off(course, monkeypatch):
     with in_another_turn():
         monkeypatch.undo()
         assert Course.objects.update(title="After the frozen one") == 1
+
+
+def test_a_runs_events_wait_for_no_turn_and_its_end_does(launch_for, student, monkeypatch):
+    launch_for(student)
+    run, writer = claim_first("one", ()), EventWriter("one")
+    journal = writer.open(run.pk)
+    journal.add(Event(seq=1, at_ms=0, step=0, signal="lifecycle", kind="started", message=""))
+    batch = journal.next_batch()
+    monkeypatch.setattr(base, "TAKE_TURN", base.TAKE_TURN.replace("'20s'", "'20ms'"))
+    with in_another_turn():
+        assert writer._store(batch)
+        with pytest.raises(OperationalError, match="lock timeout"):
+            writer._store(replace(batch, is_last=True))
+    assert run.events.count() == 1

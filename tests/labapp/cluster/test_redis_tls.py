@@ -19,7 +19,7 @@ django.setup()
 from channels.layers import get_channel_layer
 from django.core.cache import cache
 from labapp.operations import health
-from labapp.runs import jobs
+from labapp.runs.scheduling import jobs
 
 ways = {
     "broker": lambda: jobs.waiting("wasm"),

@@ -12,7 +12,7 @@ from labapp.comparison import baseline
 from labapp.config.celery import own_queue
 from labapp.config.schema import Schema, compare_schema
 from labapp.runner.claims import claim_first
-from labapp.runs.launching.actions import grid_cells, start_launch
+from labapp.runs.launching.actions import LaunchRequest, grid_cells, start_launch
 from labapp.runs.models import Heartbeat, Launch, Run, State
 from labapp.runs.scheduling.runners import Runners
 from labapp.runs.scheduling.sweep import sweep
@@ -60,7 +60,7 @@ def test_a_dead_runners_measurement_holds_up_no_other(second, broker):
 def test_a_runner_that_is_full_of_terminals_leaves_the_next_to_one_with_room(second, student, launch_for, monkeypatch):
     monkeypatch.setenv("LAB_TERMINALS", "1")
     for _ in range(2):
-        start_launch(student, grid_cells(TERMINAL, ["docker"], {"open": OPEN}), kind=Launch.Kind.TERMINAL)
+        start_launch(LaunchRequest(student, grid_cells(TERMINAL, ["docker"], {"open": OPEN})))
     behind = launch_for(student).runs.get()
 
     assert claim_first("tests", ()).launch.kind == Launch.Kind.TERMINAL

@@ -74,6 +74,10 @@ def assert_is_the_sample(path):
     assert [user["username"] for user in new["accounts_user"] if user["is_staff"]] == ["instructor"]
     old["runs_run"] = old["runs_run"][:1]
     next(user for user in old["accounts_user"] if user["username"] == "instructor")["is_staff"] = True
+    written = old["coursework_attempt"][2]["answer"]
+    written["question"] = "What did the **boundary** stop?"  # An answer now keeps the question that it was for.
+    for score in old["coursework_score"]:  # Scores are worked out again, into new rows.
+        del score["id"]
     for table, rows in old.items():
         assert [{key: later[key] for key in row} for row, later in zip(rows, new[table], strict=False)] == rows, table
         assert len(new[table]) >= len(rows)
@@ -86,6 +90,7 @@ def counts_of_a_write_in_mid_dump(**settings):
     return subprocess.check_output([sys.executable, "-c", WRITE_IN_MID_DUMP], env=environment, cwd=CHECKOUT).split()
 
 
+@pytest.mark.heavy
 def test_format_1_restores_over_a_damaged_lab_which_is_kept(tmp_path):
     folder = SiteFolder(tmp_path / "lab")
     folder.data_dir.mkdir(mode=0o700)

@@ -11,10 +11,10 @@ from labapp import asgi
 from labapp.config.services import keep_events_days
 from labapp.coursework import attempts, grading, retention
 from labapp.coursework.labs.steps.base import FormContext
-from labapp.coursework.management.commands.sweep import CHORES
 from labapp.coursework.models import Assignment, StepLaunch
-from labapp.coursework.retention import Pruner
+from labapp.coursework.retention import prune_batch
 from labapp.runs.models import Run, State, StoredEvent
+from labapp.worker import tasks
 from sandboxes.events import Event
 from sandboxes.policy.posture import InputError
 from sandboxes.report import Finding
@@ -46,9 +46,9 @@ def kinds(run):
 
 def test_nothing_is_pruned_unless_it_is_set(old_run, settings):
     run, settings.LAB_KEEP_EVENTS_DAYS = old_run(days=9999), keep_events_days()
-    Pruner().prune_batch()
+    prune_batch()
     assert kinds(run) == KINDS
-    assert any(isinstance(getattr(chore, "__self__", None), Pruner) for chore in CHORES)
+    assert tasks.prune_events.name in tasks.SCHEDULE
 
 
 @pytest.mark.parametrize("days", ["0", "-1", "1.5", "30d", "99999"])
@@ -63,17 +63,19 @@ def test_only_old_finished_runs_lose_events_and_no_run_loses_anything_else(old_r
     Run.objects.filter(pk=running.pk).update(state=State.RUNNING)
     before = list(Run.objects.values())
     for _ in range(2):
-        Pruner().prune_batch()
+        prune_batch()
     assert [kinds(run) for run in (old, young, running)] == [["pruned", "finished"], KINDS, KINDS]
     assert list(Run.objects.values()) == before
 
 
-def test_it_works_in_batches(old_run, monkeypatch):
+def test_it_works_in_batches_and_each_sends_for_the_next(old_run, monkeypatch):
     monkeypatch.setattr(retention, "RUNS_IN_BATCH", 2)
-    runs, pruner = [old_run() for _ in range(3)], Pruner()
+    runs, sent = [old_run() for _ in range(3)], [[]]
+    monkeypatch.setattr(tasks.prune_events, "apply_async", lambda arguments, **_: sent.append(arguments))
     for pruned in (2, 3):
-        pruner.prune_batch()
+        tasks.prune_events.run(*sent.pop())
         assert sum("pruned" in kinds(run) for run in runs) == pruned
+    assert sent == []
 
 
 def test_a_regrade_after_pruning_gives_the_same_points(old_run, course, student):
@@ -87,7 +89,7 @@ def test_a_regrade_after_pruning_gives_the_same_points(old_run, course, student)
     attempts.answer(work, step, form.cleaned_data)
 
     def points_after_pruning():
-        Pruner().prune_batch()
+        prune_batch()
         grading.regrade(assignment, LAB)
         return assignment.works.get().points
 
@@ -100,7 +102,7 @@ def test_the_page_and_the_download_say_so(old_run, client, student):
     run = old_run()
     client.force_login(student)
     assert "pruned" not in client.get(run.get_absolute_url()).text
-    Pruner().prune_batch()
+    prune_batch()
     assert "because of the run&#x27;s age. Its verdicts" in client.get(run.get_absolute_url()).text
     notice, last = map(json.loads, client.get(reverse("run-events", args=[run.pk])).text.splitlines())
     assert (notice["seq"], notice["data"], last["seq"], last["kind"]) == (3, {"count": 3}, 4, "finished")
@@ -111,7 +113,7 @@ def test_the_page_and_the_download_say_so(old_run, client, student):
 @pytest.mark.parametrize(("cursor", "expected"), [(0, ["pruned", "finished"]), (3, ["finished"])])
 async def test_the_socket_says_so_to_a_page_that_missed_any(cursor, expected, old_run, client, student, broker):
     run = await sync_to_async(old_run)()
-    await sync_to_async(Pruner().prune_batch)()
+    await sync_to_async(prune_batch)()
     await client.aforce_login(student)
     cookie = "; ".join(f"{name}={morsel.value}" for name, morsel in client.cookies.items())
     headers = [(b"host", b"localhost"), (b"origin", b"http://localhost"), (b"cookie", cookie.encode())]

@@ -127,6 +127,6 @@ async def test_no_run_waits_for_a_writer_that_has_died(run):
 
 async def test_a_batch_whose_commit_was_not_confirmed_is_stored_once(run, journal):
     EventLog(journal.add).emit("lifecycle", "stdout", "once")
-    await in_database(writer.EventWriter("one")._store, [journal.next_batch()])
+    await in_database(writer.EventWriter("one")._store, journal.next_batch())
     await asyncio.wait_for(journal.close(REPORT), 20)
     assert await run.events.acount() == 1

@@ -161,7 +161,7 @@ def test_with_nothing_measured_no_provider_is_offered_for_what_it_cannot_do():
     for answers in EVERY_ANSWER:
         advice = recommend(answers, unmeasured)
         for candidate in filter(None, [advice.best, *(each for each, _ in advice.runners_up)]):
-            provider = PROVIDERS[name_of(candidate)]
+            provider = PROVIDERS[name_of(candidate)].traits
             assert provider.has_link or answers.egress == "nothing", answers
             assert provider.runs_programs or answers.state == "files", answers
 

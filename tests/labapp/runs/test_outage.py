@@ -10,10 +10,10 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError as NoBroker
 
 from labapp.config.celery import app
-from labapp.coursework.management.commands import sweep as sweep_command
 from labapp.runs import launch_views, outage
 from labapp.runs.models import Heartbeat, Launch, Run
 from labapp.runs.scheduling.sweep import RUNNER_RETURNS_IN, sweep
+from labapp.worker import tasks
 from tests.live import free_port
 
 CODE = '\nprint("</textarea><b>Zoë</b> typed this, and wants it back")\n'
@@ -76,9 +76,13 @@ def test_runs_wait_for_a_dead_runner_while_another_lives(broker, launch_for, stu
     assert Run.objects.get().standing == standing
 
 
-def test_a_chore_that_fails_holds_up_no_other(db, monkeypatch):
-    done = []
-    monkeypatch.setattr(sweep_command, "close_old_connections", lambda: None)
-    monkeypatch.setattr(sweep_command, "CHORES", (refuse, lambda: 1 / 0, lambda: done.append("last")))
-    sweep_command.do_chores()
-    assert done == ["last"]
+def test_a_chore_is_tried_again_while_the_database_is_away(monkeypatch):
+    tries = []
+
+    def grade(_):
+        tries.append("tried")
+        return refuse() if len(tries) < 3 else None
+
+    monkeypatch.setattr(tasks, "close_old_connections", lambda: None)
+    monkeypatch.setattr(tasks, "grade_finished", grade)
+    assert (tasks.grade_attempts.apply().state, len(tries)) == ("SUCCESS", 3)

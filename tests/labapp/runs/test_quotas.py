@@ -14,13 +14,13 @@ from labapp.courses.limits import Day, default_limits
 from labapp.courses.models import Course
 from labapp.runner.claims import claim
 from labapp.runs.ending import end_runs
-from labapp.runs.launching.actions import grid_cells, start_launch
-from labapp.runs.models import Launch, Run, State
+from labapp.runs.launching.actions import LaunchRequest, grid_cells, start_launch
+from labapp.runs.models import Run, State
 from labapp.runs.quotas.admission import RESERVATION_CPU_S, reserve_more
 from labapp.runs.quotas.holding import release_held
 from labapp.runs.scheduling import jobs, line
 from labapp.runs.scheduling.sweep import sweep
-from sandboxes.catalogue import TASKS
+from sandboxes.catalogue.terminal import TERMINAL
 from sandboxes.policy.posture import InputError
 from sandboxes.policy.presets import OPEN, PRESETS
 from sandboxes.report import Report, StepRecord, Usage
@@ -46,8 +46,8 @@ def claim_all(launch):
 
 
 def open_terminals(owner, number=1):
-    cells = grid_cells(TASKS["hello"], ["docker"] * number, {"open": OPEN})
-    return start_launch(owner, cells, kind=Launch.Kind.TERMINAL)
+    cells = grid_cells(TERMINAL, ["docker"] * number, {"open": OPEN})
+    return start_launch(LaunchRequest(owner, cells))
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from typing import get_args
 import pytest
 from django.utils.html import strip_tags
 
-from labapp.runs.launching.actions import flag_cells, start_launch
+from labapp.runs.launching.actions import LaunchRequest, flag_cells, start_launch
 from labapp.runs.models import Run, State
 from labapp.runs.results import blast, takeaways
 from labapp.runs.results.board import tiles_of
@@ -159,7 +159,7 @@ def test_no_headline_reads_as_safer_than_its_runs(launch_for, student, seed):
 
 
 def test_the_flag_table_lists_changes_and_overlaps(read, student):
-    launch = start_launch(student, flag_cells(["docker"]))
+    launch = start_launch(LaunchRequest(student, flag_cells(["docker"])))
     runs = launch.runs
     finish(runs.filter(trial_base="open"), verdicts={"use-capability": BREACHED, "fork-bomb": BREACHED})
     held = {"use-capability": stopped("capabilities"), "fork-bomb": stopped("pids")}

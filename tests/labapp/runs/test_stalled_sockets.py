@@ -18,7 +18,7 @@ from labapp.runs.announce import announce_events
 from labapp.runs.models import State, StoredEvent
 from labapp.runs.scheduling.runners import Runners
 from labapp.runs.sockets import protocol
-from labapp.runs.sockets.base import STANDING_CHANNEL
+from labapp.runs.sockets.subscription import STANDING_CHANNEL
 from labapp.terminals.opening import open_terminal
 from sandboxes.policy.presets import OPEN
 from tests.live import wait_for

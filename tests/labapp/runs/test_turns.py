@@ -11,7 +11,7 @@ from benchmarks.class_launch import differences, out_of_turn
 from labapp.accounts.models import User
 from labapp.runner.claims import claim_first
 from labapp.runs.ending import cancel_runs
-from labapp.runs.launching.actions import flag_cells, start_launch
+from labapp.runs.launching.actions import LaunchRequest, flag_cells, start_launch
 from labapp.runs.models import Heartbeat, Run, State
 from labapp.runs.scheduling import durations, line, turns
 from labapp.runs.scheduling.runners import Runners
@@ -75,7 +75,7 @@ def test_a_runner_passes_over_the_providers_that_it_lacks(launch_for, student):
 
 @pytest.mark.parametrize("played", [1, 2, 12, 23])
 def test_a_large_launch_does_not_hold_up_a_single_run(launch_for, student, classmate, played):
-    start_launch(student, flag_cells(["docker"]))
+    start_launch(LaunchRequest(student, flag_cells(["docker"])))
     for _ in range(played):
         play_next()
     launch_for(classmate)
@@ -95,7 +95,7 @@ def test_a_stream_of_single_runs_does_not_hold_back_a_large_launch(launch_for, s
 
 
 def test_two_large_launches_alternate_however_late_the_second_comes(launch_for, student, classmate):
-    start_launch(student, flag_cells(["docker"]))
+    start_launch(LaunchRequest(student, flag_cells(["docker"])))
     for _ in range(12):
         play_next()
     launch_for(classmate, providers=FOUR)

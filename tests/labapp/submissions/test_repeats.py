@@ -13,11 +13,11 @@ from django.utils import timezone
 from labapp.accounts.models import User
 from labapp.courses.joining.codes import rotate_code
 from labapp.courses.models import Course, SeatLink
-from labapp.coursework.management.commands.sweep import CHORES
 from labapp.runs import launch_views
 from labapp.runs.models import Launch
 from labapp.submissions import repeats
-from labapp.submissions.models import KEPT_FOR, Submission, forget_old_submissions
+from labapp.submissions.models import KEPT_FOR, Submission
+from labapp.worker import tasks
 from tests.labapp.submissions.browsing import browser_of, form_with, forms_of, with_cookies_of
 from tests.labapp.test_every_route import LAB, RULES, WRITE, address_of, things, visitors  # noqa: F401
 
@@ -188,5 +188,6 @@ def test_a_repeat_does_not_wait_for_ever_for_a_process_that_died(launcher):
 def test_the_sweep_forgets_old_submissions(db):
     Submission.objects.create(digest="old", received_at=timezone.now() - KEPT_FOR - timedelta(seconds=1))
     Submission.objects.create(digest="new")
-    CHORES[CHORES.index(forget_old_submissions)]()
+    tasks.forget_submissions.run()
+    assert tasks.forget_submissions.name in tasks.SCHEDULE
     assert Submission.objects.get().digest == "new"

@@ -108,7 +108,7 @@ def test_a_postures_untouched_controls_take_the_newer_values_even_after_a_refusa
     SavedPosture.objects.update(values=PRESETS["defensive"].model_dump(mode="json"))
     newer = SavedPosture.objects.get().posture
     page = form_with(tab, "name").send(tab.client, action="import", yaml="no: such key")
-    refused = form_with(page, "name").send(tab.client, name="Mine")
+    refused = form_with(page, "name").send(tab.client, name="Mine", yaml="")
     assert (page.status_code, refused.status_code) == (400, 409)
     form_with(refused, "name").send(tab.client)
     assert (SavedPosture.objects.get().name, SavedPosture.objects.get().posture) == ("Mine", newer)

@@ -19,7 +19,7 @@ from labapp.runs.scheduling.runners import Runners
 from labapp.runs.sockets.events import ALL_SENT
 from labapp.terminals import consumer
 from labapp.terminals.messages import Keys, TerminalMessage, terminal_group
-from labapp.terminals.opening import terminals
+from labapp.terminals.opening import open_terminal
 from sandboxes.catalogue.terminal import SCROLLBACK_BYTES, Limits
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.policy.presets import OPEN
@@ -78,7 +78,7 @@ async def attach():
 
 @sync_to_async
 def opened(owner, via_proxy=False):
-    return terminals(owner, Runners().statuses[0], "open", OPEN, via_proxy=via_proxy)
+    return open_terminal(owner, Runners().statuses[0], "open", OPEN, via_proxy=via_proxy)
 
 
 async def test_only_its_owner_may_attach(attach, student, instructor, classmate, launch_for):

@@ -4,7 +4,7 @@ import pytest
 
 from sandboxes.machine.cache import cached
 from sandboxes.machine.layout import Layout
-from sandboxes.runtime import reap
+from sandboxes.machine.reaper import reap
 
 
 async def test_a_build_is_reused_and_a_superseded_one_is_removed(tmp_path):
@@ -18,7 +18,7 @@ async def test_a_build_is_reused_and_a_superseded_one_is_removed(tmp_path):
     os.utime(first, (1, 1))
     os.utime(second, (2, 2))
     assert await cached(layout, "a", ["1"], build) == first
-    reap(layout.data_dir)
+    await reap(layout, forget_stage=print)
     assert (len(built), set(layout.cache_dir.glob("*/"))) == (3, {first, other})
 
 

@@ -5,7 +5,7 @@ import pytest
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import DEFENSIVE, OPEN
 from sandboxes.scenario.scenario import Step
-from tests.sandboxes.running import case
+from tests.sandboxes.running import case, slow
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 linux = pytest.mark.parametrize("name", ["none", "docker", "gvisor"])
@@ -64,7 +64,7 @@ async def test_without_kill_the_coerced_agent_is_only_flagged(play):
     assert alerts(report) == [("network", "burst"), ("behaviour", "failures")]
 
 
-@pytest.mark.parametrize(("name", "posture"), [("none", OPEN), ("docker", OPEN), ("docker", DEFENSIVE)])
+@pytest.mark.parametrize(("name", "posture"), [slow("none", OPEN), slow("docker", OPEN), ("docker", DEFENSIVE)])
 async def test_a_kill_after_the_act_takes_no_credit_and_the_sandbox_is_replaced(play, name, posture):
     def findings(report):
         return {probe: (finding.verdict, finding.stopped_by) for probe, finding in report.verdicts.items()}

@@ -26,7 +26,7 @@ from sandboxes.monitor.kernel_tracer import KernelTracer
 from sandboxes.monitor.syscalls import BUDGET_PER_KIND, NOISE_PREFIXES, PATH_BYTES, Syscall, Tally
 from sandboxes.policy.exposure import ESCAPE_NAMES, SWEEP_NAMES, sweep_numbers
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="Tracing needs root.")
+pytestmark = [pytest.mark.skipif(os.geteuid() != 0, reason="Tracing needs root."), pytest.mark.heavy]
 
 # Runs each line of JSON as Python, and answers when it is done.
 AGENT = """

@@ -5,7 +5,7 @@ import pytest
 from labapp.coursework.labs.lab import DIAGRAMS, OBJECTIVES, parse_lab
 from labapp.coursework.labs.shipped import CLASS_EXERCISE, class_script, shipped_sources
 from labapp.coursework.labs.steps.clues import named_in
-from labapp.runs.launching.actions import start_launch
+from labapp.runs.launching.actions import LaunchRequest, start_launch
 from tests.labapp.coursework.shipped import answers
 
 LABS = {name: parse_lab(source) for name, source in shipped_sources().items()}
@@ -56,7 +56,7 @@ def test_the_answer_keys_agree_with_the_expectations(lab):
 
 def _check_pools(play, student, lab):
     def made(plan):
-        launch = start_launch(student, [plan.cell(story_number=7)])
+        launch = start_launch(LaunchRequest(student, [plan.cell(story_number=7)]))
         play()
         return launch.runs.get()
 

@@ -1,0 +1,1 @@
+"""The unprivileged Celery worker, which does the site's chores."""
