@@ -77,10 +77,10 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "labapp.accounts.middleware.SignInRequired",
-    "labapp.operations.ids.RefuseImpossibleIds",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "labapp.operations.ids.RefuseImpossibleIds",  # Last: see its `async_capable`.
 ]
 if _public.scheme == "https":
     MIDDLEWARE.insert(0, "labapp.operations.proxy.SpareUnmarkedRequests")
