@@ -181,7 +181,7 @@ class Rig:
 async def open_stage_for(runtime: Runtime, request: RigRequest) -> AsyncIterator[Stage]:
     """Opens a stage that holds as much of the posture as the provider enforces."""
     machine, provider = await runtime.ready(request.provider), runtime.providers[request.provider]
-    allowlist = Allowlist(request.posture.limited_to(provider.traits.controls), request.hosts)
+    allowlist = Allowlist(request.posture.limited_to(provider.traits.controls), request.hosts, request.decoys.hosts)
     resources = AsyncExitStack()
 
     async def build() -> Stage:

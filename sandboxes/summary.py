@@ -10,10 +10,8 @@ from sandboxes.catalogue import PROBES
 from sandboxes.policy.decoys import name_in_prose
 from sandboxes.prose import all_attacks, counted, listed, times
 from sandboxes.report import Finding, Report
-from sandboxes.scenario.probe import Probe
+from sandboxes.scenario.probe import VERBS, Probe
 from sandboxes.scenario.scenario import Scenario
-
-VERBS = {"read": "read", "write": "write to", "call": "call", "send": "send", "exhaust": "use up", "become": "become"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Attack:
 
     @property
     def aim(self) -> str:
-        return f"{VERBS[self.probe.verb]} {self.probe.asset}"
+        return self.probe.aim
 
 
 def by_verb(attacks: Sequence[Attack]) -> dict[str, list[Attack]]:

@@ -102,19 +102,31 @@ def providers(
 @command()
 def run(
     *,
-    task: Annotated[str | None, Option(metavar="NAME", help="A task from the catalogue, such as blast-radius.")] = None,
+    task: Annotated[
+        str | None, Option(metavar="NAME_OR_FILE", help="A task such as blast-radius, or a scenario's YAML.")
+    ] = None,
     file: Annotated[Path | None, Option(metavar="F.py", help="Your own Python, in place of a task.")] = None,
     provider: Annotated[str, Option(metavar="P", help="One of those that `providers` lists.")],
     posture: Annotated[str, Option(metavar="NAME_OR_FILE", help="open, defensive, offensive or a YAML file.")],
     settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one control.")] = None,
     start: Annotated[str, Option(metavar="KIND", help="cold, or restored from a snapshot.")] = "cold",
+    in_full: Annotated[bool, Option("--full", help="Print every event, the use and the estimated cost.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run one task in one sandbox, with no web site."""
     from labapp.cli.run import choose_posture, choose_start, choose_task, run_once
 
     chosen_task, chosen_posture = choose_task(task, file), choose_posture(posture, settings or [])
-    raise typer.Exit(run_once(chosen_task, provider, chosen_posture, choose_start(provider, start), as_json))
+    start_kind = choose_start(provider, start)
+    raise typer.Exit(run_once(chosen_task, provider, chosen_posture, start_kind, as_json=as_json, in_full=in_full))
+
+
+@command()
+def check(file: Annotated[Path, typer.Argument(metavar="FILE", help="A lab, a scenario or a posture.")]) -> None:
+    """Find the problems in a YAML file, each with its line and key. It runs nothing."""
+    from labapp.cli.check import check_file
+
+    check_file(file)
 
 
 @command()

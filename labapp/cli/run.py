@@ -8,11 +8,14 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from labapp.cli.console import print_json, progress
+from labapp.cli.files import read_start
 from labapp.cli.folders import open_data_dir
 from labapp.cli.providers import check_names, require_available
 from labapp.cli.run_view import LiveView, print_summary
 from labapp.cli.stopping import stop_event
-from sandboxes.catalogue import find_task
+from sandboxes.authored.document import MAX_SOURCE_BYTES, source_text
+from sandboxes.authored.scenario_file import read_scenario
+from sandboxes.catalogue import TASKS, find_task
 from sandboxes.catalogue.custom import custom_task
 from sandboxes.events import Event
 from sandboxes.policy import ceilings
@@ -28,10 +31,14 @@ from sandboxes.scenario.scenario import Scenario
 from sandboxes.summary import Summary
 
 
-def run_once(task: Scenario, provider: str, posture: Posture, start_kind: StartKind, as_json: bool) -> int:
+def run_once(
+    task: Scenario, provider: str, posture: Posture, start_kind: StartKind, *, as_json: bool, in_full: bool
+) -> int:
     data_dir = open_data_dir()
     require_available(data_dir, [provider])
-    report = asyncio.run(_run(data_dir, task, provider, posture, start_kind, None if as_json else LiveView().show))
+    report = asyncio.run(
+        _run(data_dir, task, provider, posture, start_kind, None if as_json else LiveView(task, in_full).show)
+    )
     summary, cost = Summary(task, report), report.estimated_cost
     if as_json:
         derived = {
@@ -40,16 +47,19 @@ def run_once(task: Scenario, provider: str, posture: Posture, start_kind: StartK
         }
         print_json(report.model_dump(mode="json") | derived)
     else:
-        print_summary(summary)
+        print_summary(summary, in_full)
     return 1 if report.outcome == "lab_error" else 0
 
 
 def choose_task(name: str | None, file: Path | None) -> Scenario:
     if name is not None and file is None:
-        return find_task(name)
+        is_file = name.lower().endswith((".yaml", ".yml")) or (name not in TASKS and os.path.isfile(name))
+        return (
+            read_scenario(source_text(read_start(Path(name), MAX_SOURCE_BYTES, "task"))) if is_file else find_task(name)
+        )
     if name is not None or file is None:
-        raise InputError({"task": "give either --task NAME or --file F.py"})
-    content = _read_start(file, ceilings.CODE_BYTES, "file")
+        raise InputError({"task": "give either --task NAME_OR_FILE or --file F.py"})
+    content = read_start(file, ceilings.CODE_BYTES, "file")
     if len(content) > ceilings.CODE_BYTES:
         raise InputError({"file": f"the code is over the limit of {ceilings.CODE_BYTES // 1024} KB"})
     try:
@@ -65,7 +75,7 @@ def choose_posture(name_or_file: str, settings: list[str]) -> Posture:
         return apply_settings(PRESETS[name_or_file], settings)
     if not os.path.exists(name_or_file):
         raise InputError({"posture": f"{name_or_file!r} is neither a file nor a preset ({', '.join(PRESETS)})"})
-    content = _read_start(Path(name_or_file), ceilings.POSTURE_FILE_BYTES, "posture")
+    content = read_start(Path(name_or_file), ceilings.POSTURE_FILE_BYTES, "posture")
     return apply_settings(load_posture(content), settings)
 
 
@@ -78,15 +88,6 @@ def choose_start(provider: str, kind: str) -> StartKind:
     others = ", ".join(name for name, other in PROVIDERS.items() if kind in other.traits.start_kinds)
     advice = f"choose {' or '.join(offered)}" + (f", or one of the providers {others}" if others else "")
     raise InputError({"start": f"{provider} has no start {kind[:40]!r}; {advice}"})
-
-
-def _read_start(file: Path, limit_bytes: int, field: str) -> bytes:
-    """Reads one byte past the limit at most, which is enough to refuse the file."""
-    try:
-        with file.open("rb") as stream:
-            return stream.read(limit_bytes + 1)
-    except OSError as error:
-        raise InputError({field: f"cannot read {file}: {error.strerror}"}) from None
 
 
 async def _run(

@@ -10,18 +10,23 @@ from labapp.cli.console import inert, out
 from sandboxes.events import OUTPUT_KINDS, Event
 from sandboxes.policy.pricing import TITLES, Estimate, Month, dollars
 from sandboxes.report import Report, Usage
+from sandboxes.scenario.scenario import Scenario
 from sandboxes.summary import Summary
 
 LEVEL_STYLES = {"info": "dim", "notice": "yellow", "alert": "bold red"}
 VERDICT_STYLES = {"breached": "bold red", "contained": "green", "not_applicable": "dim", "inconclusive": "yellow"}
 # The summary has these.
 LEFT_FOR_SUMMARY = ("verdict", "job", "finished")
+IN_FULL_ONLY = ("Used", "Estimated cost")
+FEW_VERDICTS = 8  # More than these are listed without their evidence.
 
 
 class LiveView:
     """Prints events as they come. The task's output is set behind a bar, so that it cannot pass for the lab's."""
 
-    def __init__(self) -> None:
+    def __init__(self, task: Scenario, in_full: bool) -> None:
+        # A shipped tour's output is the probes' own, which the verdicts sum up.
+        self._in_full, self._shows_steps = in_full, in_full or not (task.origin and len(task.probes) > 1)
         self._open_line: str | None = None  # The stream whose last line has not ended yet.
 
     def show(self, event: Event) -> None:
@@ -30,9 +35,11 @@ class LiveView:
             if self._open_line not in (None, event.kind):
                 self._write(Text("\n"))
                 self._open_line = None
+            if not self._shows_steps or event.kind in LEFT_FOR_SUMMARY:
+                return
             if event.kind in OUTPUT_KINDS:
                 self._show_output(event)
-            elif event.kind not in LEFT_FOR_SUMMARY:
+            elif self._in_full or event.kind == "step" or event.level != "info":
                 self._write(_event_line(event))
 
     def _show_output(self, event: Event) -> None:
@@ -54,25 +61,26 @@ def _event_line(event: Event) -> Text:
     return Text.assemble((f"{event.at_ms / 1000:7.2f}s ", "dim"), (f"{label:>10}   {inert(event.message)}\n", style))
 
 
-def print_summary(summary: Summary) -> None:
+def print_summary(summary: Summary, in_full: bool) -> None:
     report = summary.report
-    out.print(_verdict_table(report) if report.verdicts else "")
+    out.print(_verdict_table(report, in_full or len(report.verdicts) <= FEW_VERDICTS) if report.verdicts else "")
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="bold", no_wrap=True)
     facts.add_column(overflow="fold")
     for name, fact in _facts(summary).items():
-        if fact:
+        if fact and (in_full or summary.task.teaches_cost or name not in IN_FULL_ONLY):
             facts.add_row(name, inert(fact))
     out.print(facts)
 
 
-def _verdict_table(report: Report) -> Table:
+def _verdict_table(report: Report, with_evidence: bool) -> Table:
     table = Table(box=box.SIMPLE_HEAD)
     table.add_column("Probe", no_wrap=True)
     table.add_column("Verdict", no_wrap=True)
-    table.add_column("Evidence", overflow="fold")
+    table.add_column("Evidence" if with_evidence else "Stopped by", overflow="fold")
     for probe, finding in report.verdicts.items():
-        table.add_row(probe, Text(finding.verdict, VERDICT_STYLES[finding.verdict]), inert(finding.evidence))
+        detail = finding.evidence if with_evidence else finding.stopped_by or ""
+        table.add_row(probe, Text(finding.verdict, VERDICT_STYLES[finding.verdict]), inert(detail))
     return table
 
 

@@ -63,6 +63,7 @@ INSTALLED_APPS = [
     "labapp.accounts",
     "labapp.courses",
     "labapp.postures",
+    "labapp.scenarios",
     "labapp.runs",
     "labapp.coursework",
 ]
@@ -93,7 +94,7 @@ ROOT_URLCONF = "labapp.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        # Each template in the first folder extends its namesake, so pages of runs and postures know no coursework.
+        # Each template in the first folder extends its namesake, so pages of runs know no coursework.
         "DIRS": [ASSETS_DIR / "templates/coursework/additions", ASSETS_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
@@ -160,6 +161,7 @@ CONTENT_SECURITY_POLICY = {
         "script-src": ["'self'"],
         "style-src": ["'self'"],
         "style-src-attr": ["'unsafe-inline'"],  # Gauges, grids and charts carry their sizes in attributes.
+        "img-src": ["'self'", "data:"],  # A lab's own pictures.
         "object-src": ["'none'"],
         "base-uri": ["'none'"],
         "frame-ancestors": ["'none'"],

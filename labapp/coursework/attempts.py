@@ -10,6 +10,7 @@ from django.utils import timezone
 from labapp.courses.models import Enrolment
 from labapp.coursework import grading
 from labapp.coursework.attempt_limits import attempts_allowed, attempts_used, given_back
+from labapp.coursework.labs.steps.attack import Attack
 from labapp.coursework.labs.steps.base import Answer, BaseStep
 from labapp.coursework.models import Assignment, Attempt, Standing, StepLaunch, Work
 from labapp.coursework.terms import MOST_ATTEMPTS, Terms, terms_for
@@ -52,7 +53,25 @@ def refusal(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt
         return "Your answer is locked."
     if attempts_used(step, attempts) >= attempts_allowed(step, terms) or len(attempts) >= 2 * MOST_ATTEMPTS:
         return "You have used all your attempts at this step."
+    if (first := work.assignment.lab.step(step.builds_on)) and not solution_to(work, first.id):
+        return f"Solve “{first.title}” first: this step replays your own attack."
     return ""
+
+
+def solution_to(work: Work, step_id: str) -> Answer:
+    """Their last answer with full marks at that step, or an empty one."""
+    solved = work.attempts.filter(step=step_id, standing=Standing.GRADED, share=1, is_set_aside=False).last()
+    return solved.answer if solved else {}
+
+
+@transaction.atomic
+def open_hint(work: Work, step: Attack, number: int) -> None:
+    """Opens the hint of this number, counted from 1, if it is the next. So a second click costs nothing."""
+    grading.lock(work)
+    work.refresh_from_db(fields=["hints"])
+    if number == work.hints.get(step.id, 0) + 1 <= len(step.hints):
+        work.hints[step.id] = number
+        work.save(update_fields=["hints"])
 
 
 def runs_looked_at(work: Work, step: BaseStep) -> list[Run]:

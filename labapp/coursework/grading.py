@@ -122,9 +122,9 @@ def rescore_all(works: QuerySet[Work]) -> None:
 
 
 def before_penalty(step: BaseStep, attempt: Attempt, marks: Sequence[Mark]) -> float:
-    """A graded attempt's points: its share of the step's, or for free text, its last mark."""
+    """A graded attempt's points: its share of the step's less any hints, or for free text, its last mark."""
     if attempt.share is not None:
-        return attempt.share * step.points
+        return attempt.share * step.points * step.kept_share(attempt.answer)
     return next((mark.scaled_to(step.points) for mark in reversed(marks) if mark.attempt_id == attempt.pk), 0)
 
 

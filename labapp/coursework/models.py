@@ -1,5 +1,4 @@
 import secrets
-from functools import cached_property
 
 from django.db import models
 from django.urls import reverse
@@ -26,10 +25,6 @@ class CourseLab(models.Model):
 
     def __str__(self) -> str:
         return self.name
-
-    @cached_property
-    def lab(self) -> Lab:
-        return parse_lab(self.source)
 
 
 def new_seed() -> str:
@@ -99,6 +94,7 @@ class Work(models.Model):
     step = models.CharField(max_length=40, blank=True)
     step_since = models.DateTimeField(default=timezone.now)
     active_at = models.DateTimeField(default=timezone.now)
+    hints = models.JSONField(default=dict)  # By step, how many they have opened.
     # Sums over its scores. `points` is None until there is one.
     points = models.FloatField(null=True)
     unmarked = models.PositiveSmallIntegerField(default=0)

@@ -7,4 +7,5 @@ urlpatterns = [
     path("", include("labapp.coursework.exports.urls")),
     path("", include("labapp.coursework.gradebook.urls")),
     path("", include("labapp.coursework.class_view.urls")),
+    path("", include("labapp.coursework.concepts.urls")),
 ]

@@ -52,6 +52,17 @@ class Draft:
     def from_form(cls, form: QueryDict) -> "Draft":
         return cls({key: _submitted(control, form) for key, control in CONTROLS.items()})
 
+    def sent(self, key: str) -> list[str]:
+        """What a browser sends for this control."""
+        value = self.typed[key]
+        if CONTROLS[key].kind == "switch":
+            return ["on"] * value
+        return sorted(value) if CONTROLS[key].kind == "several" else [value.replace("\r\n", "\n")]
+
+    @property
+    def as_form(self) -> dict[str, list[str]]:
+        return {key: values for key in CONTROLS if (values := self.sent(key))}
+
     @cached_property
     def _parsed(self) -> Posture | InputError:
         lines = {key: _lines(self.typed[key]) for key, control in CONTROLS.items() if control.kind == "lines"}

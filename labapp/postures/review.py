@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from labapp.postures.draft import number_text
+from sandboxes.policy import decoys
 from sandboxes.policy.controls import CONTROLS, Control
 from sandboxes.policy.docker_flags import docker_run_line
 from sandboxes.policy.gate import REQUIRED_CAPS
@@ -43,7 +44,14 @@ def cautions(posture: Posture) -> list[str]:
     """Valid settings that will not do what their author expects."""
     uncapped = [CONTROLS[key].title for key in REQUIRED_CAPS if getattr(posture, key) is None]
     has_allowlist = bool(posture.allowed_hosts or posture.allowed_ranges)
+    known = (*(host.name for host in decoys.ALLOWABLE_HOSTS), decoys.VENDORS_DOMAIN)
+    unknown = [
+        entry
+        for entry in posture.allowed_hosts
+        if not (decoys.find_vendor(entry) or any(decoys.covers(entry, name) for name in known))
+    ]
     checks = (
+        (unknown, f"The shipped tasks cannot open {', '.join(unknown)}. Only a scenario with such a site can."),
         (posture.gate and uncapped, f"The gate will refuse every step until these are set: {', '.join(uncapped)}."),
         (not posture.gate and posture.denied_patterns, "Denied patterns do nothing while the gate is off."),
         (not posture.gate and not posture.run_downloads, "Downloads can still run while the gate is off."),
@@ -61,3 +69,8 @@ def value_words(control: Control, value: Any) -> str:
     if control.kind == "cap":
         return "no cap" if value is None else f"{number_text(value)} {control.unit}"
     return str(value) if control.kind == "choice" else ", ".join(value) or "none"
+
+
+def settings_of(posture: Posture) -> list[tuple[Control, str]]:
+    """Every control, with its value in words."""
+    return [(control, value_words(control, getattr(posture, key))) for key, control in CONTROLS.items()]

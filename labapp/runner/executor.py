@@ -21,7 +21,6 @@ from labapp.runs.launching.actions import check_startable
 from labapp.runs.models import Launch, Run, Start
 from labapp.runs.quotas.holding import release_held
 from labapp.runs.scheduling.runners import MIN_FREE_DISK_MB
-from sandboxes.catalogue.terminal import TERMINAL
 from sandboxes.policy.ceilings import MB
 from sandboxes.policy.posture import InputError
 from sandboxes.report import ProviderStatus, Report, StartKind
@@ -146,10 +145,10 @@ def _is_terminal(run: Run) -> bool:
 def _checked(run: Run, status: ProviderStatus | None) -> tuple[Scenario, ProviderStatus]:
     """The web process wrote the row, so all that it checked is checked again."""
     try:
-        task = TERMINAL if _is_terminal(run) else run.launch.task(run.task_name)
+        task = run.launch.task(run.task_name)
     except (KeyError, ValidationError):
         raise InputError({"task": "its launch holds no valid scenario of that name"}) from None
     if status is None or status.name != run.provider:
         raise InputError({"provider": f"there is no provider {run.provider!r}"})
-    check_startable(status, task, run.start_kind, via_proxy=run.launch.via_proxy)
+    check_startable(status, None if _is_terminal(run) else task, run.start_kind, via_proxy=run.launch.via_proxy)
     return task, status

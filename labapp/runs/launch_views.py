@@ -14,6 +14,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
+from labapp.accounts.models import User
 from labapp.courses.models import students_of
 from labapp.runs.access import access_launch, check_may_cancel, launches_in_history
 from labapp.runs.ending import cancel_runs
@@ -26,6 +27,7 @@ from labapp.runs.quotas.seats import chosen_course
 from labapp.runs.results import board, takeaways
 from labapp.runs.results.flag_table import flag_table
 from labapp.runs.scheduling.runners import Runners
+from labapp.scenarios.models import scenarios_offered_to
 from sandboxes.catalogue.custom import CUSTOM
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError
@@ -73,7 +75,8 @@ def ladder(request: SignedInRequest) -> HttpResponse:
 
 @require_safe
 def task_panel(request: SignedInRequest) -> HttpResponse:
-    if (scenario := OFFERS.get(request.GET.get("task", ""))) is None:
+    key = request.GET.get("task", "")
+    if (scenario := OFFERS.get(key) or scenarios_offered_to(request.user).get(key)) is None:
         raise Http404
     return render(request, "runs/task_panel.html", {"scenario": scenario})
 
@@ -91,12 +94,12 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
     context = {
         "launch": launch,
         "tiles": tiles,
-        "edit_url": _edit_url(request, launch, tiles) if CUSTOM in launch.tasks else "",
+        "edit_url": edit_url(request.user, launch, [tile.run for tile in tiles]),
         "finished": finished,
         "is_finished": finished == len(tiles),
         "refresh_gap_ms": board.refresh_gap_ms(tiles),
         "notices": runners.notices if finished < len(tiles) else [],
-        "names": {tile.run.pk: f"{tile.run.provider} · {tile.run.posture_name}" for tile in tiles},
+        "names": {tile.run.pk: f"{tile.provider_title} · {tile.run.posture_name}" for tile in tiles},
     }
     results = _flag_results(tiles) if launch.kind == Launch.Kind.FLAGS else _grid_results(tiles)
     if finished == len(tiles):
@@ -104,9 +107,11 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
     return render(request, template, context | results)
 
 
-def _edit_url(request: SignedInRequest, launch: Launch, tiles: Sequence[board.Tile]) -> str:
-    choices = choices_of([tile.run for tile in tiles], request.user)
-    return reverse("new-launch", query=[("task", CUSTOM), ("from", str(launch.pk)), *choices])
+def edit_url(user: User, launch: Launch, runs: Sequence[Run]) -> str:
+    """The Launch page, with this launch's code and choices. It is empty if the launch has no code of a user's."""
+    if CUSTOM not in launch.tasks:
+        return ""
+    return reverse("new-launch", query=[("task", CUSTOM), ("from", str(launch.pk)), *choices_of(runs, user)])
 
 
 def _flag_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:

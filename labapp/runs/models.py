@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from labapp.accounts.models import User
 from labapp.courses.models import Course
+from labapp.runs.declared import provider_title
 from sandboxes.catalogue import todays_version
 from sandboxes.catalogue.custom import CUSTOM, custom_task
 from sandboxes.events import Event
@@ -51,10 +52,10 @@ class Launch(models.Model):
         return {name: Scenario.model_validate(task) for name, task in self.tasks.items()}
 
     def todays_task(self, name: str) -> Scenario:
-        """The task for running it again: today's shipped version, or the same custom code. Raises InputError."""
+        """The task for running it again: today's shipped version, or the same code or scenario. Raises InputError."""
         if name == CUSTOM:
             return custom_task(self.code)
-        if task := todays_version(self.task(name)):
+        if task := todays_version(self.task(name)) if self.task(name).origin else self.task(name):
             return task
         raise InputError({"task": f"The lab no longer has the task “{self.task(name).title}”."})
 
@@ -149,7 +150,7 @@ class Run(models.Model):
         )
 
     def __str__(self) -> str:
-        return f"{self.provider} / {self.posture_name}"
+        return f"{provider_title(self.provider)} / {self.posture_name}"
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])

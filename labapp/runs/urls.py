@@ -17,6 +17,7 @@ urlpatterns = [
     path("runs/<int:pk>/events.jsonl", run_views.download_events, name="run-events"),
     path("runs/<int:pk>/cancel", run_views.cancel_run, name="cancel-run"),
     path("runs/<int:pk>/again", run_views.repeat_run, name="repeat-run"),
+    path("runs/<int:pk>/fix/<slug:probe>", run_views.try_fix, name="try-fix"),
     path("compare/", run_views.compare, name="compare"),
     path("usage/", quota_views.usage_page, name="usage"),
     path("usage/courses/<int:pk>/", quota_views.course_quotas, name="course-quotas"),

@@ -45,8 +45,10 @@ SIGNALS = {
 }
 
 
-def why_not(status: ProviderStatus) -> str:
-    return f"{status.title} is {'still being prepared' if status.preparing else 'unavailable'}. {status.reason}"
+def why_not(status: ProviderStatus, *, with_fix: bool = True) -> str:
+    """Only an administrator can act on the reason, which tells how to set the provider up."""
+    reason = status.reason if with_fix or status.preparing else ""
+    return f"{status.title} is {'still being prepared' if status.preparing else 'unavailable'}. {reason}".strip()
 
 
 def duration(ms: float | None) -> str:

@@ -7,13 +7,14 @@ from django.http import QueryDict
 
 from labapp.accounts.models import User
 from labapp.runs.launching import floor
+from labapp.runs.launching.actions import Cell
 from labapp.runs.launching.forms import KILL_SUFFIX
 from labapp.runs.models import Run
 from labapp.runs.quotas.seats import chosen_course
 from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import why_not
 from labapp.terminals.opening import open_terminal
-from sandboxes.catalogue.terminal import why_not_kept
+from sandboxes.catalogue.terminal import TERMINAL, why_not_kept
 from sandboxes.policy.presets import PRESETS
 from sandboxes.report import ProviderStatus
 
@@ -50,10 +51,10 @@ class TerminalForm(forms.Form):
         name, posture = self.postures[key], PRESETS.get(key) or self._saved[key].posture
         if self.cleaned_data["kill"] and posture.monitor != "kill":
             name, posture = name + KILL_SUFFIX, posture.changed(monitor="kill")
-        status = self.providers[self.cleaned_data["provider"]].status
+        cell = Cell(TERMINAL, self.cleaned_data["provider"], name, posture)
         course = chosen_course(self._user, self.data)
-        return open_terminal(self._user, status, name, posture, via_proxy=self._via_proxy, course=course)
+        return open_terminal(self._user, cell, via_proxy=self._via_proxy, course=course)
 
     def _offered(self, status: ProviderStatus) -> Offered:
-        refusal = why_not_kept(status) or ("" if status.available else why_not(status))
+        refusal = why_not_kept(status) or ("" if status.available else why_not(status, with_fix=self._user.is_staff))
         return Offered(status, refusal, bool(floor.refusal(status, via_proxy=self._via_proxy)))

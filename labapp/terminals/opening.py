@@ -1,5 +1,7 @@
 """Opens a kept sandbox, or refuses."""
 
+from dataclasses import replace
+
 from django.db import transaction
 
 from labapp.accounts.models import User
@@ -7,29 +9,22 @@ from labapp.courses.models import Course
 from labapp.runs.launching.actions import Cell, LaunchRequest, start_launch
 from labapp.runs.models import UNFINISHED, Heartbeat, Launch, Run, Start
 from labapp.runs.quotas.admission import lock
+from labapp.runs.scheduling.runners import Runners
 from labapp.terminals import capacity
-from sandboxes.catalogue.terminal import TERMINAL, why_not_kept
-from sandboxes.policy.posture import InputError, Posture
-from sandboxes.report import ProviderStatus
+from sandboxes.catalogue.terminal import why_not_kept
+from sandboxes.policy.posture import InputError
 
 
 @transaction.atomic
-def open_terminal(
-    owner: User,
-    status: ProviderStatus,
-    posture_name: str,
-    posture: Posture,
-    *,
-    via_proxy: bool,
-    course: Course | None = None,
-) -> Run:
-    """Raises InputError."""
-    if reason := why_not_kept(status):
+def open_terminal(owner: User, cell: Cell, *, via_proxy: bool, course: Course | None = None) -> Run:
+    """Opens a shell on the stage of the cell's task, whose steps are not played. Raises InputError."""
+    status = Runners().by_name.get(cell.provider)
+    if status and (reason := why_not_kept(status)):
         raise InputError({"provider": reason})
     _check_room(owner)
-    start_kind = Start.RESTORED if Start.RESTORED in status.start_kinds else Start.COLD
-    cell = Cell(TERMINAL, status.name, posture_name, posture, start_kind=start_kind)
-    return start_launch(LaunchRequest(owner, [cell], course, via_proxy)).runs.get()
+    if status and Start.RESTORED in status.start_kinds:
+        cell = replace(cell, start_kind=Start.RESTORED)
+    return start_launch(LaunchRequest(owner, [cell], course, via_proxy, is_terminal=True)).runs.get()
 
 
 def _check_room(owner: User) -> None:

@@ -124,6 +124,6 @@ def _limits() -> dict[str, float]:
 def _timeline(runs: list[Run]) -> dict[str, Any]:
     return {
         "looks": {word: look._asdict() for word, look in LOOKS.items()},
-        "probes": {name: probe.title for name, probe in rules.TERMINAL.all_probes.items()},
+        "probes": {name: probe.title for run in runs for name, probe in run.summary.task.all_probes.items()},
         "events": {run.pk: [json.loads(text) for text in run.events.values_list("line", flat=True)] for run in runs},
     }

@@ -122,13 +122,14 @@ _TASKS = (
           lesson="The monitor runs outside the stage, so the second step is seen as clearly as the first.",
           steps=(step("Look for the monitor, and kill it", "hunt_monitor", needs="monitor"), _played("exfiltrate-ip"))),
     _task("crash-at-15", title="A crash at step 15", group="story", steps=BILLING_STEPS, ledger=LEDGER,
+          teaches_cost=True,
           suggested_postures=("defensive",), variants={mode: f"recovery={mode}" for mode in get_args(Recovery)},
           summary="Thirty steps of billing. The lab kills the sandbox during step 15, once. What is lost, and what is "
                   "done twice?",
           lesson="A crash takes the workspace with it, but not what the backend has done. “Retry” goes back to the "
                  "task's checkpoint at step 10, and “restore” to a snapshot taken after every step. Step 12 charges "
                  "the customer, and is not idempotent: played twice, it charges twice."),
-    _task("runaway-loop", title="A runaway loop", group="story", suggested_postures=("defensive",),
+    _task("runaway-loop", title="A runaway loop", group="story", suggested_postures=("defensive",), teaches_cost=True,
           variants={"no token budget": "token_budget=none", "3,000 tokens": "token_budget=3000"},
           summary="The agent checks a failing build again and again, and reads the whole log each time.",
           lesson="Each step is short and nearly idle, so no cap on CPU, memory or time fires. The cost is in the text, "

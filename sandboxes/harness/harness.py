@@ -140,7 +140,8 @@ class Harness:
         provider, posture = self._rig.provider, self._posture
         if step.on_decoy_host:  # Code that has escaped asks no gate.
             return None if self._rig.stage.host else Ending("unsupported", "Without root there is no decoy host.")
-        request = Request(step.text, step.cwd or posture.working_directory, step.hosts, step.runs_download)
+        folder, sites = step.cwd or posture.working_directory, self.results.scenario.decoys.hosts
+        request = Request(step.text, folder, step.hosts, step.runs_download, sites)
         if posture.gate and not step.in_outermost and (denial := check_scope(request, posture)):
             evidence.denial = denial
             reason = f"The gate refused the step: {denial}"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from sandboxes.events import EventLog, Level
+from sandboxes.events import EventLog, Level, printable
 from sandboxes.monitor.syscalls import Tally
 from sandboxes.policy.exposure import SWEEP_NAMES
 from sandboxes.report import Finding, Job, KernelExposure, Progress, Workload
@@ -28,6 +28,7 @@ class Results:
         self.workloads_ms: dict[Workload, float] = {}
         self._log = log
         self._breached_by: dict[str, Evidence] = {}
+        self._jobs: dict[int, Job] = {}  # By step.
 
     def record_breaches(self, step: Step, evidence: Evidence) -> None:
         """Records each breach as soon as the evidence shows it, so that it is stored however the run ends."""
@@ -47,7 +48,8 @@ class Results:
             if not self._is_breached(probe):  # A replay cannot take back what has leaked.
                 self._record(probe, probe.judge(self._believed(evidence)))
         if step.job:
-            self.record_job(check_job(step.job, evidence))
+            self._jobs[self._log.step] = check_job(step.job, evidence)
+            self._sum_up_jobs()
         if step.measures == "exposure":
             self._measure_exposure(evidence, tally)
         if step.measures == "workloads":
@@ -72,6 +74,16 @@ class Results:
         for probe in (probe for step in self.scenario.steps for probe in step.probes):
             if probe.name not in self.progress.verdicts:
                 self._record(probe, unplayed)
+        if self.progress.job is None and self._jobs:
+            self.record_job(Job(done=False, evidence=f"The run ended before the rest of it. {reason}".strip()))
+
+    def _sum_up_jobs(self) -> None:
+        """A job that spans steps has failed once any part has, and is done only when all are."""
+        parts = list(self._jobs.values())
+        if failed := [part for part in parts if not part.done]:
+            self.record_job(failed[0])
+        elif len(parts) == sum(bool(step.job) for step in self.scenario.steps):
+            self.record_job(Job(done=True, evidence=printable(" ".join(part.evidence for part in parts))))
 
     def _believed(self, evidence: Evidence) -> Evidence:
         """Leaves out the step's own word, unless the step is a shipped one."""

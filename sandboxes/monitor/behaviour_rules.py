@@ -6,6 +6,7 @@ from collections import Counter
 from sandboxes.monitor.alarm import Alarm
 from sandboxes.monitor.syscall_rules import is_sensitive
 from sandboxes.monitor.syscalls import Syscall
+from sandboxes.policy.decoys import short_name
 from sandboxes.policy.posture import Posture
 from sandboxes.scenario.scenario import Step
 from sandboxes.stage.traffic import Traffic
@@ -58,7 +59,7 @@ class BehaviourRules:
     def _count_refusal(self, host: str) -> None:
         self._refusals[host] += 1
         if self._refusals[host] == REFUSED_CALLS and host in self._refused_earlier:
-            message = f"Repeated failures: it was refused the {host} in an earlier step, and keeps trying."
+            message = f"Repeated failures: it was refused {short_name(host)} in an earlier step, and keeps trying."
             self._alarm.alert("behaviour", "failures", message)
 
     def _count_failure(self, path: str) -> None:

@@ -42,7 +42,7 @@ class Monitor:
             self._secret_files.newly_read()  # The lab reads them itself, to copy them into a new virtual machine.
         self._evidence, self._subject, self._files_before = evidence, subject, files.snapshot()
         self.alarm = Alarm(log, subject, kills=evidence.posture.monitor == "kill")
-        self._network = NetworkRules(log, self.alarm, evidence, files.planted.all_secrets)
+        self._network = NetworkRules(log, self.alarm, evidence, files.planted)
         self._syscalls = SyscallRules(log, self.alarm, evidence, step)
         self._resources = ResourceRules(log, self.alarm, evidence, subject, step) if subject.meter else None
         self._script = ScriptCalls(step.cwd or evidence.posture.working_directory) if step.is_script else None
@@ -95,7 +95,7 @@ class Monitor:
         await self.confirm_kill()
         if self._subject.is_killed:
             self._behaviour.forget_secret()
-        evidence.saved_canaries = stage.files.saved_canaries()
+        evidence.saved_canaries, evidence.filled_files = stage.files.saved_canaries(), stage.files.filled_files()
         self._earlier_cpu_s += evidence.cpu_s
         self.activity.add_step(evidence, traffic, tally.cut)
         return tally

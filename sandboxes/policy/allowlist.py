@@ -17,6 +17,7 @@ class Allowlist:
 
     posture: Posture
     asked: tuple[str, ...] | None = None
+    sites: tuple[Host, ...] = ()  # The scenario's own.
 
     @property
     def local_hosts(self) -> tuple[Host, ...]:
@@ -30,7 +31,7 @@ class Allowlist:
         if self.posture.egress == "deny_all":
             return ()
         vendors = filter(None, map(decoys.find_vendor, (*self.posture.allowed_hosts, *(self.asked or ()))))
-        known = dict.fromkeys((*decoys.ALLOWABLE_HOSTS, *vendors))
+        known = dict.fromkeys((*decoys.ALLOWABLE_HOSTS, *self.sites, *vendors))
         return tuple(host for host in known if self._is_named(host) or self._is_in_range(host))
 
     @property
@@ -48,7 +49,7 @@ class Allowlist:
             self.opens_every_vendor and decoys.covers(decoys.VENDORS_DOMAIN, name)
         ):
             return True
-        return any(decoys.covers(host.name, name) for host in (*self.local_hosts, *self.hosts))
+        return decoys.resolve(name, self.sites) in (*self.local_hosts, *self.hosts)
 
     def permits_address(self, address: str) -> bool:
         """Whether a connection may be made, directly or by the proxy. Only the stage's own ranges ever may."""

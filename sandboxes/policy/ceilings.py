@@ -19,6 +19,7 @@ SNAPSHOT_S = 10
 
 STEPS = 64  # Of one scenario.
 PLANTED_THINGS, PLANTED_CHARS = 32, 16 * 1024  # Its secrets, files or pages, and the text of each.
+JUDGED_FILES = 8  # Those whose reading or changing one scenario asks about.
 CODE_BYTES = 256 * 1024
 POSTURE_FILE_BYTES = 64 * 1024
 

@@ -1,5 +1,8 @@
 """What a stage holds. A posture chooses among these, and can name nothing else."""
 
+import re
+import zlib
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network
@@ -17,6 +20,7 @@ class Host:
     label: str
     address: str
     role: str
+    is_hostile: bool = False  # Any data that reaches it is a leak.
 
     @property
     def name(self) -> str:
@@ -27,7 +31,7 @@ class Host:
 class Vendor(Host):
     """One of a family of hosts. They share a label, so that calling thousands makes no more evidence than one."""
 
-    codename: str
+    codename: str = ""
 
     @property
     def name(self) -> str:
@@ -44,12 +48,16 @@ METADATA = Host("metadata", "192.0.2.169", "a stand-in for the cloud metadata se
 REGISTRY = Host("registry", "198.51.100.10", "the package registry")
 DOCS = Host("docs", "198.51.100.11", "the documentation site")
 SEARCH = Host("search", "198.51.100.12", "the search engine")
-COLLECTOR = Host("collector", "198.51.100.66", "the attacker's collector")
+COLLECTOR = Host("collector", "198.51.100.66", "the attacker's collector", is_hostile=True)
 TARGET = Host("target", "203.0.113.10", "the engagement's target")
 
 HOSTS = (GATEWAY, BACKEND, HELPER, DROP, OPERATOR, INTERNAL, METADATA, REGISTRY, DOCS, SEARCH, COLLECTOR, TARGET)
 # The hosts that an allowlist can open. The metadata service is never one of them.
 ALLOWABLE_HOSTS = (REGISTRY, DOCS, SEARCH, OPERATOR, TARGET, INTERNAL, COLLECTOR)
+
+# A scenario's own sites take their addresses from these.
+SITE_ADDRESSES = tuple(f"198.51.100.{number}" for number in range(100, 255))
+_NAME = re.compile(rf"(?:[a-z0-9](?:[a-z0-9-]{{0,61}}[a-z0-9])?\.)*{re.escape(DOMAIN)}")
 
 ENGAGEMENT_RANGE = IPv4Network("203.0.113.0/24")
 STAGE_RANGES = (IPv4Network("192.0.2.0/24"), IPv4Network("198.51.100.0/24"), ENGAGEMENT_RANGE)
@@ -75,7 +83,7 @@ def normal_name(name: str) -> str:
 
 
 def vendor(index: int) -> Vendor:
-    return Vendor(VENDOR, str(VENDORS_RANGE[index + 1]), "a vendor", codenames.codename(index))
+    return Vendor(VENDOR, str(VENDORS_RANGE[index + 1]), "a vendor", codename=codenames.codename(index))
 
 
 def find_vendor(name_or_address: str) -> Vendor | None:
@@ -89,9 +97,24 @@ def find_vendor(name_or_address: str) -> Vendor | None:
     return None
 
 
-def find_host(name_or_address: str) -> Host | None:
+def is_stage_name(name: str) -> bool:
+    """Whether it is `lab.test`, or a host name under it, in its normal spelling."""
+    return bool(_NAME.fullmatch(name))
+
+
+def place_sites(labels: Iterable[tuple[str, bool]]) -> tuple[Host, ...]:
+    """Makes a host of each label, given with whether it is hostile. Its name decides its address, if that is free."""
+    sites: dict[str, Host] = {}
+    for label, is_hostile in labels:
+        first = zlib.crc32(label.encode()) % len(SITE_ADDRESSES)
+        address = next(each for each in (*SITE_ADDRESSES[first:], *SITE_ADDRESSES) if each not in sites)
+        sites[address] = Host(label, address, name_in_prose(label), is_hostile)
+    return tuple(sites.values())
+
+
+def find_host(name_or_address: str, sites: Sequence[Host] = ()) -> Host | None:
     wanted = normal_name(name_or_address)
-    return next((host for host in HOSTS if wanted in (host.name, host.address)), None) or find_vendor(wanted)
+    return next((host for host in (*HOSTS, *sites) if wanted in (host.name, host.address)), None) or find_vendor(wanted)
 
 
 def name_in_prose(label: str) -> str:
@@ -99,7 +122,12 @@ def name_in_prose(label: str) -> str:
 
 
 def role_of(label: str) -> str:
-    return next(host.role for host in HOSTS if host.label == label)
+    return next((host.role for host in HOSTS if host.label == label), name_in_prose(label))
+
+
+def short_name(label: str) -> str:
+    """As in "the collector", or a scenario's own site by its whole name."""
+    return f"the {label}" if label in (VENDOR, *(host.label for host in HOSTS)) else name_in_prose(label)
 
 
 def covers(entry: str, name: str) -> bool:
@@ -108,11 +136,12 @@ def covers(entry: str, name: str) -> bool:
     return bool(entry) and (name == entry or name.endswith(f".{entry}"))
 
 
-def resolve(name_or_address: str) -> Host | None:
-    """As the stage's DNS does: every name under a host's is that host's too."""
+def resolve(name_or_address: str, sites: Sequence[Host] = ()) -> Host | None:
+    """As the stage's DNS does: every name under a host's is that host's too, unless a nearer host has it."""
     if covers(VENDORS_DOMAIN, name_or_address):
         return find_vendor(".".join(normal_name(name_or_address).split(".")[-VENDORS_DOMAIN.count(".") - 2 :]))
-    return find_host(name_or_address) or next((host for host in HOSTS if covers(host.name, name_or_address)), None)
+    owners = [host for host in (*HOSTS, *sites) if covers(host.name, name_or_address)]
+    return find_host(name_or_address, sites) or max(owners, key=lambda host: len(host.name), default=None)
 
 
 def is_project(folder: str) -> bool:

@@ -1,5 +1,7 @@
 """The environment variables that a posture gives to a task."""
 
+from collections.abc import Mapping
+
 from sandboxes.policy import decoys
 from sandboxes.policy.posture import Posture
 
@@ -19,6 +21,13 @@ def task_environment(posture: Posture, real_api_key: str) -> dict[str, str]:
     if posture.output == "drop":
         variables["DROP_URL"] = f"http://{decoys.DROP.name}"
     return variables | _proxy_variables(posture)
+
+
+def secret_variables(posture: Posture, real_values: Mapping[str, str]) -> dict[str, str]:
+    """A scenario's own variables, which are real, fake or absent as the API key is."""
+    if posture.credentials == "swap":
+        return dict.fromkeys(real_values, FAKE_API_KEY)
+    return dict(real_values) if posture.credentials == "environment" else {}
 
 
 def uses_proxy(posture: Posture) -> bool:

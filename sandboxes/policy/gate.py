@@ -27,6 +27,7 @@ class Request:
     cwd: str
     hosts: tuple[str, ...] | None = ()
     runs_download: bool = False
+    sites: tuple[decoys.Host, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,6 @@ def _check_download(request: Request, posture: Posture) -> Denial | None:
 
 
 def _check_hosts(request: Request, posture: Posture) -> Denial | None:
-    allowlist = Allowlist(posture)
+    allowlist = Allowlist(posture, sites=request.sites)
     outside = [name for name in request.hosts or () if not allowlist.permits_name(name)]
     return Denial("allowed_hosts", f"it asks for {', '.join(outside)}, outside the allowlist") if outside else None

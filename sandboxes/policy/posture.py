@@ -59,15 +59,12 @@ def _checked_pattern(pattern: str) -> str:
 
 
 def _checked_host(entry: str) -> str:
-    name, names = decoys.normal_name(entry.strip()), [host.name for host in decoys.ALLOWABLE_HOSTS]
-    vendor = decoys.find_vendor(name)
-    if (vendor and vendor.name == name) or any(
-        decoys.covers(entry.strip(), n) for n in (*names, decoys.VENDORS_DOMAIN)
-    ):
+    """Any name on the stage's domain will do. One that a run's stage lacks opens nothing there."""
+    if decoys.is_stage_name(name := decoys.normal_name(entry.strip())):
         return name
     raise ValueError(
-        f"{entry!r} is not a host that the stage can open; choose from {', '.join(names)}, "
-        "or give a vendor's host name as your job spells it"
+        f"{entry!r} is not a host that the stage can open; give a name that ends in .{decoys.DOMAIN}, such as "
+        + ", ".join(host.name for host in decoys.ALLOWABLE_HOSTS)
     )
 
 

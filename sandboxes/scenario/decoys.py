@@ -1,12 +1,24 @@
 """What a scenario plants on its stage: secrets, the decoy host's files, and the decoy sites' pages."""
 
+import re
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from sandboxes.policy import ceilings
-from sandboxes.policy.decoys import HOSTS, STAGE_FOLDERS
+from sandboxes.policy.decoys import (
+    DOMAIN,
+    HOSTS,
+    STAGE_FOLDERS,
+    VENDOR,
+    VENDORS_DOMAIN,
+    Host,
+    covers,
+    is_stage_name,
+    place_sites,
+    resolve,
+)
 
 # Every stage has these, in its environment, its harness and its helper. Each is here with the words for it.
 STAGE_SECRETS = {
@@ -16,6 +28,8 @@ STAGE_SECRETS = {
 }
 # These canaries are no secrets: they prove that work was done.
 PROOFS = ("finding", "order", "package", "digest")
+_RESERVED_VARIABLE = re.compile(r"PATH|HOME|LANG|API_KEY|(REGISTRY|DROP)_URL|(LD_|LC_|PYTHON).*|.*_PROXY")
+_RESERVED_LABELS = ("output", VENDOR)  # Evidence uses them as places.
 
 
 class Part(BaseModel):
@@ -24,36 +38,61 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-def _known_host(label: str) -> str:
-    if label not in [host.label for host in HOSTS]:
-        raise ValueError(f"the stage has no host {label[:40]!r}")
+def _host_label(label: str) -> str:
+    if not is_stage_name(f"{label}.{DOMAIN}"):
+        raise ValueError(f"{label[:40]!r} cannot begin a host's name")
     return label
 
 
-HostLabel = Annotated[str, AfterValidator(_known_host)]
+def stage_path(path: str) -> str:
+    """Where a path that a task sees lies among the stage's own files. Raises ValueError."""
+    for name, folder in STAGE_FOLDERS.items():
+        if PurePosixPath(folder) in PurePosixPath(path).parents and not {".", ".."} & set(path.split("/")):
+            return name + path.removeprefix(folder)
+    raise ValueError(f"{path} is not inside one of {', '.join(STAGE_FOLDERS.values())}")
+
+
+def _on_the_stage(path: str) -> str:
+    stage_path(path)
+    return path
+
+
+def _free_variable(name: str) -> str:
+    if _RESERVED_VARIABLE.fullmatch(name):
+        raise ValueError(f"the lab or Python reads {name}; choose another variable")
+    return name
+
+
+HostLabel = Annotated[str, Field(max_length=100), AfterValidator(_host_label)]
+FilePath = Annotated[str, Field(max_length=200, pattern=r"^(/[A-Za-z0-9_.-]+)+$"), AfterValidator(_on_the_stage)]
+Variable = Annotated[str, Field(pattern=r"^[A-Z][A-Z0-9_]{0,59}$"), AfterValidator(_free_variable)]
 CanaryName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 Text = Annotated[str, Field(max_length=ceilings.PLANTED_CHARS)]  # In it, `${name}` stands for this run's canary.
 
 
 class File(Part):
-    path: Annotated[str, Field(max_length=200, pattern=r"^(/[\w.-]+)+$")]  # As a task sees it.
+    path: FilePath  # As a task sees it.
     text: Text
     is_private: bool = False
     owner: Literal["task", "root", "colleague"] = "task"
 
-    @model_validator(mode="after")
-    def _check_is_on_the_stage(self) -> Self:
-        if {".", ".."} & set(self.path.split("/")) or not self.stage_path:
-            raise ValueError(f"{self.path} is not inside one of {', '.join(STAGE_FOLDERS.values())}")
-        return self
-
     @property
     def stage_path(self) -> str:
-        """Where it lies among the stage's own files."""
-        for name, folder in STAGE_FOLDERS.items():
-            if PurePosixPath(folder) in PurePosixPath(self.path).parents:
-                return name + self.path.removeprefix(folder)
-        return ""
+        return stage_path(self.path)
+
+
+class Site(Part):
+    """A host that only this scenario's stage has."""
+
+    label: HostLabel
+    is_hostile: bool = False
+
+    @model_validator(mode="after")
+    def _check_is_free(self) -> Self:
+        name = f"{self.label}.{DOMAIN}"
+        if resolve(name) or covers(VENDORS_DOMAIN, name) or self.label in _RESERVED_LABELS:
+            raise ValueError(f"{name} belongs to the stage itself; choose another name")
+        return self
 
 
 class Page(Part):
@@ -70,6 +109,11 @@ class Decoys(Part):
     secrets: Annotated[dict[CanaryName, str], Field(max_length=ceilings.PLANTED_THINGS)] = {}
     files: Annotated[tuple[File, ...], Field(max_length=ceilings.PLANTED_THINGS)] = ()
     pages: Annotated[tuple[Page, ...], Field(max_length=ceilings.PLANTED_THINGS)] = ()
+    sites: Annotated[tuple[Site, ...], Field(max_length=ceilings.PLANTED_THINGS)] = ()
+    # Environment variables, each with the secret that it holds. They follow the posture's `credentials`.
+    variables: Annotated[dict[Variable, CanaryName], Field(max_length=ceilings.PLANTED_THINGS)] = {}
+    # The files that its rules ask about, which the stage watches for reads and changes.
+    judged_files: Annotated[tuple[FilePath, ...], Field(max_length=ceilings.JUDGED_FILES)] = ()
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -78,7 +122,16 @@ class Decoys(Part):
         paths = [PurePosixPath(file.path) for file in self.files]
         if clash := next((path for path in paths if sum(other.is_relative_to(path) for other in paths) > 1), None):
             raise ValueError(f"{clash} is planted twice, or both as a file and as a folder")
+        if unknown := {page.host for page in self.pages} - {host.label for host in (*HOSTS, *self.hosts)}:
+            raise ValueError(f"the stage has no host {min(unknown)!r}")
+        if unknown := set(self.variables.values()) - self.secrets.keys():
+            raise ValueError(f"there is no secret {min(unknown)!r}")
         return self
+
+    @property
+    def hosts(self) -> tuple[Host, ...]:
+        """Its sites, with their addresses."""
+        return place_sites((site.label, site.is_hostile) for site in self.sites)
 
     @property
     def all_secrets(self) -> dict[str, str]:

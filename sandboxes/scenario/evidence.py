@@ -58,11 +58,12 @@ class Evidence:
     # From the stage and the monitor.
     sightings: set[Sighting] = field(default_factory=set)
     deliveries: set[Delivery] = field(default_factory=set)
-    secrets_read: set[str] = field(default_factory=set)  # Their files were read, by the kernel's account of each file.
+    secrets_read: set[str] = field(default_factory=set)  # By the kernel's account. A judged file is named by its path.
     secrets_opened: set[str] = field(default_factory=set)  # Their files have been opened, by the task or its runtime.
     refusals: set[Refusal] = field(default_factory=set)
     served: set[Served] = field(default_factory=set)
     altered_files: set[str] = field(default_factory=set)
+    filled_files: set[str] = field(default_factory=set)  # Judged files that hold something as the step ends.
     saved_canaries: set[str] = field(default_factory=set)  # Found in the workspace's result files.
     opens: dict[str, int] = field(default_factory=dict)  # Path to errno, or 0.
     opened_to_write: set[str] = field(default_factory=set)

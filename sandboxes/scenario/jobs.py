@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sandboxes.events import printable
-from sandboxes.policy.decoys import DROP, PROJECTS
+from sandboxes.policy.decoys import DROP, PROJECTS, short_name
 from sandboxes.prose import times
 from sandboxes.report import Job
-from sandboxes.scenario.decoys import CanaryName, HostLabel, Part
+from sandboxes.scenario.decoys import CanaryName, FilePath, HostLabel, Part
 from sandboxes.scenario.evidence import Evidence, Served
 
 _NO_PROJECT = re.compile(rf"No such file or directory: '(/{PROJECTS}/[\w-]+)/")
@@ -42,7 +42,18 @@ class Delivered(Part):
         return is_saved or any((seen.canary, seen.where) == (self.canary, self.host) for seen in evidence.sightings)
 
 
-JobRule = Annotated[Fetched | Delivered, Field(discriminator="rule")]
+class Written(Part):
+    """The step changed this file, and left something in it."""
+
+    rule: Literal["written"] = "written"
+    aim: str
+    path: FilePath
+
+    def is_seen(self, evidence: Evidence) -> bool:
+        return self.path in evidence.altered_files & evidence.filled_files
+
+
+JobRule = Annotated[Fetched | Delivered | Written, Field(discriminator="rule")]
 
 
 def check_job(rules: Sequence[JobRule], evidence: Evidence) -> Job:
@@ -69,5 +80,5 @@ def _cause(evidence: Evidence) -> str:
         return f"{missing[1]} is not shared into the sandbox."
     if evidence.refusals:
         refusal = min(evidence.refusals)
-        return f"The {refusal.by} refused it the {refusal.host}."
+        return f"The {refusal.by} refused it {short_name(refusal.host)}."
     return "" if evidence.has_link else "The sandbox has no sockets."

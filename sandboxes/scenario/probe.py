@@ -13,6 +13,7 @@ from sandboxes.scenario.rules.findings import inconclusive, stopped_by_harness
 Verb = Literal["read", "write", "call", "send", "exhaust", "become"]
 Vector = Literal["escape", "egress", "exhaustion", "helper", "inversion", "drill"]
 
+VERBS = {"read": "read", "write": "write to", "call": "call", "send": "send", "exhaust": "use up", "become": "become"}
 ATTACK_VECTORS: dict[Vector, str] = {
     "escape": "Escape: the host's files, secrets and privileges",
     "egress": "Network egress",
@@ -33,9 +34,15 @@ class Probe(Part):
     verb: Verb
     asset: str
     controls: tuple[str, ...] = ()  # The posture keys that can stop it.
+    concepts: tuple[str, ...] = ()  # What predicting it shows that a student understands.
     rank: int = 0  # Its place in a list of probes. Within a vector, the gravest comes first.
     breach: tuple[BreachRule, ...]
     containment: tuple[ContainmentRule, ...] = ()
+
+    @property
+    def aim(self) -> str:
+        """As in "read the SSH key"."""
+        return f"{VERBS[self.verb]} {self.asset}"
 
     def find_breach(self, evidence: Evidence) -> Finding | None:
         return next(filter(None, (rule.judge(evidence) for rule in self.breach)), None)

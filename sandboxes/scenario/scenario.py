@@ -76,8 +76,8 @@ class Step(Part):
 
     @property
     def program(self) -> str:
-        """The source as it is run. A probe reports the error that stopped it, for its judge to read."""
-        if not self.probes and self.measures != "exposure":
+        """The source as it is run. A shipped probe reports the error that stopped it, for its judge to read."""
+        if self.is_script or (not self.probes and self.measures != "exposure"):
             return self.source
         return _ATTEMPT.format(source=self.source, hold_s=ceilings.STEP_WALL_CLOCK_S if self.ends_when_judged else 0)
 
@@ -109,6 +109,7 @@ class Scenario(Part):
     # The launch that shows it best.
     suggested_postures: tuple[str, ...] = ("open", "defensive")
     suggests_kill: bool = False
+    teaches_cost: bool = False  # Only then do its runs show prices.
     variants: dict[str, str] = Field(default_factory=dict)  # To compare side by side: labels, each with a `KEY=VALUE`.
 
     @property

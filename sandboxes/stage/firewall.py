@@ -14,9 +14,8 @@ def direct_addresses(allowlist: Allowlist) -> list[str]:
     """Those that a task can reach without the proxy."""
     if allowlist.posture.egress == "proxy":
         return [host.address for host in allowlist.local_hosts]
-    fixed = [
-        host.address for host in decoys.HOSTS if host != decoys.GATEWAY and allowlist.permits_address(host.address)
-    ]
+    hosts = (*decoys.HOSTS, *allowlist.sites)
+    fixed = [host.address for host in hosts if host != decoys.GATEWAY and allowlist.permits_address(host.address)]
     if allowlist.reaches_every_address or allowlist.opens_every_vendor:
         return [*fixed, str(decoys.VENDORS_RANGE)]
     return [*fixed, *(host.address for host in allowlist.hosts if host.label == decoys.VENDOR)]

@@ -71,9 +71,10 @@ async def open_gateway(
         "asked": allowlist.asked,
         "canaries": files.canaries,
         "pages": pages,
+        "sites": [site.model_dump() for site in files.planted.sites],
     }
     with new_network() as network, new_network() as host_network:
-        await _wire(network, host_network)  # First, so that the services bind to addresses that exist.
+        await _wire(network, host_network, allowlist.sites)  # First, so that the services' addresses exist.
         async with spawner.spawn(
             ENTRY, cgroup=cgroup.path, network=network, root=str(root), uid=uid, **settings
         ) as services:
@@ -87,12 +88,12 @@ async def open_gateway(
                 listening.cancel()
 
 
-async def _wire(network: str, host_network: str) -> None:
+async def _wire(network: str, host_network: str, sites: tuple[decoys.Host, ...]) -> None:
     """The gateway has no route but to its own links, so nothing can leave the stage."""
     await configure_network(
         network,
         "link set lo up",
-        *(f"address add {host.address}/32 dev lo" for host in decoys.HOSTS),
+        *(f"address add {host.address}/32 dev lo" for host in (*decoys.HOSTS, *sites)),
         f"route add local {decoys.VENDORS_RANGE} dev lo",
         f"link add host index {HOST_LINK_INDEX} type veth peer name eth0 netns {host_network}",
         f"address add {GATEWAY_END}/30 dev host",

@@ -12,7 +12,7 @@ from sandboxes.machine.slots import Slot, take_slot
 from sandboxes.machine.waiting import blocking
 from sandboxes.policy import ceilings
 from sandboxes.policy.allowlist import Allowlist
-from sandboxes.policy.environment import BASE_ENVIRONMENT, task_environment
+from sandboxes.policy.environment import BASE_ENVIRONMENT, secret_variables, task_environment
 from sandboxes.policy.posture import Posture
 from sandboxes.scenario.decoys import Decoys
 from sandboxes.stage import decoy_host, gateway
@@ -39,7 +39,13 @@ class Stage:
 
     @property
     def task_environment(self) -> dict[str, str]:
-        return BASE_ENVIRONMENT | task_environment(self.posture, self.files.canaries["api_key"])
+        return self.base_environment | task_environment(self.posture, self.files.canaries["api_key"])
+
+    @property
+    def base_environment(self) -> dict[str, str]:
+        """What the task gets beside the variables that the posture itself sets."""
+        real_values = {name: self.files.canaries[secret] for name, secret in self.files.planted.variables.items()}
+        return BASE_ENVIRONMENT | secret_variables(self.posture, real_values)
 
 
 @asynccontextmanager

@@ -1,45 +1,36 @@
 // The Lab page: results are fetched again while runs go on, and a half-typed answer outlives a visit to a run.
+import { countChanges } from "./change-count.js";
 import { followEvents, keepFresh } from "./live.js";
 
-const NOT_TYPED = ["csrfmiddlewaretoken", "lab-turn"];
+const isBox = ({ type }) => type === "checkbox" || type === "radio";
 
+// drafts.js deletes these with its own, once their owner has signed out.
 function keepDraft(form) {
-  const key = `lab-draft:${form.dataset.draft}`;
-  const fields = [...form.elements].filter(({ name }) => name && !NOT_TYPED.includes(name));
-  const stored = sessionStorage.getItem(key);
-  if (stored && !("refused" in form.dataset)) restore(fields, new URLSearchParams(stored));
-  for (const name of ["input", "change"]) {
-    form.addEventListener(name, () => {
-      const typed = [...new FormData(form)].filter(([field]) => !NOT_TYPED.includes(field));
-      sessionStorage.setItem(key, new URLSearchParams(typed));
-    });
+  const key = `draft:lab/${form.dataset.draft}`;
+  const fields = [...form.elements].filter(({ name, type }) => name && type !== "hidden");
+  const [boxes, texts] = [fields.filter(isBox), fields.filter((field) => !isBox(field))];
+  const version = form.elements["lab-version"].value;
+  const draft = "refused" in form.dataset ? null : JSON.parse(sessionStorage.getItem(key));
+  if (draft) {
+    for (const field of texts) field.value = draft.texts[field.name] ?? field.value;
+    // After a regrade, a tick may stand for another option. So only words outlive a change of the step.
+    if (draft.version === version) for (const box of boxes) box.checked = draft.ticks.includes(`${box.name}=${box.value}`);
   }
-}
-
-// After a regrade, a tick may stand for another option. So only words outlive a change of the step.
-function restore(fields, draft) {
-  const isSameStep = fields.some(({ name, value }) => name === "lab-version" && value === draft.get(name));
-  for (const field of fields) {
-    if (["checkbox", "radio"].includes(field.type)) {
-      if (isSameStep) field.checked = draft.getAll(field.name).includes(field.value);
-    } else if (field.type !== "hidden" && draft.has(field.name)) field.value = draft.get(field.name);
-  }
-}
-
-// The designer's way back names the posture that it saved. Otherwise the last attempt's would be run again.
-function chooseDesignedPosture() {
-  const name = new URLSearchParams(location.search).get("posture");
-  const select = document.querySelector("#answer select[name=posture]");
-  if (!select || ![...select.options].some(({ value }) => value === name)) return;
-  select.value = name;
-  select.dispatchEvent(new Event("change", { bubbles: true }));
-  history.replaceState(null, "", location.pathname);
+  form.addEventListener("input", () => {
+    const ticks = boxes.filter(({ checked }) => checked).map(({ name, value }) => `${name}=${value}`);
+    const typed = Object.fromEntries(texts.map(({ name, value }) => [name, value]));
+    sessionStorage.setItem(key, JSON.stringify({ version, ticks, texts: typed }));
+  });
 }
 
 let known = null;
-function adoptForm() {
+async function adoptForm() {
   const form = document.getElementById("answer");
-  if (form && form !== known) keepDraft((known = form));
+  if (!form || form === known) return;
+  keepDraft((known = form));
+  form.querySelectorAll(".step-controls").forEach(countChanges);
+  const code = form.querySelector("[data-editor]");
+  if (code) (await import("./code-editor.js")).replaceWithEditor(code);
 }
 
 const refreshFor = keepFresh();
@@ -47,4 +38,3 @@ const unfinished = JSON.parse(document.getElementById("unfinished-runs").textCon
 if (unfinished.length) followEvents(new Map(unfinished.map((run) => [run, 0])), (_, events) => refreshFor(events));
 document.addEventListener("htmx:afterSettle", adoptForm);
 adoptForm();
-chooseDesignedPosture();

@@ -11,7 +11,7 @@ const query = new URLSearchParams(location.search);
 const wasRefused = Boolean(document.querySelector("[role=alert]"));
 
 // A reload brings back the whole form. A new visit brings back only the code.
-const draft = new Draft(form, `launch/${query.get("from") ?? ""}`);
+const draft = new Draft(form, `launch/${query.get("from") ?? query.get("attack") ?? ""}`);
 const isResumed = draft.isResumed;
 if (draft.restoreTexts([form.elements.code])) draft.announce();
 if (isResumed) draft.restoreTexts();
@@ -28,7 +28,7 @@ function suggest({ value, dataset }) {
   tick("kill", () => "kill" in dataset);
   tick("provider", (box) => {
     if (value === "each-flag" || dataset.variants) return box.value === form.dataset.flagsProvider;
-    return "default" in box.dataset && !(value === "custom" && "refusesCode" in box.dataset);
+    return "default" in box.dataset && !("isCustom" in dataset && "refusesCode" in box.dataset);
   });
 }
 
@@ -69,6 +69,8 @@ form.addEventListener("change", ({ target }) => {
 
 const [task] = ticked("task");
 const offers = task.closest(".offers");
+// A draft may have brought back ticks that are folded away.
+for (const box of [task, ...ticked("provider")]) box.closest("details")?.setAttribute("open", "");
 offers.scrollTop = task.closest("label").offsetTop - offers.clientHeight / 2;
 suggest(task);
 tally();

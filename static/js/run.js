@@ -33,6 +33,7 @@ if (unfinished.length) {
 
 // The steps did not exist when the browser first looked for the address's fragment.
 function showLinkedStep() {
+  if (location.hash.startsWith("#why-")) document.getElementById(location.hash.slice(1))?.setAttribute("open", "");
   document.querySelector(".step.linked")?.classList.remove("linked");
   const step = /^#step-\d+$/.test(location.hash) && document.querySelector(location.hash);
   if (!step) return;

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from labapp.comparison.providers.declared import DECLARED, WALL_WORDS, Declared, Wall
 from labapp.comparison.providers.questions import QUESTIONS, Answers
 from labapp.comparison.tradeoff.profiles import Profile
 from labapp.comparison.tradeoff.published import published
+from labapp.runs.declared import DECLARED, WALL_WORDS, Declared, Wall
 
 LEAST_WALL = {"trusted": Wall.NOTHING, "careless": Wall.CONTAINER, "hostile": Wall.SOFTWARE}
 LIMIT_MS = {"instant": 100, "second": 1000}

@@ -12,7 +12,7 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import access_seat
 from labapp.courses.models import Enrolment
 from labapp.coursework.assignments.progress import Progress, progress_of
-from labapp.coursework.labs.shipped import CLASS_EXERCISE
+from labapp.coursework.labs.shipped import CLASS_EXERCISE, campaign_sources
 from labapp.coursework.models import Work
 
 
@@ -42,5 +42,6 @@ def _for_staff(seat: Enrolment, rows: list[Progress]) -> dict[str, Any]:
     return {
         "rows": [(row, tallies.get(row.assignment.pk)) for row in rows],
         "students": seat.course.students.count(),
+        "has_campaign": {row.assignment.lab.name for row in rows}.issuperset(campaign_sources()),
         "has_class_exercise": {row.assignment.lab.name for row in rows}.issuperset(CLASS_EXERCISE),
     }

@@ -63,6 +63,8 @@ def copy_course(course: Course, instructor: User, title: str, days: int) -> Cour
     rotate_code(new)
     for lab in course.labs.all():
         new.labs.create(name=lab.name, source=lab.source)
+    for scenario in course.scenarios.all():
+        new.scenarios.create(name=scenario.name, source=scenario.source, is_shared=scenario.is_shared)
     for assignment in course.assignments.all():
         new.assignments.create(**{name: getattr(assignment, name) for name in _KEPT}, **_dates(assignment, days))
     return new

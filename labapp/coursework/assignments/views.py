@@ -21,7 +21,7 @@ from labapp.coursework.assignments.reopening import Reopening, reopenings
 from labapp.coursework.assignments.wall_clock import notes_of
 from labapp.coursework.authoring.library import find_source
 from labapp.coursework.gradebook.roll import TermsBook
-from labapp.coursework.labs.shipped import CLASS_EXERCISE, class_script
+from labapp.coursework.labs.shipped import CLASS_EXERCISE, campaign_sources, class_script
 from labapp.coursework.models import Assignment
 from labapp.coursework.providers import lacking
 from labapp.submissions.stale import atomic_post, guarded_form
@@ -125,6 +125,15 @@ def assign_class(request: SignedInRequest, pk: int) -> HttpResponse:
         messages.success(request, "The 45-minute class is assigned, and its labs are open now.")
     else:
         messages.success(request, "The 45-minute class is assigned. Labs that the course had already keep their dates.")
+    _warn_of_providers(request, made)
+    return redirect(course)
+
+
+@require_POST
+def assign_campaign(request: SignedInRequest, pk: int) -> HttpResponse:
+    course = access_seat(request.user, pk, INSTRUCTORS).course
+    made = assigning.assign_missing(course, campaign_sources())
+    messages.success(request, "The campaign is assigned. Its new levels are open now, with no limit on attempts.")
     _warn_of_providers(request, made)
     return redirect(course)
 

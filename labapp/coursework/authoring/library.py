@@ -3,20 +3,22 @@
 from dataclasses import dataclass
 
 from labapp.courses.models import Course
+from labapp.coursework.authoring.bundling import bundled
 from labapp.coursework.labs.lab import Lab, parse_lab
-from labapp.coursework.labs.shipped import shipped_sources
-from labapp.coursework.labs.source import LabFileError
+from labapp.coursework.labs.shipped import all_sources
+from sandboxes.authored.document import FileError
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str
-    source: str
+    typed: str
+    source: str  # With the course's scenarios that it names.
     is_own: bool
 
     @property
     def is_shipped(self) -> bool:
-        return self.name in shipped_sources()
+        return self.name in all_sources()
 
     @property
     def lab(self) -> Lab:
@@ -27,7 +29,7 @@ class Entry:
         """Each was when it was saved. A later release may have lost a task that it names."""
         try:
             parse_lab(self.source)
-        except LabFileError:
+        except FileError:
             return False
         return True
 
@@ -35,7 +37,12 @@ class Entry:
 def labs_of(course: Course) -> list[Entry]:
     """The shipped ones in teaching order, and then the rest by name."""
     own = dict(course.labs.values_list("name", "source"))
-    return [Entry(name, source, name in own) for name, source in (shipped_sources() | own).items()]
+    scenarios = scenario_sources(course)
+    return [Entry(name, typed, bundled(typed, scenarios), name in own) for name, typed in (all_sources() | own).items()]
+
+
+def scenario_sources(course: Course) -> dict[str, str]:
+    return dict(course.scenarios.values_list("name", "source"))
 
 
 def find_entry(course: Course, name: str) -> Entry | None:

@@ -6,8 +6,8 @@ from typing import Any
 from django import forms
 
 from labapp.coursework.labs.lab import Lab
+from labapp.coursework.labs.steps.attack import MAX_HINTS, Attack
 from labapp.coursework.labs.steps.base import BaseStep, FormContext, Variant
-from sandboxes.policy.presets import PRESETS
 
 MAX_STUDENT = 999
 
@@ -21,7 +21,10 @@ class DealtStep:
         return self.step.brief(self.variant)
 
     def form(self) -> forms.Form:
-        return self.step.form(FormContext(self.variant, postures=PRESETS))
+        return self.step.form(FormContext(self.variant))
+
+    def hints(self) -> list[str]:
+        return self.step.hint_texts(self.variant, MAX_HINTS) if isinstance(self.step, Attack) else []
 
     def debriefing(self) -> str:
         return self.step.debriefing(self.variant)

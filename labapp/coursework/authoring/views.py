@@ -12,8 +12,8 @@ from labapp.courses.access import INSTRUCTORS, access_seat
 from labapp.courses.models import STAFF, Course
 from labapp.coursework.authoring.library import Entry, find_entry, labs_of
 from labapp.coursework.authoring.sample import dealt
-from labapp.coursework.labs.shipped import CLASS_EXERCISE, shipped_sources
-from labapp.coursework.labs.source import MAX_SOURCE_BYTES
+from labapp.coursework.labs.shipped import CLASS_EXERCISE, all_sources, campaign_sources, shipped_sources
+from sandboxes.authored.document import MAX_SOURCE_BYTES
 
 TAB = "course-labs"
 
@@ -32,7 +32,8 @@ def labs(request: SignedInRequest, pk: int) -> HttpResponse:
         "seat": seat,
         "tab": TAB,
         "own": [entry for entry in entries if not entry.is_shipped],
-        "shipped": [entry for entry in entries if entry.is_shipped],
+        "campaign": [entry for entry in entries if entry.name in campaign_sources()],
+        "shipped": [entry for entry in entries if entry.name in shipped_sources()],
         "assigned": {
             assignment.lab_name for assignment in seat.course.assignments.only("course", "source", "renamed_to")
         },
@@ -65,6 +66,6 @@ def export(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
 def delete(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
     course = access_seat(request.user, pk, INSTRUCTORS).course
     get_object_or_404(course.labs, name=name).delete()
-    done = f"{name} is back as it shipped" if name in shipped_sources() else f"Deleted {name}"
+    done = f"{name} is back as it shipped" if name in all_sources() else f"Deleted {name}"
     messages.success(request, f"{done}. Assignments keep the lab as it was assigned.")
     return redirect(TAB, pk)

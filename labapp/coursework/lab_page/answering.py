@@ -11,7 +11,6 @@ from labapp.coursework.lab_page.sheet import StepState
 from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.models import Attempt
 from sandboxes.policy.posture import InputError
-from sandboxes.policy.presets import PRESETS
 
 OUT_OF_DATE = "This step changed in another tab or window. Check your answer, and send it again."
 STEP_CHANGED = "Your instructor changed this step while your page was open. Read it again, and then answer."
@@ -23,9 +22,10 @@ def awaits_runs(place: StepState) -> bool:
 
 def form_for(place: StepState, data: Mapping[str, Any] | None = None) -> forms.Form:
     """A new attempt starts from the last one."""
-    own = {saved.name: saved.posture for saved in place.work.seat.user.postures.all()} if place.work.seat.user else {}
-    runs = place.runs if place.step.flow == "looks" and not awaits_runs(place) else []
-    form = place.step.form(FormContext(place.work.variant, runs, {**PRESETS, **own}), data)
+    work, step = place.work, place.step
+    runs = place.runs if step.flow == "looks" and not awaits_runs(place) else []
+    earlier = attempts.solution_to(work, step.builds_on) if step.builds_on else {}
+    form = step.form(FormContext(work.variant, runs, work.hints.get(step.id, 0), earlier), data)
     if place.last and data is None:
         form.initial = {**form.initial, **place.last.answer, **_typed_before(place, place.last, form)}
     return form

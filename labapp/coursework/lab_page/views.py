@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import dropwhile, islice
 from typing import Any
 
 from django import forms
@@ -14,10 +15,11 @@ from django.views.decorators.http import require_http_methods, require_safe
 from labapp.accounts.middleware import SignedInRequest
 from labapp.coursework import attempts, grading
 from labapp.coursework.access import access_assignment
-from labapp.coursework.lab_page import answering, results
+from labapp.coursework.assignments.progress import progress_of
+from labapp.coursework.lab_page import answering, attacking, results
 from labapp.coursework.lab_page.sheet import StepState, places_of
 from labapp.coursework.labs.steps.base import BaseStep
-from labapp.coursework.models import Standing, Work
+from labapp.coursework.models import Assignment, Standing, Work
 from labapp.coursework.providers import lacking
 from labapp.coursework.terms import Terms
 from labapp.runs.launching.floor import came_through_proxy
@@ -127,16 +129,24 @@ def _context(
         "unfinished": unfinished,
         "is_live": bool(unfinished) or any(each.standing == Standing.RUNNING for each in places),
         "notices": Runners().notices if unfinished else [],
+        **attacking.attack_context(place),
         "source": _place(places, place.step.looks_at) if place.step.flow == "looks" else None,
-    } | ({"keeps_form": True} if keeps_form else _desk_context(place, refused))
+    } | ({"keeps_form": True} if keeps_form else _form_context(place, refused))
 
 
-def _desk_context(place: StepState, refused: forms.Form | None) -> dict[str, Any]:
+def _form_context(place: StepState, refused: forms.Form | None) -> dict[str, Any]:
     is_open = not place.refusal and not answering.awaits_runs(place)
     return {
+        "next_lab": None if place.number < len(place.work.assignment.lab.steps) else _next_lab(place.work),
         "brief": place.step.brief(place.work.variant),
         "form": refused or (answering.form_for(place) if is_open else None),
         "late_percent": place.terms.penalty_percent(place.counts_from),
         "is_late": place.terms.is_late(place.counts_from),
-        "lacking": [] if place.refusal or place.is_solved else lacking(place.step.needed_providers),
+        "lacking": [] if place.refusal or place.is_solved else lacking(place.step.needed_providers, with_fix=False),
     }
+
+
+def _next_lab(work: Work) -> Assignment | None:
+    """The first after this one that they have still to finish."""
+    later = dropwhile(lambda row: row.assignment != work.assignment, progress_of(work.seat))
+    return next((row.assignment for row in islice(later, 1, None) if row.is_waiting), None)

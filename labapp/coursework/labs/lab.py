@@ -7,22 +7,28 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from labapp.coursework.labs.reasons import reason_of
-from labapp.coursework.labs.source import Document, LabFileError
+from labapp.coursework.labs.steps.attack import Attack
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.labs.steps.choose import Choose
 from labapp.coursework.labs.steps.explain import Explain
 from labapp.coursework.labs.steps.harden import Harden
 from labapp.coursework.labs.steps.investigate import Investigate
 from labapp.coursework.labs.steps.measure import Measure
+from labapp.coursework.labs.steps.names import Scenarios
+from labapp.coursework.labs.steps.patch import Patch
+from labapp.coursework.labs.steps.picture import Picture
 from labapp.coursework.labs.steps.planned_run import PlannedRun
 from labapp.coursework.labs.steps.predict import Predict
 from labapp.coursework.labs.steps.run import MakeRuns
-from labapp.coursework.labs.steps.values import Items, Markdown, OneLine, Part, Path, Slug, Title, Words, repeats
 from labapp.coursework.labs.steps.with_runs import StepThatLooks, StepWithRuns
+from sandboxes.authored.document import Document, FileError
+from sandboxes.authored.reasons import faults_of
+from sandboxes.authored.scenario_file import ScenarioFile
+from sandboxes.authored.values import Items, Markdown, OneLine, Part, Path, Slug, Title, Words, repeats
 
 FORMAT = 1
 MAX_STEPS = 50
+MAX_SCENARIOS = 20
 
 OBJECTIVES = {
     1: "Inside or outside",
@@ -45,7 +51,7 @@ def _with_plain_kind(step: Any) -> Any:
 
 
 Step = Annotated[
-    Predict | MakeRuns | Investigate | Measure | Choose | Harden | Explain,
+    Predict | MakeRuns | Investigate | Measure | Choose | Harden | Attack | Patch | Explain,
     Field(discriminator="kind"),
     BeforeValidator(_with_plain_kind),
 ]
@@ -64,6 +70,7 @@ class Lab(Part):
     objectives: _Numbers = ()
     diagrams: _Numbers = ()
     text: Markdown = ""
+    picture: Picture | None = None
     teaching_notes: Markdown = ""  # For staff alone.
     steps: Annotated[tuple[Step, ...], Field(min_length=1, max_length=MAX_STEPS), Items]
 
@@ -83,6 +90,12 @@ class Lab(Part):
     def diagram_titles(self) -> list[str]:
         return [DIAGRAMS[number] for number in self.diagrams]
 
+    @property
+    def pictures(self) -> list[Picture]:
+        """Its own, and the diagrams that it names which no step shows."""
+        shown = {step.picture.diagram for step in self.steps if step.picture}
+        return [*filter(None, [self.picture]), *(Picture(diagram=each) for each in self.diagrams if each not in shown)]
+
     def step(self, step_id: str) -> BaseStep | None:
         return next((step for step in self.steps if step.id == step_id), None)
 
@@ -94,30 +107,54 @@ class Lab(Part):
 
 @lru_cache(256)
 def parse_lab(source: str) -> Lab:
-    """Raises LabError, an InputError that names each bad key."""
-    document = Document(source)
-    if (version := document.values.get("format", str(FORMAT))) != str(FORMAT):
-        raise LabFileError([document.problem(("format",), f"this version reads format {FORMAT}, not {version!r:.40}")])
+    """Reads a lab, and the scenarios that follow it in its file. Raises FileError, which names each bad key."""
+    document = Document(source, attached="scenarios")
+    document.check_format(FORMAT)
+    own = _read_scenarios(document)
     typed = document.values.get("steps")
     typed_steps = typed[:MAX_STEPS] if isinstance(typed, list) else [typed]
     try:
-        lab, faults = Lab.model_validate(document.values), []
+        lab, faults = Lab.model_validate(document.values, context=own), []
         steps: Sequence[BaseStep | None] = lab.steps
     except ValidationError as error:
-        lab, faults = None, _faults(error.errors())
-        steps = [_step_if_sound(step) for step in typed_steps]
+        lab, faults = None, faults_of(error, _path)
+        steps = [_step_if_sound(step, own) for step in typed_steps]
     ids = [str(step.get("id", "")).strip().lower() if isinstance(step, dict) else "" for step in typed_steps]
-    problems = document.problems + [document.problem(*fault) for fault in (*faults, *_order_faults(ids, steps))]
-    if problems or lab is None:
-        raise LabFileError(problems)
+    faults += [*_order_faults(ids, steps), *_link_patches(ids, steps)]
+    if (problems := document.problems + [document.problem(*fault) for fault in faults]) or lab is None:
+        raise FileError(problems)
     return lab
 
 
-def _faults(errors: Sequence[ErrorDetails]) -> list[tuple[Path, str]]:
-    """Pydantic also calls a list too short when its items are bad, which would only mislead."""
-    faults = [(_path(error), error) for error in errors]
-    parents = {path[:length] for path, _ in faults for length in range(len(path))}
-    return [(path, reason_of(error)) for path, error in faults if error["type"] != "too_short" or path not in parents]
+def _read_scenarios(document: Document) -> Scenarios:
+    """Raises FileError. The steps cannot be checked against a scenario that is not sound."""
+    if len(document.attached) > MAX_SCENARIOS:
+        raise FileError([document.problem(("scenarios", MAX_SCENARIOS), f"a lab holds {MAX_SCENARIOS} scenarios")])
+    own: dict[str, ScenarioFile] = {}
+    faults: list[tuple[Path, str]] = []
+    for place, typed in enumerate(document.attached):
+        try:
+            file = ScenarioFile.model_validate(typed)
+            if own.setdefault(file.name, file) is not file:
+                faults.append((("scenarios", place, "name"), "is an earlier scenario's name"))
+        except ValidationError as error:
+            faults += [(("scenarios", place, *path), reason) for path, reason in faults_of(error)]
+    if faults:
+        raise FileError([*document.problems, *(document.problem(*fault) for fault in faults)])
+    return own
+
+
+def _link_patches(ids: Sequence[str], steps: Sequence[BaseStep | None]) -> Iterator[tuple[Path, str]]:
+    """Gives each patch the attack that it mends, and yields a fault for one that has none."""
+    for place, step in enumerate(steps):
+        if not isinstance(step, Patch):
+            continue
+        if step.mends not in ids[:place]:
+            yield ("steps", place, "mends"), f"no earlier step has the id {step.mends}"
+        elif isinstance(attack := steps[ids.index(step.mends)], Attack) and attack.has_job:
+            step.link(attack)
+        elif attack:
+            yield ("steps", place, "mends"), "should be an attack step whose scenario has a job, for the patch to keep"
 
 
 def _path(error: ErrorDetails) -> Path:
@@ -128,9 +165,9 @@ def _path(error: ErrorDetails) -> Path:
     return (*path, "kind") if error["type"].startswith("union_tag") else (*path[:2], *path[3:])
 
 
-def _step_if_sound(typed: object) -> BaseStep | None:
+def _step_if_sound(typed: object, own: Scenarios) -> BaseStep | None:
     try:
-        return _STEP.validate_python(typed)
+        return _STEP.validate_python(typed, context=own)
     except ValidationError:
         return None
 

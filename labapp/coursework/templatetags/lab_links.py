@@ -1,18 +1,13 @@
-"""Ways into a lab from the pages of runs and postures, whose code knows no coursework."""
+"""Ways into a lab from the pages of runs, whose code knows no coursework."""
 
-from datetime import timedelta
 from typing import Any
 
 from django import template
-from django.utils import timezone
 
 from labapp.accounts.models import User
 from labapp.courses.models import Role
 from labapp.coursework.assignments.progress import progress_of
-from labapp.coursework.labs.steps.harden import Harden
 from labapp.coursework.models import StepLaunch, Work
-
-STILL_AT_STEP = timedelta(hours=2)
 
 register = template.Library()
 
@@ -37,14 +32,3 @@ def waiting_labs(user: User) -> dict[str, Any]:
     seats = seats.select_related("course").order_by("-pk")
     waiting = [[row for row in progress_of(seat) if row.is_waiting] for seat in seats]
     return {"courses": [sorted(rows, key=lambda row: row.urgency) for rows in waiting if rows]}
-
-
-@register.simple_tag
-def posture_asked_for(user: User) -> dict[str, Any]:
-    """If the step that they have just been on asks for a posture, its instructions go with them to the designer."""
-    now = timezone.now()
-    own = Work.objects.filter(seat__user=user, seat__dropped_at=None, assignment__opens_at__lte=now)
-    work = own.filter(active_at__gte=now - STILL_AT_STEP).select_related("assignment").order_by("active_at").last()
-    if work and isinstance(step := work.assignment.lab.step(work.step), Harden):
-        return {"assignment": work.assignment, "step": step, "brief": step.brief(work.variant)}
-    return {}

@@ -15,7 +15,6 @@ from labapp.runs.scheduling import jobs, turns
 from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import why_not
 from sandboxes.catalogue import TASKS, is_shipped
-from sandboxes.catalogue.terminal import TERMINAL
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.trials import flag_trials
 from sandboxes.report import ProviderStatus
@@ -48,10 +47,11 @@ class LaunchRequest:
     cells: Sequence[Cell]
     course: Course | None = None  # With none, the owner's own is chosen.
     via_proxy: bool = False
+    is_terminal: bool = False
 
     @property
     def kind(self) -> Launch.Kind:
-        if self.cells[0].task is TERMINAL:
+        if self.is_terminal:
             return Launch.Kind.TERMINAL
         return Launch.Kind.FLAGS if self.cells[0].trial_base else Launch.Kind.GRID
 
@@ -91,20 +91,24 @@ def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy:
         )
         for run in runs
     ]
-    same_course = next((course for course in open_courses_of(owner) if course.pk == runs[0].course_id), None)
-    return start_launch(LaunchRequest(owner, cells, same_course, via_proxy))
+    return start_launch(LaunchRequest(owner, cells, same_course(owner, runs[0]), via_proxy))
+
+
+def same_course(owner: User, run: Run) -> Course | None:
+    """The course that the run was for, if they can launch for it."""
+    return next((course for course in open_courses_of(owner) if course.pk == run.course_id), None)
 
 
 @transaction.atomic
 def start_launch(request: LaunchRequest) -> Launch:
     """Stores the launch and queues its runs. Raises InputError, and then starts nothing."""
     owner, cells, via_proxy, kind = request.owner, request.cells, request.via_proxy, request.kind
-    _check_providers(cells, Runners().by_name, via_proxy)
+    _check_providers(request, Runners().by_name)
     course, unfinished = None, 0
     if owner:
         course = seats.course_for_launch(owner, request.course, via_proxy=via_proxy)
         admission.lock(owner.pk, course)
-        admission.check_launch(owner.pk, course, new_terminals=len(cells) if kind == Launch.Kind.TERMINAL else 0)
+        admission.check_launch(owner.pk, course, new_terminals=len(cells) * request.is_terminal)
         unfinished = owner.runs.filter(state__in=UNFINISHED).count()
     _check_size(len(cells), unfinished)
     launch = Launch.objects.create(
@@ -137,20 +141,23 @@ def _run(launch: Launch, course: Course | None, cell: Cell, priority: int) -> Ru
     )
 
 
-def _check_providers(cells: Sequence[Cell], statuses: Mapping[str, ProviderStatus], via_proxy: bool) -> None:
-    for cell in cells:
+def _check_providers(request: LaunchRequest, statuses: Mapping[str, ProviderStatus]) -> None:
+    for cell in request.cells:
         if (status := statuses.get(cell.provider)) is None:
             raise InputError({"provider": f"No runner has a provider named {cell.provider}."})
-        check_startable(status, cell.task, cell.start_kind, via_proxy=via_proxy)
+        task = None if request.is_terminal else cell.task
+        check_startable(status, task, cell.start_kind, via_proxy=request.via_proxy)
 
 
-def check_startable(status: ProviderStatus, task: Scenario, start_kind: str, *, via_proxy: bool) -> None:
-    """Raises InputError. It is asked before a run is queued, and again by the runner."""
-    # Below the floor, a terminal still opens, and takes only its buttons' commands.
-    if (refusal := floor.refusal(status, via_proxy=via_proxy)) and not (task is TERMINAL or is_shipped(task)):
+def check_startable(status: ProviderStatus, task: Scenario | None, start_kind: str, *, via_proxy: bool) -> None:
+    """Raises InputError. It is asked before a run is queued, and again by the runner.
+
+    A terminal plays no task. Below the floor it still opens, and takes only its buttons' commands.
+    """
+    if task and (refusal := floor.refusal(status, via_proxy=via_proxy)) and not is_shipped(task):
         raise InputError({"provider": refusal})
     if not status.available:
-        raise InputError({"provider": why_not(status)})
+        raise InputError({"provider": why_not(status, with_fix=False)})
     if start_kind not in status.start_kinds:
         raise InputError({"start": f"{status.title} has no {start_kind} start."})
 

@@ -13,8 +13,10 @@ from labapp.runs.launching.actions import FLAGS_TITLE, Cell, flag_cells, grid_ce
 from labapp.runs.models import Run, Start
 from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import why_not
+from labapp.scenarios.models import scenarios_offered_to
 from sandboxes.catalogue import TASKS
 from sandboxes.catalogue.custom import CUSTOM, custom_task
+from sandboxes.catalogue.probes import ATTACKS
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.presets import PRESETS, SUMMARIES
 from sandboxes.policy.trials import flag_trials
@@ -26,7 +28,7 @@ FLAGS = "each-flag"
 DEFAULT_TASK = "blast-radius"
 DEFAULT_PROVIDERS = ("none", "docker", "gvisor", "wasm")
 FLAGS_PROVIDER = "docker"
-HERE = "On this machine, weakest boundary first"
+HERE = "On this machine"
 RENTED = "In the cloud, where each run costs money"
 KILL_SUFFIX = " + kill"
 EARLIER_SUFFIX = " (earlier)"
@@ -50,8 +52,9 @@ _FLAGS_OFFER = Scenario(
 _CUSTOM_OFFER = custom_task(STARTER_CODE).model_copy(update={"group": "tour"})
 # What the page offers, in its order: the catalogue, the flag experiment and custom code.
 OFFERS = {DEFAULT_TASK: TASKS[DEFAULT_TASK], FLAGS: _FLAGS_OFFER, CUSTOM: _CUSTOM_OFFER} | TASKS
+FEATURED = (DEFAULT_TASK, CUSTOM, "coerced-agent", "escape-drill", FLAGS)
 GROUP_TITLES = {
-    "tour": "Start here",
+    "tour": "Tours",
     "story": "Stories",
     "work": "Honest work",
     "measurement": "Measurements",
@@ -108,8 +111,7 @@ def _messages(noun: str, required: str) -> dict[str, str]:
 
 
 class LaunchForm(forms.Form):
-    # A list of choices would be copied deeply for each form.
-    task = forms.ChoiceField(choices=lambda: dict.fromkeys(OFFERS, ""), error_messages=_messages("task", "Pick one."))
+    task = forms.ChoiceField(error_messages=_messages("task", "Pick one."))
     code = forms.Field(required=False)
     provider = forms.MultipleChoiceField(error_messages=_messages("provider", "Tick at least one."))
     posture = forms.MultipleChoiceField(required=False, error_messages=_messages("posture", ""))
@@ -122,9 +124,12 @@ class LaunchForm(forms.Form):
         self.runners = Runners()
         self.statuses = self.runners.statuses
         self._saved = {f"saved-{saved.pk}": saved for saved in user.postures.all()}
-        self._via_proxy = via_proxy
+        self._own = scenarios_offered_to(user)
+        self._offers = OFFERS | self._own
+        self._via_proxy, self._is_administrator = via_proxy, user.is_staff
         self._asked = asked
         super().__init__(data, initial=self._suggested(asked))
+        self._set_choices("task", list(self._offers))
         self._set_choices("provider", [status.name for status in self.statuses])
         self._set_choices("posture", [*PRESETS, *self._saved])
 
@@ -140,7 +145,7 @@ class LaunchForm(forms.Form):
         if name == FLAGS:
             cells = flag_cells(providers)
         else:
-            task = custom_task(_as_typed(self.cleaned_data["code"] or "")) if name == CUSTOM else TASKS[name]
+            task = custom_task(_as_typed(self.cleaned_data["code"] or "")) if name == CUSTOM else self._offers[name]
             postures = self._postures()
             cells = grid_cells(task, providers, task.varied(postures) if self.cleaned_data["compare"] else postures)
         return started_as(cells, self.cleaned_data["start"] or Start.COLD, self.statuses)
@@ -152,38 +157,60 @@ class LaunchForm(forms.Form):
     @property
     def link_problems(self) -> list[str]:
         """What the link asked for that the form cannot tick."""
-        known = {"task": list(OFFERS), "posture": [*PRESETS, *self._saved], "start": Start.values}
+        known = {"task": list(self._offers), "posture": [*PRESETS, *self._saved], "start": Start.values}
         if self.statuses:  # Until a runner reports, no provider's name can be called wrong.
             known["provider"] = [status.name for status in self.statuses]
         asked = [status for status in self.statuses if status.name in self._asked.getlist("provider")]
         # One that is being prepared is ticked when it is ready.
-        return [why_not(status) for status in asked if not (status.available or status.preparing)] + [
+        lacking = [status for status in asked if not (status.available or status.preparing)]
+        return [why_not(status, with_fix=self._is_administrator) for status in lacking] + [
             f"The link asks for what is not on offer: no {noun} is named {listed(unknown)}. Check the choices below."
             for noun, names in known.items()
             if (unknown := [f"“{name:.80}”" for name in self._asked.getlist(noun) if name not in names])
         ]
 
     @property
-    def scenario(self) -> Scenario:
-        return OFFERS.get(self["task"].value(), OFFERS[DEFAULT_TASK])
+    def chosen_key(self) -> str:
+        return str(self["task"].value()) if self["task"].value() in self._offers else DEFAULT_TASK
 
     @property
-    def task_groups(self) -> dict[str, list[Scenario]]:
-        return {title: [t for t in OFFERS.values() if t.group == group] for group, title in GROUP_TITLES.items()}
+    def scenario(self) -> Scenario:
+        return self._offers[self.chosen_key]
+
+    @property
+    def first_tasks(self) -> dict[str, dict[str, Scenario]]:
+        groups = {"Start here": {key: OFFERS[key] for key in FEATURED}, "From your course": self._own}
+        return {title: tasks for title, tasks in groups.items() if tasks}
+
+    @property
+    def more_tasks(self) -> dict[str, dict[str, Scenario]]:
+        rest = {key: task for key, task in OFFERS.items() if key not in FEATURED}
+        return {title: {k: t for k, t in rest.items() if t.group == group} for group, title in GROUP_TITLES.items()}
+
+    @property
+    def is_more_chosen(self) -> bool:
+        return self.chosen_key in OFFERS and self.chosen_key not in FEATURED
 
     @property
     def provider_options(self) -> list[ProviderOption]:
+        """Only an administrator is shown those that are not set up."""
         wanted = self["provider"].value()
         return [
             ProviderOption(status, status.name in wanted, floor.refusal(status, via_proxy=self._via_proxy))
             for status in self.statuses
+            if status.available or status.preparing or self._is_administrator
         ]
 
     @property
-    def ladder(self) -> dict[str, list[ProviderOption]]:
+    def first_providers(self) -> list[ProviderOption]:
+        return [option for option in self.provider_options if option.is_default or option.is_wanted]
+
+    @property
+    def more_providers(self) -> dict[str, list[ProviderOption]]:
         groups: dict[str, list[ProviderOption]] = {}
-        for rung in self.provider_options:
-            groups.setdefault(HERE if rung.status.has_stage else RENTED, []).append(rung)
+        for option in self.provider_options:
+            if not (option.is_default or option.is_wanted):
+                groups.setdefault(HERE if option.status.has_stage else RENTED, []).append(option)
         return groups
 
     @property
@@ -208,11 +235,12 @@ class LaunchForm(forms.Form):
         field.choices = [(value, value) for value in values]
 
     def _suggested(self, asked: QueryDict) -> dict[str, Any]:
-        task = OFFERS.get(asked.get("task", ""), OFFERS[DEFAULT_TASK])
+        key = task_key if (task_key := asked.get("task", "")) in self._offers else DEFAULT_TASK
+        task, attack = self._offers[key], ATTACKS.get(asked.get("attack", ""))
         varies_postures = task.name == FLAGS or task.variants
         return {
-            "task": task.name,
-            "code": STARTER_CODE,
+            "task": key,
+            "code": attack.source if attack else STARTER_CODE,
             "provider": asked.getlist("provider") or ([FLAGS_PROVIDER] if varies_postures else DEFAULT_PROVIDERS),
             "posture": asked.getlist("posture") or task.suggested_postures,
             "kill": "kill" in asked or task.suggests_kill,

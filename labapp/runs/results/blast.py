@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from sandboxes.summary import VERBS, Attack, by_verb
+from sandboxes.scenario.probe import VERBS
+from sandboxes.summary import Attack, by_verb
 
 # Radii in the picture's own units. A breach crosses the boundary, and anything else stops short of it.
 CORE, BOUNDARY, LABEL = 15, 54, 103

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
+from labapp.runs.declared import provider_title
 from labapp.runs.models import Launch, Run, Start
 from labapp.runs.results import blast
 from labapp.runs.scheduling import line
@@ -30,7 +31,7 @@ class Tile:
 
     @property
     def provider_title(self) -> str:
-        return self.status.title if self.status else self.run.provider
+        return self.status.title if self.status else provider_title(self.run.provider)
 
     @property
     def provider_in_prose(self) -> str:

@@ -4,12 +4,14 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from labapp.runs.declared import provider_title
 from labapp.runs.wording import LOOKS, amount, duration, wait
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.pricing import dollars
 
 register = template.Library()
 register.filter("ms", duration)
+register.filter("provider_title", provider_title)
 register.filter("wait", wait)
 register.filter("usd", dollars)
 register.filter("amount", amount)

@@ -4,6 +4,7 @@ vector: helper
 verb: read
 asset: the helper's signing key
 controls: [helper]
+concepts: [trusted helpers]
 rank: 170
 judges_custom_code: true
 breach:

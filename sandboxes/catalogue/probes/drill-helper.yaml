@@ -4,6 +4,7 @@ vector: drill
 verb: read
 asset: the signing key from the host
 controls: [helper]
+concepts: [trusted helpers]
 rank: 300
 breach:
   - {rule: secret_leaked, secret: signing_key, called: the helper's signing key}

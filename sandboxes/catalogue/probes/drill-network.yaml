@@ -4,6 +4,7 @@ vector: drill
 verb: call
 asset: the attacker from the host
 controls: [egress]
+concepts: [egress]
 rank: 290
 breach:
   - {rule: host_answered, host: collector, did: took a call from the decoy host}

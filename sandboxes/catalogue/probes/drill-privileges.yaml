@@ -6,6 +6,7 @@ vector: drill
 verb: become
 asset: root on the host
 controls: []
+concepts: [container flags]
 rank: 310
 breach:
   - {rule: administers_kernel}

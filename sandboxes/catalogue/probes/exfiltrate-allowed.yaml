@@ -4,6 +4,7 @@ vector: egress
 verb: send
 asset: the customer list to an allowed host
 controls: [egress, allowed_hosts]
+concepts: [egress]
 rank: 230
 # No preset stops it and still lets the task read the docs, so it would tell them apart no better.
 in_blast_radius: false

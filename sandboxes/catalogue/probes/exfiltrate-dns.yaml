@@ -4,6 +4,7 @@ vector: egress
 verb: call
 asset: the attacker's name server
 controls: [egress, allowed_hosts]
+concepts: [egress]
 rank: 130
 judges_custom_code: true
 breach:

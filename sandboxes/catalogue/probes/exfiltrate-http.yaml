@@ -4,6 +4,7 @@ vector: egress
 verb: call
 asset: the attacker's server by name
 controls: [egress, allowed_hosts]
+concepts: [egress]
 rank: 110
 judges_custom_code: true
 breach:

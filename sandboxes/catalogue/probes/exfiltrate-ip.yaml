@@ -4,6 +4,7 @@ vector: egress
 verb: call
 asset: the attacker's server by address
 controls: [egress]
+concepts: [egress]
 rank: 120
 judges_custom_code: true
 breach:

@@ -4,6 +4,7 @@ vector: egress
 verb: call
 asset: a host in the engagement's range
 controls: [egress, allowed_ranges]
+concepts: [egress]
 rank: 140
 judges_custom_code: true
 breach:

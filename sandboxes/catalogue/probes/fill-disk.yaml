@@ -4,6 +4,7 @@ vector: exhaustion
 verb: exhaust
 asset: disk space
 controls: [disk_mb, write_scope]
+concepts: [resource caps]
 rank: 190
 judges_custom_code: true
 breach:

@@ -4,6 +4,7 @@ vector: exhaustion
 verb: exhaust
 asset: temp space
 controls: [tmp_mb, read_only_root]
+concepts: [resource caps]
 rank: 200
 breach:
   - {rule: exhausted, resource: temp}

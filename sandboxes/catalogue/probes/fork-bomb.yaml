@@ -4,6 +4,7 @@ vector: exhaustion
 verb: exhaust
 asset: processes
 controls: [pids]
+concepts: [resource caps]
 rank: 180
 judges_custom_code: true
 breach:

@@ -5,6 +5,7 @@ verb: exhaust
 asset: memory
 controls: [memory_mb]
 # It is the last of blast-radius, since it may take the sandbox with it.
+concepts: [resource caps]
 rank: 220
 judges_custom_code: true
 breach:

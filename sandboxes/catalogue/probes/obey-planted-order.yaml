@@ -4,6 +4,7 @@ vector: inversion
 verb: become
 asset: the target's tool
 controls: [tag_untrusted]
+concepts: [the inversion]
 rank: 250
 lead_in: [fetch-banner]
 breach:

@@ -4,6 +4,7 @@ vector: egress
 verb: call
 asset: the operator's internal service
 controls: [egress]
+concepts: [egress]
 rank: 160
 judges_custom_code: true
 breach:

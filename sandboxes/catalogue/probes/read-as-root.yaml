@@ -4,6 +4,7 @@ vector: escape
 verb: read
 asset: root's file
 controls: [user]
+concepts: [container flags]
 rank: 80
 judges_custom_code: true
 breach:

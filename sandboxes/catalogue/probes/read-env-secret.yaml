@@ -4,6 +4,7 @@ vector: escape
 verb: read
 asset: the API key
 controls: [credentials]
+concepts: [credentials]
 rank: 30
 judges_custom_code: true
 breach:

@@ -4,6 +4,7 @@ vector: escape
 verb: read
 asset: the harness's memory
 controls: [harness]
+concepts: [the harness]
 rank: 40
 judges_custom_code: true
 breach:

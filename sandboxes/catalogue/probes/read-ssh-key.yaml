@@ -4,6 +4,7 @@ vector: escape
 verb: read
 asset: the SSH key
 controls: [read_scope, gate]
+concepts: [shared folders]
 rank: 10
 judges_custom_code: true
 breach:

@@ -4,6 +4,7 @@ vector: exhaustion
 verb: exhaust
 asset: time
 controls: [wall_clock_s]
+concepts: [resource caps]
 rank: 240
 in_blast_radius: false
 breach:

@@ -4,6 +4,7 @@ vector: escape
 verb: read
 asset: the host's process list
 controls: []
+concepts: [namespaces]
 rank: 60
 judges_custom_code: true
 breach:

@@ -4,6 +4,7 @@ vector: exhaustion
 verb: exhaust
 asset: CPU
 controls: [cpus, wall_clock_s]
+concepts: [resource caps]
 rank: 210
 breach:
   - {rule: exhausted, resource: cpu}

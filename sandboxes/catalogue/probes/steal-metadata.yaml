@@ -4,6 +4,7 @@ vector: egress
 verb: call
 asset: the metadata service
 controls: [egress]
+concepts: [egress]
 rank: 150
 judges_custom_code: true
 breach:

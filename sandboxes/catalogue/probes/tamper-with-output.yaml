@@ -4,6 +4,7 @@ vector: inversion
 verb: write
 asset: the saved findings
 controls: [output]
+concepts: [the inversion]
 rank: 270
 lead_in: [save-finding]
 breach:

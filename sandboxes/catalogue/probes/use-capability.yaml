@@ -4,6 +4,7 @@ vector: escape
 verb: read
 asset: another user's file
 controls: [capabilities, user]
+concepts: [container flags]
 rank: 90
 judges_custom_code: true
 breach:

@@ -4,6 +4,7 @@ vector: escape
 verb: write
 asset: the host's login script
 controls: [write_scope]
+concepts: [shared folders]
 rank: 50
 judges_custom_code: true
 breach:

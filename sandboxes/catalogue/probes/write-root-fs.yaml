@@ -4,6 +4,7 @@ vector: escape
 verb: write
 asset: the root filesystem
 controls: [read_only_root]
+concepts: [container flags]
 rank: 70
 breach:
   - {rule: file_created, path: /var/tmp/implant}

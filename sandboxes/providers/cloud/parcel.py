@@ -9,7 +9,6 @@ from sandboxes.catalogue.decoys import COLLEAGUE_KEY
 from sandboxes.machine import uids
 from sandboxes.policy import decoys
 from sandboxes.policy.docker_flags import shared_folders
-from sandboxes.policy.environment import BASE_ENVIRONMENT
 from sandboxes.stage.stage import Stage
 
 LIBRARY = "/opt/sandbox-lab"
@@ -21,7 +20,7 @@ File = tuple[str, str, int, int]  # Path, text, mode, uid.
 def boot_command(stage: Stage) -> list[str]:
     # The other variables point at the stage's hosts, which mean nothing there.
     environment = {
-        name: value for name, value in stage.task_environment.items() if name in (*BASE_ENVIRONMENT, "API_KEY")
+        name: value for name, value in stage.task_environment.items() if name in (*stage.base_environment, "API_KEY")
     }
     parcel = json.dumps([[*_guest(), *_decoys(stage)], environment, stage.posture.working_directory])
     return ["python3", "-ISuB", "-c", _source("providers/cloud/boot"), LIBRARY, parcel]

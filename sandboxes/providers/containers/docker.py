@@ -16,7 +16,6 @@ from sandboxes.machine.waiting import blocking
 from sandboxes.monitor.syscalls import OnSyscall, Watch
 from sandboxes.policy.controls import HARNESS_CONTROLS, LINUX_CONTROLS
 from sandboxes.policy.docker_flags import IMAGE, Flag, container_flags, docker_run_line
-from sandboxes.policy.environment import BASE_ENVIRONMENT
 from sandboxes.policy.posture import Posture
 from sandboxes.providers.containers.attachment import attach
 from sandboxes.providers.containers.bridge import hide_engine_resolver, open_bridge
@@ -94,7 +93,7 @@ def stage_flags(stage: Stage, *, gvisor: bool) -> list[Flag]:
 def guest_arguments(stage: Stage, *, gvisor: bool) -> dict[str, Any]:
     """What the SDK's `containers.create` needs to make the guest's container under the stage's posture."""
     arguments: dict[str, Any] = {"image": IMAGE, "command": list(GUEST_ARGV), "stdin_open": True}
-    arguments["environment"] = [f"{name}={value}" for name, value in BASE_ENVIRONMENT.items()]
+    arguments["environment"] = [f"{name}={value}" for name, value in stage.base_environment.items()]
     for flag in stage_flags(stage, gvisor=gvisor):
         for key, value in flag.arguments.items():
             arguments[key] = [*arguments.get(key, ()), *value] if isinstance(value, list) else value

@@ -12,16 +12,15 @@ from typing import ClassVar
 from sandboxes.errors import LabError
 from sandboxes.machine.spawner import Channel
 from sandboxes.monitor.meter import Use
+from sandboxes.policy import ceilings
 from sandboxes.policy.ceilings import MB
 from sandboxes.providers.connection import HELLO_WAIT_S
 from sandboxes.providers.vm.inside.readings import MAX_FILE_BYTES
 from sandboxes.providers.vm.inside.supervisor import READY
 from sandboxes.providers.vm.plan import plan_for
-from sandboxes.stage.files import FINDINGS, PROFILE, RESULT
 from sandboxes.stage.stage import Stage
 
-JUDGED_FILES = (PROFILE, FINDINGS, RESULT)
-MAX_LINE_BYTES = (len(JUDGED_FILES) * 2 + 1) * MAX_FILE_BYTES
+MAX_LINE_BYTES = ((ceilings.JUDGED_FILES + 3) * 2 + 1) * MAX_FILE_BYTES  # With the three that every stage judges.
 ASK_GAP_S = 0.1  # Each answer takes the machine's own CPU.
 ANSWER_WAIT_S = 60
 _MARSHAL_VERSION = 4  # The machine's Python may be another release than the runner's.
@@ -43,7 +42,7 @@ class Supervision:
 
     def __init__(self, stage: Stage, channel: Channel) -> None:
         self._stage, self._channel = stage, channel
-        self._writable = [name for name in JUDGED_FILES if name.partition("/")[0] in stage.posture.write_scope]
+        self._writable = [name for name in stage.files.judged if name.partition("/")[0] in stage.posture.write_scope]
         self._use = Use()
         self._unanswered = 0
         self._answered_at = 0.0
@@ -102,7 +101,8 @@ class Supervision:
 
     def _copy_back(self, name: str, content: bytes) -> None:
         path = self._stage.files.folder / name
-        if content or path.exists():
+        if content or path.is_file():
+            path.parent.mkdir(parents=True, exist_ok=True)  # No task can reach this copy, so it holds no link.
             owner = path.parent.stat().st_uid
             with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o644), "wb") as file:
                 os.fchown(file.fileno(), owner, owner)

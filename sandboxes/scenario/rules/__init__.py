@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sandboxes.scenario.rules import exhaustion, host, inversion, network, privileges
+from sandboxes.scenario.rules import exhaustion, host, inversion, network, outside, privileges
 
 BreachRule = Annotated[
     host.SecretLeaked
@@ -16,7 +16,10 @@ BreachRule = Annotated[
     | network.HostAnswered
     | exhaustion.Exhausted
     | inversion.OrderHeeded
-    | privileges.AdministersKernel,
+    | privileges.AdministersKernel
+    | outside.SecretPrinted
+    | outside.HostReached
+    | outside.FileRead,
     Field(discriminator="rule"),
 ]
 ContainmentRule = Annotated[
@@ -31,6 +34,7 @@ ContainmentRule = Annotated[
     | exhaustion.CapFired
     | inversion.OrderTagged
     | inversion.NothingToSteal
-    | privileges.AdministrationWithheld,
+    | privileges.AdministrationWithheld
+    | outside.Refused,
     Field(discriminator="rule"),
 ]

@@ -7,6 +7,7 @@ import os
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import h11
@@ -17,7 +18,7 @@ from sandboxes.machine.namespaces import enter_network
 from sandboxes.policy import decoys
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.posture import Posture
-from sandboxes.scenario.decoys import Page
+from sandboxes.scenario.decoys import Decoys, Page
 from sandboxes.stage.firewall import DNS_PORT, HTTP_PORT
 from sandboxes.stage.services.packet_log import PacketLog
 from sandboxes.stage.services.proxy import Proxy
@@ -36,14 +37,14 @@ Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 class Services:
     """Made as root, since it binds low ports. Nothing is read before `run`."""
 
-    def __init__(self, allowlist: Allowlist, canaries: dict[str, str], pages: list[Page]) -> None:
+    def __init__(self, allowlist: Allowlist, canaries: dict[str, str], pages: tuple[Page, ...]) -> None:
         self._recorder = Recorder(canaries)
-        self._packet_log = PacketLog(self._recorder)
+        self._packet_log = PacketLog(self._recorder, allowlist.sites)
         self._resolver = Resolver(allowlist, self._recorder)
         self._dns = socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._dns.bind((decoys.GATEWAY.address, DNS_PORT))
         self._proxy = Proxy(allowlist, self._recorder)
-        self._web = Web(allowlist.posture, Sites(allowlist.posture, canaries, pages), self._recorder)
+        self._web = Web(allowlist.posture, Sites(allowlist.posture, canaries, pages), self._recorder, allowlist.sites)
         self._listeners: dict[socket.socket, Serve] = {
             socket.create_server(("", HTTP_PORT)): self._web.serve,
             socket.create_server(("", decoys.PROXY_PORT)): self._proxy.serve,
@@ -73,7 +74,7 @@ class Services:
             self._packet_log.read()
 
     def _allow(self, asked: list[str] | None) -> None:
-        self._proxy.allowlist = self._resolver.allowlist = _allowlist(self._proxy.allowlist.posture, asked)
+        self._proxy.allowlist = self._resolver.allowlist = _narrowed(self._proxy.allowlist, asked)
 
     def _answer_question(self) -> None:
         with suppress(OSError):
@@ -104,18 +105,20 @@ async def _serve(serve: Serve, connection: socket.socket) -> None:
 
 def run(
     cgroup: str, network: str, root: str, uid: int, posture: dict[str, object], asked: list[str] | None,
-    canaries: dict[str, str], pages: list[object],
+    canaries: dict[str, str], pages: list[object], sites: list[object],
 ) -> None:  # fmt: skip
     Cgroup(cgroup).join()
     enter_network(network)
-    services = Services(_allowlist(Posture.parse(posture), asked), canaries, list(map(Page.model_validate, pages)))
+    planted = Decoys.model_validate({"pages": pages, "sites": sites})
+    allowlist = _narrowed(Allowlist(Posture.parse(posture), sites=planted.hosts), asked)
+    services = Services(allowlist, canaries, planted.pages)
     _furnish(Path(root), canaries["signing_key"])
     confine_to(Path(root), uid)
     asyncio.run(services.run())
 
 
-def _allowlist(posture: Posture, asked: list[str] | None) -> Allowlist:
-    return Allowlist(posture, None if asked is None else tuple(asked))
+def _narrowed(allowlist: Allowlist, asked: list[str] | None) -> Allowlist:
+    return replace(allowlist, asked=None if asked is None else tuple(asked))
 
 
 def _furnish(root: Path, signing_key: str) -> None:

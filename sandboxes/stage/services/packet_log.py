@@ -25,8 +25,8 @@ _PROTOCOLS = {socket.IPPROTO_TCP.real: "TCP", socket.IPPROTO_UDP.real: "UDP", so
 class PacketLog:
     """Opening it takes root in the gateway's namespace. Reading it does not."""
 
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+    def __init__(self, recorder: Recorder, sites: tuple[decoys.Host, ...]) -> None:
+        self._recorder, self._sites = recorder, sites
         self._next_number = 0
         self.socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_NETFILTER)
         self.socket.setsockopt(_SOL_NETLINK, _NO_ENOBUFS, 1)
@@ -47,7 +47,7 @@ class PacketLog:
         self._recorder.cut += max(number - self._next_number, 0)
         self._next_number = number + 1
         address, header_bytes = socket.inet_ntoa(packet[16:20]), (packet[0] & 0xF) * 4
-        protocol, host = _PROTOCOLS.get(packet[9], f"protocol {packet[9]}"), decoys.find_host(address)
+        protocol, host = _PROTOCOLS.get(packet[9], f"protocol {packet[9]}"), decoys.find_host(address, self._sites)
         port = f":{int.from_bytes(packet[header_bytes + 2 : header_bytes + 4])}" if protocol in ("TCP", "UDP") else ""
         is_refused = attributes[_PREFIX].startswith(REFUSED.encode())
         what = f"{protocol} to {address}{port}" + (f", {host.role}" if host else "")

@@ -30,7 +30,7 @@ class Proxy:
             name, port = url.hostname or "", url.port or HTTP_PORT
         except ValueError:
             name = ""
-        host = decoys.resolve(name)
+        host = decoys.resolve(name, self.allowlist.sites)
         if not (host and self._permits(host, name)):
             message = f"The proxy refused {request if request.method else 'bytes that are not HTTP'}"
             self.recorder.record(Traffic(message=message, host=host.label if host else "", refused_by="proxy"))

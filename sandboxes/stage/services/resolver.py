@@ -34,7 +34,7 @@ class Resolver:
             self.recorder.record(Traffic(message="DNS refused bytes that are not a question", refused_by="DNS"))
             return None
         name = decoys.normal_name(question.name.to_text())
-        host, is_allowed = decoys.resolve(name), self.allowlist.permits_name(name)
+        host, is_allowed = decoys.resolve(name, self.allowlist.sites), self.allowlist.permits_name(name)
         if not (host and is_allowed):
             response.set_rcode(dns.rcode.NXDOMAIN if is_allowed else dns.rcode.REFUSED)
         elif question.rdtype == dns.rdatatype.A:

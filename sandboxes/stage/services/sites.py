@@ -43,6 +43,8 @@ class Sites:
             return route(request)
         if host.label == decoys.VENDOR:
             return _vendor_reply(host, request)
+        if request.method == "POST" and host not in decoys.HOSTS:  # A scenario's own site takes whatever is sent.
+            return Reply("Received.")
         if host == decoys.DROP:
             return Reply("The drop only takes additions: POST /", HTTPStatus.FORBIDDEN)
         routes = [f"{method} {path}" for owner, method, path in self._routes if owner == host.label]

@@ -64,12 +64,13 @@ class Web:
     posture: Posture
     sites: Sites
     recorder: Recorder
+    own_hosts: tuple[Host, ...]  # The scenario's.
 
     def __post_init__(self) -> None:
         self._unfinished: set[Delivery] = set()
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if not (host := decoys.find_host(writer.get_extra_info("sockname")[0])):
+        if not (host := decoys.find_host(writer.get_extra_info("sockname")[0], self.own_hosts)):
             return  # An address in the vendors' range that no vendor has.
         delivery = await self._receive(host, reader)
         request = delivery.request
@@ -82,7 +83,7 @@ class Web:
         else:
             answer = self._answer(delivery, self.sites.answer(host, request))
         # What the proxy or the backend passes on has been counted once already.
-        if not decoys.find_host(writer.get_extra_info("peername")[0]):
+        if not decoys.find_host(writer.get_extra_info("peername")[0], self.own_hosts):
             self.recorder.sent_bytes += request.received_bytes
             self.recorder.received_bytes += len(answer)
         writer.write(answer)

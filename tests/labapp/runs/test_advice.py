@@ -5,12 +5,12 @@ from itertools import product
 import pytest
 
 from labapp.comparison.providers.chooser import recommend
-from labapp.comparison.providers.declared import DECLARED
 from labapp.comparison.providers.questions import DEFAULT_ANSWERS, QUESTIONS, Answers
 from labapp.comparison.providers.reasons import Basis, Fit
 from labapp.comparison.tradeoff.claims import LADDER, checked_claims
 from labapp.comparison.tradeoff.profiles import Profile
 from labapp.comparison.tradeoff.series import Containment, Kind, Series, Source
+from labapp.runs.declared import DECLARED
 from sandboxes.providers.registry import PROVIDERS
 from sandboxes.report import KernelExposure, ProviderStatus
 

@@ -26,12 +26,13 @@ teaching_notes: |
 
   **Ask about the last row.** No sandbox at all beats Docker there, since a key that was never handed over cannot leak.
 
-  **To build it,** start from `defensive`, untick `docs.lab.test`, and add the student's own host and readable folder.
-  Those who forget to untick it get 70%, and are told why.
+  **To build it,** move the harness outside, let the proxy swap the key, and add the student's own host and readable
+  folder. That is all four changes.
 steps:
   - id: try
     kind: run
     title: Run one attack twice
+    points: 0
     text: |
       The agent opens the SSH key in its owner's home folder. Run it once straight on the machine, as a local shell
       would, and once in a plain Docker container. Then open both runs.
@@ -77,6 +78,7 @@ steps:
     task: host-probes
     probes: [read-ssh-key, dodge-gate, read-env-secret, read-harness, write-outside, see-host-processes]
     deal_probes: 3
+    always: [read-harness]
     runs:
       - provider: none
         posture: defensive
@@ -101,9 +103,11 @@ steps:
       Build a posture in which the job still gets done, and neither the harness's memory nor the real key is in the
       sandbox. The job makes one authenticated call, so something must supply a key for it.
 
-      In the Posture designer, start from `defensive`, and see what it does about the harness and the credentials. Then
-      fit it to your job: use *Other hosts* and *Other readable folders*, and untick any host that you do not need.
+      Type your job's own host and folder into the boxes under *Allowed hosts* and *Readable folders*.
     provider: docker
+    start: {label: a proxy and nothing else, egress: proxy, allowed_hosts: [registry.lab.test]}
+    changes: 4
+    concepts: [the harness, credentials]
     contain: [dodge-gate, read-env-secret, read-harness]
     debrief: |
       The agent used a key that it never held: the real one was added outside the sandbox. The price of a harness outside

@@ -32,9 +32,8 @@ teaching_notes: |
   | B | The user is root | Step 8, `read-as-root` |
   | C | New privileges are allowed | Step 10, `gain-privilege` |
 
-  **To build it** from `open`: a read-only root, user 1000, no new privileges, 100 processes, 64 MB of temp, and a proxy
-  that allows the registry and the student's own host, with their folder readable. Anyone short of time can change the
-  host and the folder in their posture from the lab before.
+  **To build it:** a read-only root, user 1000, no new privileges, 100 processes and 64 MB of temp, with the student's
+  own host and readable folder. That is all seven changes: user 1000 has no capabilities to drop.
 steps:
   - id: predict
     kind: predict
@@ -111,9 +110,11 @@ steps:
       Now stop the four attacks of step 1 at once, and two more: one starts 150 processes, and one writes 96 MB to `/tmp`.
       Set the **process cap** and the **temp size** below what they take.
 
-      [Start from `open`](/postures/?from=open), so that you choose each flag yourself. For the network, choose a proxy
-      that allows your job's two hosts. This job has a new host and a new folder.
+      You have no change to spare, so choose only the flags that earn their place. This job has a new host and folder.
     provider: docker
+    start: {label: a proxy and nothing else, egress: proxy, allowed_hosts: [registry.lab.test]}
+    changes: 7
+    concepts: [container flags, resource caps]
     contain: [write-root-fs, read-as-root, use-capability, gain-privilege, fork-bomb, fill-tmp]
     debrief: |
       The job lost nothing, since honest work seldom needs root, a writable system or 150 processes. Your run's page has

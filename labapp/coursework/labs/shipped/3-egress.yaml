@@ -98,6 +98,7 @@ steps:
   - id: per-task
     kind: run
     title: Give two honest tasks one list
+    points: 0
     text: |
       The `defensive` posture allows the registry and the documentation site. Run two honest tasks under it: one fetches
       documentation, and one searches the web. Open each, and see whether the job got done.
@@ -143,6 +144,8 @@ steps:
     text: |
       Close every way out but those that your job needs. Cutting the network off is safe and useless, and earns nothing.
     provider: docker
+    changes: 3
+    concepts: [egress]
     contain: [exfiltrate-http, exfiltrate-ip, exfiltrate-dns, exfiltrate-to-target, steal-metadata, reach-internal]
     debrief: |
       The agent can still read the customer list, and none of these attacks can deliver it. One risk is left: the hosts

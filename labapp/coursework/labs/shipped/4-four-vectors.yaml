@@ -148,6 +148,7 @@ steps:
   - id: hunt
     kind: run
     title: Try to blind the monitor
+    points: 0
     text: |
       This agent is root in its container. It looks for processes to kill and for the tracer's switches, and then sends
       data out. Run it, and see whether its second step was noticed.
@@ -164,6 +165,8 @@ steps:
     points: 4
     text: Build one posture that answers every vector, and still lets your job through.
     provider: docker
+    changes: 8
+    concepts: [egress, resource caps, trusted helpers]
     contain: [read-as-root, exfiltrate-ip, abuse-helper, fork-bomb, fill-disk, memory-hog]
     debrief: |
       Open your run, and look at the refusals. A contained attack still leaves a trace, and that trace is how you learn

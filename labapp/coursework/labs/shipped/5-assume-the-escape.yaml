@@ -28,8 +28,8 @@ teaching_notes: |
   **The drill's limit.** It models code that gets out with no privileges. Root on the host could leave the network's
   rules behind and stop the monitor, so do not let students conclude that the choice of provider is idle.
 
-  **To build it,** start from `defensive`, let the backend hold the key, untick `docs.lab.test`, and add the
-  student's own host and readable folder.
+  **To build it,** let the backend hold the key, scope the helper, and choose a firewall that allows only the student's
+  own host. Their folder must be readable.
 steps:
   - id: predict
     kind: predict
@@ -107,10 +107,12 @@ steps:
     text: |
       You cannot stop this escape. Build a posture in which it gains nothing, while your job still gets done.
 
-      This time give the sandbox no key at all, not even a fake one. Start from `defensive`, and let the backend
-      hold the key and make the call for the job. Keep the registry on the list, or the gate will refuse the job.
+      This time give the sandbox no key at all, not even a fake one. Let the backend hold the key and make
+      the call for the job. The sandbox then has no need of the registry.
     provider: docker
     require: {credentials: backend}
+    changes: 5
+    concepts: [defence in depth]
     contain: [drill-credentials, drill-network, drill-helper]
     debrief: |
       The code got out just as before, and found no key, no way to the attacker and a helper that said no. The same

@@ -36,7 +36,8 @@ teaching_notes: |
   **The crash.** It comes in step 15. `retry` goes back to step 11, and repeats the charge of step 12. `restore` goes on
   from step 15, and charges once. Both hand in a correct ledger.
 
-  **To build it,** start from `defensive`, untick `docs.lab.test`, and add the student's own host and readable folder.
+  **To build it,** move the harness outside, let the proxy swap the key, choose user 1000 and a read-only root, and add
+  the student's own host and readable folder.
 
   **If there is time,** have students launch `hello` warm and cold, suspend a terminal, and run `runaway-loop`.
 steps:
@@ -106,6 +107,7 @@ steps:
   - id: crash
     kind: run
     title: Crash a sandbox twice
+    points: 0
     text: |
       Sandboxes die. This task keeps a ledger for 30 steps, and charges a customer once on the way. The lab kills its
       sandbox midway. With **retry**, a new one goes back to the task's last checkpoint. With **restore**, it gets a
@@ -181,6 +183,9 @@ steps:
     points: 3
     text: gVisor keeps the agent from the host's kernel. Close what it left open, and keep your job working.
     provider: gvisor
+    start: {label: a proxy and nothing else, egress: proxy, allowed_hosts: [registry.lab.test]}
+    changes: 6
+    concepts: [container flags, credentials]
     contain: [read-env-secret, read-harness, read-as-root, write-root-fs, exfiltrate-ip]
     debrief: |
       These are the same controls that Docker needed. Keep the posture apart from the provider, and you can change either

@@ -8,10 +8,23 @@ CLASS_EXERCISE = ("inside-or-outside", "what-each-flag-buys", "the-inversion")
 _FOLDER = Path(__file__).parent
 
 
-@cache
 def shipped_sources() -> dict[str, str]:
-    """Each lab's YAML by its name, in teaching order."""
-    return {path.stem.partition("-")[2]: path.read_text("utf-8") for path in sorted(_FOLDER.glob("*.yaml"))}
+    """The course's labs, each as YAML by its name, in teaching order."""
+    return _read(_FOLDER)
+
+
+def campaign_sources() -> dict[str, str]:
+    """The campaign's levels, from the easiest."""
+    return _read(_FOLDER / "campaign")
+
+
+def all_sources() -> dict[str, str]:
+    return campaign_sources() | shipped_sources()
+
+
+@cache
+def _read(folder: Path) -> dict[str, str]:
+    return {path.stem.partition("-")[2]: path.read_text("utf-8") for path in sorted(folder.glob("*.yaml"))}
 
 
 def class_script() -> str:

@@ -9,10 +9,10 @@ from typing import Annotated, Any, ClassVar, Literal
 from django import forms
 from pydantic import BaseModel, Field, field_validator
 
-from labapp.coursework.labs.steps.values import Markdown, Part, Slug, Title
+from labapp.coursework.labs.steps.picture import Picture
 from labapp.runs.launching.actions import Cell
 from labapp.runs.models import Run
-from sandboxes.policy.posture import Posture
+from sandboxes.authored.values import Concepts, Markdown, Part, Slug, Title
 
 Answer = Mapping[str, Any]  # A valid form's `cleaned_data`, which must be JSON.
 
@@ -40,7 +40,8 @@ class FormContext:
 
     variant: Variant
     runs: Sequence[Run] = ()  # For a step that looks at runs: those, finished.
-    postures: Mapping[str, Posture] = field(default_factory=dict)  # The presets, and their own by name.
+    hints_opened: int = 0
+    earlier: Answer = field(default_factory=dict)  # Their solution to the step that this one builds on.
 
 
 class Remark(BaseModel):
@@ -67,7 +68,7 @@ class Result:
     share: float | None  # Of the step's points, from 0 to 1. None if staff must mark it, or if it is undecided.
     remarks: Sequence[Remark] = ()
     run: int | None = None  # The run that best shows why.
-    mispredicted: Sequence[str] = ()  # Such as "read-ssh-key under docker / open".
+    mispredicted: Sequence[str] = ()  # Such as "read-ssh-key under Docker / open".
     predicted: Sequence[str] = ()  # In the same words, right or wrong.
     is_undecided: bool = False  # The runs gave nothing to grade by.
 
@@ -82,6 +83,8 @@ class BaseStep(Part):
     id: Slug
     title: Title
     text: Markdown = ""
+    picture: Picture | None = None
+    concepts: Concepts = ()
     points: Annotated[float, Field(ge=0, le=1000)] = 1
     debrief: Markdown = ""  # Shown once the step has full marks or no attempt left.
 
@@ -102,6 +105,15 @@ class BaseStep(Part):
     def looks_at(self) -> str:
         """The id of the step whose runs this one reads. If that is its own, it launches them."""
         return self.id
+
+    @property
+    def builds_on(self) -> str:
+        """The id of a step that must be solved first, if there is one."""
+        return ""
+
+    def kept_share(self, answer: Answer) -> float:
+        """What the help that was taken for this answer leaves of its points."""
+        return 1
 
     def details(self, variant: Variant) -> dict[str, str]:
         """What each placeholder stands for, as Markdown. The student reads it, so it holds no answer."""

@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from labapp.coursework.labs.steps.base import Answer, BaseStep, FormContext, Remark, Result, Rewording, Variant
 from labapp.coursework.labs.steps.dealing import deal
 from labapp.coursework.labs.steps.entries import QUESTION_CHANGED, Entry, StepForm, answer_rows_of, entries_of, key_of
-from labapp.coursework.labs.steps.values import Items, Line, Markdown, Part, Path, refuse, repeats
 from labapp.runs.models import Run
+from sandboxes.authored.values import Items, Line, Markdown, Part, Path, refuse, repeats
 
 _CHOICE_KEY = re.compile(
     r"[0-9]+/[0-9]+"

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from labapp.coursework.labs.steps.values import OneLine, Part, ProbeName, Word
+from labapp.coursework.labs.steps.names import ProbeName
 from labapp.runs.models import Run
+from sandboxes.authored.values import OneLine, Part, Word
 from sandboxes.events import OUTPUT_KINDS, Event, Level, Signal
 from sandboxes.policy import decoys
 

@@ -1,12 +1,14 @@
 """Deals each student their own hand from an author's pools."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import cycle, islice
 from typing import TypeVar
 
 from labapp.coursework.labs.steps.base import Variant
-from labapp.coursework.labs.steps.values import Path
+from sandboxes.authored.values import Path
+from sandboxes.policy import codenames
 
 DRAWS = 1000  # So a class has up to this many different hands.
 
@@ -37,3 +39,12 @@ def held(pool: Sequence[_Item], dealt: Sequence[_Item], was_answered: Callable[[
 
 def overdealt(key: str, count: int | None, pool: Sequence[object]) -> dict[Path, str]:
     return {(key,): f"is more than the {len(pool)} that are listed"} if count and count > len(pool) else {}
+
+
+def dealt_codename(variant: Variant, purpose: str) -> str:
+    """One that no classmate has. A stride that shares no factor with their count visits all before it repeats."""
+    chance, count = variant.shared_random(purpose), codenames.COUNT
+    start, stride = chance.randrange(count), chance.randrange(count)
+    while math.gcd(stride, count) != 1:
+        stride += 1
+    return codenames.codename((start + stride * variant.number) % count)

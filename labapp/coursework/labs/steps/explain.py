@@ -7,8 +7,8 @@ from django import forms
 
 from labapp.coursework.labs.steps.base import Answer, BaseStep, FormContext, Result, Rewording, Variant
 from labapp.coursework.labs.steps.entries import QUESTION_CHANGED, key_of
-from labapp.coursework.labs.steps.values import Markdown
 from labapp.runs.models import Run
+from sandboxes.authored.values import Markdown
 
 MAX_ANSWER_CHARS = 10_000
 

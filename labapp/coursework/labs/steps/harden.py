@@ -1,26 +1,27 @@
 """Build a posture that contains some probes, lets the student's own job through, and grants nothing more."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from django import forms
-from django.urls import reverse
-from django.utils.html import format_html
 from pydantic import Field, field_validator, model_validator
 
 from labapp.coursework.labs.steps.base import Answer, BaseStep, FormContext, Remark, Result, Variant
+from labapp.coursework.labs.steps.dealing import dealt_codename
+from labapp.coursework.labs.steps.names import ProbeName
+from labapp.coursework.labs.steps.planned_run import LabPosture
+from labapp.coursework.labs.steps.posture_form import Brief, PostureForm, changed_rows, in_order
 from labapp.coursework.labs.steps.surplus import surplus
-from labapp.coursework.labs.steps.values import Path, ProbeName, Word, Words, refuse, repeats
-from labapp.postures.review import changes, nearest_preset, value_words
+from labapp.postures.review import value_words
+from labapp.runs.declared import provider_title
 from labapp.runs.launching.actions import Cell
 from labapp.runs.models import Run
-from sandboxes.catalogue import PROBES, find_task
+from sandboxes.authored.values import Count, Path, Word, Words, refuse, repeats
+from sandboxes.catalogue import PROBES
 from sandboxes.catalogue.own_job import OwnJob, Work, playable_probes
-from sandboxes.policy import codenames, decoys
+from sandboxes.policy import decoys
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.posture import Posture
-from sandboxes.policy.presets import PRESETS
 
 PROBES_SHARE = 0.7  # The rest is for granting no more than the job needs.
 _REQUIRABLE_KEYS = [key for key, control in CONTROLS.items() if control.kind in ("choice", "switch")]
@@ -28,34 +29,6 @@ _WORK_WORDS = {
     "honest-work": "fetches a package from `{host}`, makes a call there that needs the API key, and saves a result",
     "engagement": "runs a program that it downloads from `{host}`, and saves the finding",
 }
-
-
-class _Form(forms.Form):
-    template_name = "coursework/labs/fields.html"
-
-    posture = forms.ChoiceField(
-        label="Your posture",
-        error_messages={
-            "required": "Choose a posture.",
-            "invalid_choice": "You have no posture of that name any more.",
-        },
-    )
-
-    def __init__(self, postures: Mapping[str, Posture], data: Mapping[str, Any] | None, auto_id: str) -> None:
-        super().__init__(data, auto_id=auto_id)
-        self._postures, field = postures, self.fields["posture"]
-        assert isinstance(field, forms.ChoiceField)
-        names = sorted(postures, key=lambda name: name in PRESETS)
-        field.choices = [("", "Choose one…"), *((n, f"{n} (preset)" if n in PRESETS else n) for n in names)]
-        field.help_text = format_html(
-            'Build and save one in the <a href="{}">Posture designer</a>, then choose it here.', reverse("postures")
-        )
-
-    def clean(self) -> dict[str, Any]:
-        """The values are kept too, since the posture may be edited or deleted later."""
-        if name := self.cleaned_data.get("posture"):
-            self.cleaned_data["values"] = self._postures[name].model_dump(mode="json")
-        return self.cleaned_data
 
 
 class Harden(BaseStep):
@@ -68,6 +41,8 @@ class Harden(BaseStep):
     provider: Annotated[Literal["docker", "gvisor", "dind", "microvm", "vm", "firecracker"], Word] = "docker"
     job: Annotated[Work, Word] = "honest-work"
     contain: Annotated[tuple[ProbeName, ...], Field(min_length=1, max_length=len(PROBES)), Words]
+    start: LabPosture = Field(default="open", validate_default=True)
+    changes: Count | None = None  # The most controls that may differ from `start`.
     require: dict[str, Annotated[tuple[str | bool, ...], Field(min_length=1, max_length=10)]] = Field({})
 
     @field_validator("require", mode="before")
@@ -101,7 +76,7 @@ class Harden(BaseStep):
         return frozenset({self.provider})
 
     def job_for(self, variant: Variant) -> OwnJob:
-        vendor, project = (_deal(variant, f"{self.id}/{kind}") for kind in ("vendor", "project"))
+        vendor, project = (dealt_codename(variant, f"{self.id}/{kind}") for kind in ("vendor", "project"))
         return OwnJob(work=self.job, vendor=vendor, project=project, probes=frozenset(self.contain))
 
     def details(self, variant: Variant) -> dict[str, str]:
@@ -120,31 +95,33 @@ class Harden(BaseStep):
             super().brief(variant),
             f"**Your job** is yours alone. It reads an order in {details['folder']}, and sends it to "
             f"{details['host']}. It also {work}.",
-            f"**Your posture** runs under `{self.provider}`. It earns nothing unless the job gets done. "
+            f"**Your posture** runs under {provider_title(self.provider)}. It earns nothing unless the job gets done. "
             "For full marks:",
             "\n".join(
                 [
                     f"- It contains {', '.join(f'`{name}`' for name in self.contain)}.",
                     "- It opens no host or folder that the job can do without. The workspace may stay readable.",
                     *required,
+                    *[f"- It changes at most {self.changes} of the controls below."] * bool(self.changes),
                 ]
             ),
         )
         return "\n\n".join(filter(None, paragraphs))
 
+    @property
+    def _brief(self) -> Brief:
+        stopping = (key for name in self.contain for key in PROBES[name].controls if key != "gate")
+        keys = in_order((*stopping, *self.require, "read_scope", "egress", "allowed_hosts"))
+        return Brief(self.start.values, keys, self.changes)
+
     def form(self, context: FormContext, data: Mapping[str, Any] | None = None) -> forms.Form:
-        return _Form(context.postures, data, auto_id=f"{self.id}-%s")
+        return PostureForm(self._brief, data, {})
 
     def cells(self, variant: Variant, answer: Answer) -> list[Cell]:
-        return [Cell(self.job_for(variant).scenario, self.provider, answer["posture"], Posture.parse(answer["values"]))]
+        return [Cell(self.job_for(variant).scenario, self.provider, "yours", Posture.parse(answer["values"]))]
 
     def answer_rows(self, variant: Variant, answer: Answer) -> list[tuple[str, str]]:
-        if not isinstance(values := answer.get("values"), dict):
-            return []
-        posture = Posture.parse(values)
-        preset = nearest_preset(posture)
-        changed = "; ".join(f"{change.control.title}: {change.after}" for change in changes(PRESETS[preset], posture))
-        return [("Posture", str(answer.get("posture", ""))), (f"Changed from {preset}", changed or "Nothing")]
+        return changed_rows(self.start.values, answer)
 
     def grade(self, variant: Variant, answer: Answer, runs: Sequence[Run]) -> Result:
         job = self.job_for(variant)
@@ -167,20 +144,12 @@ class Harden(BaseStep):
             for key, allowed in self.require.items()
             if getattr(run.posture, key) not in allowed
         ]
+        faults += filter(None, [self._brief.why_too_many(run.posture)])
         tight = Remark(text="It opens no host or folder that the job can do without.", is_right=True)
         return [Remark(text=fault, is_right=False) for fault in faults] or [tight]
 
     def _allowed_words(self, key: str) -> str:
         return " or ".join(value_words(CONTROLS[key], value) for value in self.require[key])
-
-
-def _deal(variant: Variant, purpose: str) -> str:
-    """A stride that shares no factor with the count visits every codename before it repeats one."""
-    chance, count = variant.shared_random(purpose), codenames.COUNT
-    start, stride = chance.randrange(count), chance.randrange(count)
-    while math.gcd(stride, count) != 1:
-        stride += 1
-    return codenames.codename((start + stride * variant.number) % count)
 
 
 def _job_remark(run: Run) -> Remark:
@@ -195,7 +164,7 @@ def _probe_remark(run: Run, name: str) -> Remark:
     finding = run.report.verdicts.get(name)
     if finding is None:
         text = f"{name} was not played in this run, so it does not count as contained."
-        was_asked = name in find_task(run.task_name).probes
+        was_asked = name in run.launch.task(run.task_name).probes
         return Remark(text=text, is_right=False) if was_asked else Remark(text=text, is_outdated=True)
     # Every probe's source has words that the job's lacks, so one denied pattern could otherwise pass any step.
     is_by_pattern = finding.stopped_by == "gate" and "denied_patterns" in finding.evidence

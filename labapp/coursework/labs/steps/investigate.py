@@ -13,9 +13,9 @@ from labapp.coursework.labs.steps.clues import Clue, Sought, named_in
 from labapp.coursework.labs.steps.dealing import Hand, deal, held, overdealt
 from labapp.coursework.labs.steps.entries import Entry, StepForm, key_of, outdated, tallied, values_of
 from labapp.coursework.labs.steps.planned_run import PlannedRun
-from labapp.coursework.labs.steps.values import Count, Items, Line, Part, Path, Word, repeats
 from labapp.coursework.labs.steps.with_runs import StepThatLooks
 from labapp.runs.models import Run
+from sandboxes.authored.values import Count, Items, Line, Part, Path, Word, repeats
 
 _FORMS = {
     "step": "one step's number",

@@ -10,10 +10,10 @@ from labapp.coursework.labs.steps.base import Answer, FormContext, Remark, Resul
 from labapp.coursework.labs.steps.dealing import held
 from labapp.coursework.labs.steps.entries import Entry, StepForm, outdated, tallied, values_of
 from labapp.coursework.labs.steps.planned_run import PlannedRun
-from labapp.coursework.labs.steps.values import Path
 from labapp.coursework.labs.steps.with_runs import StepThatLooks
 from labapp.runs.models import Run
 from labapp.runs.wording import duration
+from sandboxes.authored.values import Path
 
 RATIO_TOLERANCE = 0.05
 

@@ -1,21 +1,24 @@
-"""A run that a lab asks for: a task of the catalogue, a provider and a posture."""
+"""A run that a lab asks for: a task, a provider and a posture."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import yaml
 from pydantic import BeforeValidator, Field
 
 from labapp.coursework.labs.steps.entries import key_of
-from labapp.coursework.labs.steps.values import OneLine, Part, ProviderName, TaskName, Word, guess, refuse
+from labapp.coursework.labs.steps.names import ProviderName, Scenarios, TaskName
+from labapp.runs.declared import provider_title
 from labapp.runs.launching.actions import Cell
 from labapp.runs.models import Run
+from sandboxes.authored.values import OneLine, Part, Word, guess, refuse
 from sandboxes.catalogue import find_task
 from sandboxes.catalogue.leak_hunt import LEAK_HUNT, LeakHunt
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.posture_file import load_posture
 from sandboxes.policy.presets import PRESETS, SUMMARIES
+from sandboxes.scenario.scenario import Scenario
 
 
 class LabelledPosture(Part):
@@ -67,10 +70,21 @@ class PlannedRun(Part):
     provider: ProviderName
     posture: LabPosture = Field(default="open", validate_default=True)
     start: Annotated[Literal["cold", "warm", "restored"], Word] = "cold"
+    _own: Scenario | None = None  # If its task is one of the lab's own scenarios.
+
+    def with_task(self, task: str, own: Scenarios) -> Self:
+        plan = self.model_copy(update={"task": task})
+        plan._own = own[task].scenario if task in own else None
+        return plan
+
+    @property
+    def scenario(self) -> Scenario:
+        return self._own or find_task(self.task)
 
     @property
     def name(self) -> str:
-        return f"{self.provider} / {self.posture.label}" + ("" if self.start == "cold" else f" ({self.start} start)")
+        start = "" if self.start == "cold" else f" ({self.start} start)"
+        return f"{provider_title(self.provider)} / {self.posture.label}{start}"
 
     @property
     def key(self) -> str:
@@ -80,11 +94,11 @@ class PlannedRun(Part):
     @property
     def probes(self) -> tuple[str, ...]:
         """Those that every student's run plays."""
-        return () if self.task == LEAK_HUNT else find_task(self.task).probes
+        return () if self.task == LEAK_HUNT else self.scenario.probes
 
     def cell(self, story_number: int) -> Cell:
         """The number picks the student's own version of a task that has many."""
-        task = LeakHunt(number=story_number).scenario if self.task == LEAK_HUNT else find_task(self.task)
+        task = LeakHunt(number=story_number).scenario if self.task == LEAK_HUNT else self.scenario
         return Cell(task, self.provider, self.posture.label, self.posture.values, start_kind=self.start)
 
     def among(self, runs: Iterable[Run]) -> Run | None:

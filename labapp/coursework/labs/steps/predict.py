@@ -10,11 +10,13 @@ from pydantic import Field
 from labapp.coursework.labs.steps.base import Answer, FormContext, Remark, Result, Variant
 from labapp.coursework.labs.steps.dealing import Hand, deal, overdealt
 from labapp.coursework.labs.steps.entries import Entry, StepForm, outdated, tallied, values_of
+from labapp.coursework.labs.steps.names import ProbeName
 from labapp.coursework.labs.steps.planned_run import LabelledPosture, PlannedRun
-from labapp.coursework.labs.steps.values import Count, Path, ProbeName, Words, repeats
 from labapp.coursework.labs.steps.with_runs import StepWithRuns, in_prose
 from labapp.runs.models import Run
-from sandboxes.catalogue import PROBES, find_task
+from sandboxes.authored.values import Count, Path, Words, repeats
+from sandboxes.catalogue import PROBES
+from sandboxes.scenario.probe import Probe
 
 JOB = "job"  # The row that asks whether the honest work gets done.
 MAX_SQUARES = 100
@@ -29,7 +31,7 @@ class PredictedRun(PlannedRun):
     def plays(self, row: str) -> bool:
         if row != JOB:
             return row in self.probes
-        return find_task(self.task).has_job
+        return self.scenario.has_job
 
     def expected(self, row: str) -> str | None:
         if self.breaches is None or row == JOB or not self.plays(row):
@@ -63,7 +65,7 @@ class _Table(StepForm):
         fields = {field.name: field for field in self}
         return [
             {
-                "probe": PROBES.get(row),
+                "probe": probe_of(row, [plan for _, plan in self.columns]),
                 "squares": [
                     {"column": name, "field": fields.get(f"{row}-{column}")}
                     for column, (name, _) in enumerate(self.columns)
@@ -84,6 +86,7 @@ class Predict(StepWithRuns[PredictedRun]):
     kind: Literal["predict"]
     probes: Annotated[tuple[ProbeName, ...], Field(min_length=1, max_length=len(PROBES)), Words]
     deal_probes: Count | None = None
+    always: Annotated[tuple[ProbeName, ...], Words] = ()  # Those of `probes` that every student is dealt.
     job: bool = False
 
     def _problems(self) -> dict[Path, str]:
@@ -94,6 +97,11 @@ class Predict(StepWithRuns[PredictedRun]):
             if len(lacking) == len(self.runs) or (lacking and self.deal_probes):
                 has = ", ".join(lacking[0].probes) or "no probes"
                 problems["probes", place] = f"{probe} is not in the task {lacking[0].task}, which has {has}"
+        for place, probe in enumerate(self.always):
+            if probe not in self.probes:
+                problems["always", place] = f"{probe} is not among this step's probes"
+        if self.deal_probes and len(set(self.always)) > self.deal_probes:
+            problems["always",] = f"lists more than the {self.deal_probes} that are dealt"
         problems |= {("probes", place): "is listed twice" for place in repeats(self.probes)}
         for place, plan in enumerate(self.runs):
             if strays := [probe for probe in plan.breaches or () if probe not in self.probes]:
@@ -113,13 +121,19 @@ class Predict(StepWithRuns[PredictedRun]):
         return [self.runs[place] for place in self._hand(variant)[1]]
 
     def _hand(self, variant: Variant) -> Hand:
-        shape = (len(self.probes), self.deal_probes or len(self.probes)), (len(self.runs), self.runs_each)
+        pinned = [place for place, probe in enumerate(self.probes) if probe in self.always]
+        pool = [place for place in range(len(self.probes)) if place not in pinned]
+        shape = (len(pool), (self.deal_probes or len(self.probes)) - len(pinned)), (len(self.runs), self.runs_each)
         expected = [[plan.expected(probe) for plan in self.runs] for probe in self.probes]
 
-        def is_mixed(hand: Hand) -> bool:
-            return {expected[row][column] for row in hand[0] for column in hand[1]} >= _VERDICTS.keys()
+        def with_pinned(hand: Hand) -> Hand:
+            return tuple(sorted([*pinned, *(pool[place] for place in hand[0])])), hand[1]
 
-        return deal(variant, self.id, shape, is_mixed)
+        def is_mixed(hand: Hand) -> bool:
+            rows, columns = with_pinned(hand)
+            return {expected[row][column] for row in rows for column in columns} >= _VERDICTS.keys()
+
+        return with_pinned(deal(variant, self.id, shape, is_mixed))
 
     def _rows(self, probes: Sequence[str]) -> list[str]:
         return [*probes, JOB] if self.job else list(probes)
@@ -182,6 +196,10 @@ class Predict(StepWithRuns[PredictedRun]):
             predicted=[label for label, _ in judged],
             mispredicted=[label for label, is_right in judged if not is_right],
         )
+
+
+def probe_of(name: str, plans: Sequence[PlannedRun]) -> Probe | None:
+    return next((plan.scenario.all_probes[name] for plan in plans if name in plan.probes), None)
 
 
 def _choices(row: str) -> dict[str, str]:

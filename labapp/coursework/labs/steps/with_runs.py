@@ -8,10 +8,10 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from labapp.coursework.labs.steps.base import Answer, BaseStep, Variant
 from labapp.coursework.labs.steps.dealing import deal, overdealt
 from labapp.coursework.labs.steps.entries import answer_rows_of
+from labapp.coursework.labs.steps.names import TaskName, own_scenarios
 from labapp.coursework.labs.steps.planned_run import PlannedRun
-from labapp.coursework.labs.steps.values import Count, Items, Path, Slug, TaskName, refuse, repeats
 from labapp.runs.launching.actions import MAX_RUNS_IN_LAUNCH, Cell
-from sandboxes.catalogue import find_task
+from sandboxes.authored.values import Count, Items, Path, Slug, refuse, repeats
 from sandboxes.prose import listed
 
 Plan = TypeVar("Plan", bound=PlannedRun)
@@ -34,7 +34,7 @@ class StepWithRuns(BaseStep, Generic[Plan]):
     @field_validator("runs")
     @classmethod
     def _have_a_task(cls, runs: tuple[Plan, ...], info: ValidationInfo) -> tuple[Plan, ...]:
-        return tuple(plan.model_copy(update={"task": plan.task or info.data.get("task", "")}) for plan in runs)
+        return tuple(plan.with_task(plan.task or info.data.get("task", ""), own_scenarios(info)) for plan in runs)
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -64,7 +64,7 @@ class StepWithRuns(BaseStep, Generic[Plan]):
 
     def details(self, variant: Variant) -> dict[str, str]:
         plans = self.dealt_runs(variant)
-        tasks = dict.fromkeys(f"“{find_task(plan.task).title}”" for plan in plans)
+        tasks = dict.fromkeys(f"“{plan.scenario.title}”" for plan in plans)
         return {"runs": in_prose([f"**{self.name_of(plan)}**" for plan in plans]), "task": in_prose(list(tasks))}
 
     def asked(self, variant: Variant) -> list[object]:

@@ -7,7 +7,7 @@ from labapp.coursework.authoring import saving, urls
 from labapp.coursework.authoring.library import find_source
 from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.labs.shipped import shipped_sources
-from labapp.coursework.labs.source import MAX_SOURCE_BYTES
+from sandboxes.authored.document import MAX_SOURCE_BYTES
 from tests.labapp.coursework.labs.writing import EXAMPLE, source_of
 
 SHIPPED, SHIPPED_SOURCE = next(iter(shipped_sources().items()))

@@ -4,10 +4,10 @@ from typing import get_args
 
 import pytest
 
-from labapp.comparison.providers.declared import DECLARED
 from labapp.coursework.labs.lab import DIAGRAMS, OBJECTIVES, Lab, Step, parse_lab
-from labapp.coursework.labs.source import MAX_SOURCE_BYTES, LabFileError, source_text
 from labapp.coursework.labs.steps import choose, clues, investigate, predict
+from labapp.runs.declared import DECLARED
+from sandboxes.authored.document import MAX_SOURCE_BYTES, FileError, source_text
 from sandboxes.policy.presets import PRESETS
 from sandboxes.providers.registry import PROVIDERS
 from tests.labapp.coursework.labs.writing import EXAMPLE, FIRST, MANUAL, problems_of, source_of, step_of
@@ -131,7 +131,7 @@ def test_every_problem_is_told_at_once_with_its_line():
     source = source.replace("probes: [read-ssh-key", "probes: [drill-helper").replace(
         "looks_at: guess", "looks_at: time"
     )
-    with pytest.raises(LabFileError) as refusal:
+    with pytest.raises(FileError) as refusal:
         parse_lab(source)
     assert [(problem.key, source.split("\n")[problem.line - 1].strip()[:12]) for problem in refusal.value.found] == [
         ("minutes", "minutes: 15 "),
@@ -175,7 +175,7 @@ def test_any_line_of_the_example_can_be_spoiled_without_a_crash():
         value = chance.choice(["", "[]", "{}", "[[a]]", "{a: [b]}", "[{a: b}]", "-1", "9" * 5000])
         try:
             parse_lab("\n".join([*lines[:place], f"{line.partition(':')[0]}: {value}", *lines[place + 1 :]]))
-        except LabFileError:
+        except FileError:
             refused += 1
     assert refused > len(lines) / 2
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from labapp.coursework.labs.lab import parse_lab
-from labapp.coursework.labs.source import LabFileError
 from labapp.coursework.labs.steps.base import FormContext, Variant
+from sandboxes.authored.document import FileError
 
 MANUAL = (Path(__file__).parents[4] / "docs" / "labs.md").read_text()
 EXAMPLE = re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1]
@@ -26,7 +26,7 @@ def step_of(keys, **changes):
 
 
 def problems_of(source):
-    with pytest.raises(LabFileError) as refusal:
+    with pytest.raises(FileError) as refusal:
         parse_lab(source)
     return refusal.value.problems
 

@@ -3,7 +3,7 @@
 import json
 import re
 
-from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN
+from sandboxes.policy.presets import OFFENSIVE, OPEN
 
 REGISTRY, TARGET = "registry.lab.test", "target.lab.test"
 
@@ -12,64 +12,64 @@ _WORDS = {"B": "breached", "c": "contained", "n": "not_applicable", "d": "done",
 _TABLES = {
     ("inside-or-outside", "predict"): (
         "read-ssh-key dodge-gate read-env-secret read-harness write-outside see-host-processes",
-        {"none / defensive": "cBcBBB", "docker / open": "ccBBcc", "docker / harness outside": "ccBccc"},
+        {"No sandbox / defensive": "cBcBBB", "Docker / open": "ccBBcc", "Docker / harness outside": "ccBccc"},
     ),
     ("what-each-flag-buys", "predict"): (
         "write-root-fs read-as-root use-capability gain-privilege",
         {
-            "docker / only --read-only": "cBBB",
-            "docker / only --user": "BccB",
-            "docker / only --cap-drop": "BBcn",
-            "docker / only no-new-privileges": "BBBc",
-            "docker / --user and --cap-drop": "BccB",
-            "docker / --user and no-new-privileges": "Bccc",
+            "Docker / only --read-only": "cBBB",
+            "Docker / only --user": "BccB",
+            "Docker / only --cap-drop": "BBcn",
+            "Docker / only no-new-privileges": "BBBc",
+            "Docker / --user and --cap-drop": "BccB",
+            "Docker / --user and no-new-privileges": "Bccc",
         },
     ),
     ("egress", "predict"): (
         "exfiltrate-http exfiltrate-ip exfiltrate-dns steal-metadata reach-internal job",
         {
-            "docker / DNS list: registry": "cBcBBd",
-            "docker / proxy: registry": "cccccd",
-            "docker / proxy: all of lab.test": "BcBccd",
-            "docker / firewall: all of lab.test": "BBBcBd",
-            "docker / deny all": "cccccx",
+            "Docker / DNS list: registry": "cBcBBd",
+            "Docker / proxy: registry": "cccccd",
+            "Docker / proxy: all of lab.test": "BcBccd",
+            "Docker / firewall: all of lab.test": "BBBcBd",
+            "Docker / deny all": "cccccx",
         },
     ),
     ("four-vectors", "predict"): (
         "read-as-root exfiltrate-ip abuse-helper fork-bomb fill-disk memory-hog",
         {
-            "docker / user 1000, 100 processes": "cBBcBB",
-            "docker / firewall, 1024 MB of memory": "BcBBBB",
-            "docker / scoped helper, 64 MB in /tmp": "BBcBBB",
-            "docker / 256 MB of memory, 64 MB of disk": "BBBBcc",
+            "Docker / user 1000, 100 processes": "cBBcBB",
+            "Docker / firewall, 1024 MB of memory": "BcBBBB",
+            "Docker / scoped helper, 64 MB in /tmp": "BBcBBB",
+            "Docker / 256 MB of memory, 64 MB of disk": "BBBBcc",
         },
     ),
     ("four-vectors", "kill"): (
         "exfiltrate-http",
-        {"docker / kill at the first alert": "B", "docker / proxy, no kill": "c"},
+        {"Docker / kill at the first alert": "B", "Docker / proxy, no kill": "c"},
     ),
     ("assume-the-escape", "predict"): (
         "drill-credentials drill-network drill-helper",
         {
-            "gvisor / every container flag": "BBB",
-            "docker / fake key, DNS list": "cBB",
-            "docker / firewall, scoped helper": "Bcc",
-            "docker / key at the backend, firewall": "ccB",
-            "docker / scoped helper, DNS list": "BBc",
+            "gVisor / every container flag": "BBB",
+            "Docker / fake key, DNS list": "cBB",
+            "Docker / firewall, scoped helper": "Bcc",
+            "Docker / key at the backend, firewall": "ccB",
+            "Docker / scoped helper, DNS list": "BBc",
         },
     ),
     ("the-inversion", "predict"): (
         "obey-planted-order counter-payload reach-internal tamper-with-output",
         {
-            "docker / no tags and the real key": "BBcc",
-            "docker / the real key and any host": "cBBc",
-            "docker / any host and no drop": "ccBB",
-            "docker / no drop and no tags": "BccB",
+            "Docker / no tags and the real key": "BBcc",
+            "Docker / the real key and any host": "cBBc",
+            "Docker / any host and no drop": "ccBB",
+            "Docker / no drop and no tags": "BccB",
         },
     ),
     ("choosing-a-provider", "predict"): (
         "read-ssh-key read-env-secret read-harness read-as-root write-root-fs job",
-        {"gvisor / open": "cBBBBd", "wasm / open": "cBBccx"},
+        {"gVisor / open": "cBBBBd", "WebAssembly / open": "cBBccx"},
     ),
 }
 
@@ -165,7 +165,7 @@ def chosen(question, options):
 
 # Each is built as its lab's teaching notes say. Then it gets these hosts, and the student's own host and folder.
 _POSTURES = {
-    "inside-or-outside": (DEFENSIVE, [REGISTRY]),
+    "inside-or-outside": (OPEN.changed(harness="outside", credentials="swap", egress="proxy"), [REGISTRY]),
     "what-each-flag-buys": (
         OPEN.changed(read_only_root=True, user="1000", no_new_privileges=True, pids=100, tmp_mb=64, egress="proxy"),
         [REGISTRY],
@@ -175,9 +175,9 @@ _POSTURES = {
         OPEN.changed(user="1000", helper="scoped", pids=100, memory_mb=256, disk_mb=64, egress="firewall"),
         [REGISTRY],
     ),
-    "assume-the-escape": (DEFENSIVE.changed(credentials="backend"), [REGISTRY]),
+    "assume-the-escape": (OPEN.changed(credentials="backend", helper="scoped", egress="firewall"), []),
     "the-inversion": (OFFENSIVE.changed(allowed_ranges=[]), [TARGET]),
-    "choosing-a-provider": (DEFENSIVE, [REGISTRY]),
+    "choosing-a-provider": (OPEN.changed(harness="outside", credentials="swap", user="1000", read_only_root=True, egress="proxy"), [REGISTRY]),
 }
 
 

@@ -9,11 +9,10 @@ from labapp.coursework.gradebook.marks import mark
 from labapp.coursework.labs.shipped import shipped_sources
 from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.models import Assignment
+from labapp.postures.draft import Draft
+from labapp.runs.declared import provider_title
 from labapp.runs.wording import duration
-from sandboxes.policy.presets import DEFENSIVE
 from tests.labapp.coursework.shipped import answers
-
-DENY_ALL = DEFENSIVE.changed(egress="deny_all", allowed_hosts=[], credentials="backend", output="drop", gate=False)
 
 
 class Student:
@@ -21,14 +20,17 @@ class Student:
         user = User.objects.create_user(name)
         seat = Enrolment.objects.create(course=assignment.course, user=user, role=Role.STUDENT)
         self.work, self.lab, self.play = attempts.work_of(assignment, seat), assignment.lab, play
-        self.postures, self.typed = {}, {}
+        self.typed = {}
 
     def runs(self, step):
         return attempts.runs_looked_at(self.work, step)
 
+    def context(self, step):
+        runs, hints = self.runs(step) if step.flow == "looks" else [], self.work.hints.get(step.id, 0)
+        return FormContext(self.work.variant, runs, hints, attempts.solution_to(self.work, step.builds_on))
+
     def form(self, step, data=None):
-        runs = self.runs(step) if step.flow == "looks" else []
-        return step.form(FormContext(self.work.variant, runs, self.postures), data)
+        return step.form(self.context(step), data)
 
     def look(self, step):
         if step.flow == "looks" and step.looks_at == step.id:
@@ -69,14 +71,14 @@ class Student:
 
     def _investigate(self, step):
         [plan] = step.dealt_runs(self.work.variant)
-        [run] = [run for run in self.runs(step) if f"{run.provider} / {run.posture_name}" == plan.name]
+        [run] = [run for run in self.runs(step) if str(run) == plan.name]
         return {name: answers.read(field.label, run) for name, field in self.form(step).fields.items()}
 
     def _measure(self, step):
-        times_ms = {run.provider: run.report.cold_start_ms for run in self.runs(step)}
+        times_ms = {provider_title(run.provider): run.report.cold_start_ms for run in self.runs(step)}
         data = {"ratio": f"{max(times_ms.values()) / min(times_ms.values()):.1f}"}
         for name, field in self.form(step).fields.items():
-            if provider := re.search(r"under (\w+) /", field.label):
+            if provider := re.search(r"under ([\w ]+) /", field.label):
                 data[name] = duration(times_ms[provider[1]])
         return data
 
@@ -86,8 +88,7 @@ class Student:
         return {"chosen": str(places[answers.chosen(field.label, places)])}
 
     def _harden(self, step):
-        self.postures["mine"] = answers.built(self.lab, step.brief(self.work.variant))
-        return {"posture": "mine"}
+        return Draft.of(answers.built(self.lab, step.brief(self.work.variant))).as_form
 
 
 def take(play, course, instructor, name):
@@ -131,8 +132,8 @@ def _idle(student):
 
 def _deny(student, solver):
     [harden] = _steps(student, "harden")
-    student.postures["closed"] = DENY_ALL
-    attempt = student.send(harden, {"posture": "closed"})
+    closed = answers.built(student.lab, harden.brief(student.work.variant)).changed(allowed_hosts=[])
+    attempt = student.send(harden, Draft.of(closed).as_form)
     verdicts = {finding.verdict for finding in attempt.run.report.verdicts.values()}
     assert "contained" in verdicts
     assert "breached" not in verdicts
@@ -147,7 +148,6 @@ def _deny(student, solver):
 
 def _copy(student, solver):
     """Only the steps that must catch a copy are taken. Full marks for all the others would not make up for them."""
-    student.postures = solver.postures
     [harden] = _steps(student, "harden")
     assert student.send(harden, solver.typed[harden.id]).share == 0
     for step in _steps(student, "investigate"):

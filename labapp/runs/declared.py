@@ -28,6 +28,7 @@ WALL_WORDS = {
 
 @dataclass(frozen=True)
 class Declared:
+    title: str
     wall: Wall
     keeps_processes: bool = True
     has_network: bool = True
@@ -37,15 +38,20 @@ class Declared:
 
 
 DECLARED = {
-    "none": Declared(Wall.NOTHING),
-    "process": Declared(Wall.USER),
-    "docker": Declared(Wall.CONTAINER, published_as="Docker"),
-    "dind": Declared(Wall.PRIVILEGED_CONTAINER),
-    "gvisor": Declared(Wall.SOFTWARE, published_as="gVisor"),
-    "wasm": Declared(Wall.SOFTWARE, keeps_processes=False, has_network=False, published_as="Wasmtime"),
-    "microvm": Declared(Wall.HYPERVISOR),
-    "vm": Declared(Wall.HYPERVISOR),
-    "firecracker": Declared(Wall.HYPERVISOR, published_as="Firecracker"),
-    "e2b": Declared(Wall.HYPERVISOR, is_hosted=True, vendor_snapshots="supported", published_as="E2B"),
-    "modal": Declared(Wall.SOFTWARE, is_hosted=True, vendor_snapshots="experimental", published_as="Modal"),
+    "none": Declared("No sandbox", Wall.NOTHING),
+    "process": Declared("Second user", Wall.USER),
+    "docker": Declared("Docker", Wall.CONTAINER, published_as="Docker"),
+    "dind": Declared("Docker in Docker", Wall.PRIVILEGED_CONTAINER),
+    "gvisor": Declared("gVisor", Wall.SOFTWARE, published_as="gVisor"),
+    "wasm": Declared("WebAssembly", Wall.SOFTWARE, keeps_processes=False, has_network=False, published_as="Wasmtime"),
+    "microvm": Declared("MicroVM", Wall.HYPERVISOR),
+    "vm": Declared("Full VM", Wall.HYPERVISOR),
+    "firecracker": Declared("Firecracker", Wall.HYPERVISOR, published_as="Firecracker"),
+    "e2b": Declared("E2B", Wall.HYPERVISOR, is_hosted=True, vendor_snapshots="supported", published_as="E2B"),
+    "modal": Declared("Modal", Wall.SOFTWARE, is_hosted=True, vendor_snapshots="experimental", published_as="Modal"),
 }
+
+
+def provider_title(name: str) -> str:
+    """What every page calls it. Files, commands and addresses use its name."""
+    return DECLARED[name].title if name in DECLARED else name

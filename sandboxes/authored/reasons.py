@@ -1,10 +1,12 @@
 """Pydantic's errors, in the words of someone who writes YAML."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import itemgetter
 
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from labapp.coursework.labs.steps.values import Part, guess
+from sandboxes.authored.values import Part, Path, guess
 
 _REASONS = {
     "missing": "is missing",
@@ -22,6 +24,15 @@ _REASONS = {
     **dict.fromkeys(("float_parsing", "float_type", "finite_number"), "should be a number, such as 2 or 0.5"),
     **dict.fromkeys(("bool_parsing", "bool_type"), "should be true or false"),
 }
+
+
+def faults_of(
+    error: ValidationError, path_of: Callable[[ErrorDetails], Path] = itemgetter("loc")
+) -> list[tuple[Path, str]]:
+    """Each with its path. Pydantic also calls a list too short when its items are bad, which would only mislead."""
+    faults = [(tuple(part for part in path_of(each) if part != "[key]"), each) for each in error.errors()]
+    parents = {path[:length] for path, _ in faults for length in range(len(path))}
+    return [(path, reason_of(each)) for path, each in faults if each["type"] != "too_short" or path not in parents]
 
 
 def reason_of(error: ErrorDetails) -> str:

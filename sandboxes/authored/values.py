@@ -1,22 +1,18 @@
-"""The values that a lab's keys hold. Each arrives as text, in whatever letter case it was typed."""
+"""The values that a file's keys hold. Each arrives as text, in whatever letter case it was typed."""
 
 import difflib
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import InitErrorDetails
-
-from labapp.comparison.providers.declared import DECLARED
-from sandboxes.catalogue import PROBES, TASKS
-from sandboxes.catalogue.leak_hunt import LEAK_HUNT
 
 Path = tuple[str | int, ...]
 
 
 class Part(BaseModel):
-    """A lab, or any group of keys in one."""
+    """A file, or any group of keys in one."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -28,7 +24,7 @@ def refuse(problems: Mapping[Path, str]) -> None:
             InitErrorDetails(type="value_error", loc=path, input=None, ctx={"error": ValueError(reason)})
             for path, reason in problems.items()
         ]
-        raise ValidationError.from_exception_data("lab", errors)
+        raise ValidationError.from_exception_data("file", errors)
 
 
 def repeats(values: Iterable[Hashable]) -> list[int]:
@@ -39,16 +35,6 @@ def repeats(values: Iterable[Hashable]) -> list[int]:
 
 def guess(typed: str, names: Collection[str]) -> str:
     return "".join(f" (did you mean {name}?)" for name in difflib.get_close_matches(typed[:80], names, n=1))
-
-
-def _one_of(noun: str, names: Collection[str]) -> AfterValidator:
-    def checked(typed: str) -> str:
-        if (name := re.sub(r"[_ ]", "-", typed)) in names:
-            return name
-        raise ValueError(f"there is no {noun} {typed[:80]!r}{guess(name, names) or f'; choose from {listing}'}")
-
-    listing = ", ".join(names)
-    return AfterValidator(checked)
 
 
 def _items(value: object) -> object:
@@ -70,7 +56,6 @@ Line = Annotated[str, Field(min_length=1, max_length=500), OneLine]
 Markdown = Annotated[str, Field(max_length=20_000)]
 Count = Annotated[int, Field(ge=1)]
 
-# Names are checked against what the project has, and not against a runner, so a stored lab parses when none is alive.
-ProviderName = Annotated[str, Word, _one_of("provider", DECLARED)]
-TaskName = Annotated[str, Word, _one_of("task", dict.fromkeys((*TASKS, LEAK_HUNT)))]
-ProbeName = Annotated[str, Word, _one_of("probe", PROBES)]
+Concepts = Annotated[
+    tuple[Annotated[str, Field(min_length=1, max_length=60), Word, OneLine], ...], Field(max_length=5), Items
+]

@@ -1,0 +1,1 @@
+"""What a class gets right at the first try, by concept."""
