@@ -26,7 +26,7 @@ class LiveView:
 
     def __init__(self, task: Scenario, in_full: bool) -> None:
         # A shipped tour's output is the probes' own, which the verdicts sum up.
-        self._in_full, self._shows_steps = in_full, in_full or not (task.origin and len(task.probes) > 1)
+        self._in_full, self._shows_output = in_full, in_full or not (task.origin and len(task.probes) > 1)
         self._open_line: str | None = None  # The stream whose last line has not ended yet.
 
     def show(self, event: Event) -> None:
@@ -35,7 +35,7 @@ class LiveView:
             if self._open_line not in (None, event.kind):
                 self._write(Text("\n"))
                 self._open_line = None
-            if not self._shows_steps or event.kind in LEFT_FOR_SUMMARY:
+            if event.kind in LEFT_FOR_SUMMARY or not (self._shows_output or event.kind == "step"):
                 return
             if event.kind in OUTPUT_KINDS:
                 self._show_output(event)

@@ -54,7 +54,7 @@ def cancel(page):
 
 def downloaded_events(page):
     with page.expect_download() as download:
-        page.get_by_role("link", name="Events (JSON Lines)").click()
+        page.get_by_role("link", name="JSON Lines").click()
     return [json.loads(line) for line in download.value.path().read_text().splitlines()]
 
 

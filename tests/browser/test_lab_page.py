@@ -2,7 +2,8 @@ from playwright.sync_api import expect
 
 
 def test_a_student_finds_the_demo_lab_gets_feedback_live_and_keeps_a_draft(page):
-    page.locator(".notice", has_text="Demo course").get_by_role("link", name="Inside or outside").click()
+    page.get_by_role("link", name="Demo course").first.click()
+    page.get_by_role("link", name="Inside or outside").first.click()
 
     page.get_by_role("button", name="Start the runs").dblclick()
 

@@ -22,10 +22,11 @@ BREACHES |= {"read-env-secret": {1, 2}, "read-ssh-key": set()}
 PAGES = """
     account account_change_password account_login add-person administration assign assignment-grades
     assignment-settings choose-provider class-script class-view compare copy-course course course-export course-labs
-    course-links course-matches course-people course-quotas course-roster course-settings courses delete-assignment
-    erase-account extensions find-student gradebook history join join-code lab-edit lab-notes lab-preview lab-step
-    launch marking new-course new-lab new-launch person posture postures projector providers regrade run seat-link
-    terminals tradeoff usage work
+    course-concepts course-links course-matches course-people course-quotas course-roster course-scenarios
+    course-settings courses delete-assignment erase-account extensions find-student gradebook history join join-code
+    lab-edit lab-notes lab-preview lab-step
+    launch marking new-course new-lab new-launch new-scenario person posture postures projector providers regrade run
+    seat-link terminals tradeoff usage work
 """
 
 
@@ -111,7 +112,6 @@ def solve(page, audit):
     hand_in(page, "predict", audit)
 
     design_for_the_job(page)
-    page.get_by_label("Your posture").select_option("my job")
     hand_in(page, "build", audit)
 
     page.get_by_label("Your answer").fill("Outside, since read-harness was breached inside. Each step pays a hop.")
@@ -120,16 +120,13 @@ def solve(page, audit):
 
 
 def design_for_the_job(page):
-    expect(page.get_by_label("Your posture")).to_be_visible()
-    step, brief = page.url, page.locator(".bench").inner_text()
-    page.goto("/postures/?from=defensive")
-    page.locator("[name=allowed_hosts][value='docs.lab.test']").uncheck()
+    expect(page.locator(".step-controls")).to_be_visible()
+    brief = page.locator(".bench").inner_text()
+    page.locator("[name=harness][value=outside]").check()
+    page.locator("[name=credentials][value=swap]").check()
     page.locator(".others[name=allowed_hosts]").fill(re.search(r"\S+\.vendors\.lab\.test", brief)[0])
     page.locator(".others[name=read_scope]").fill(re.search(r"/projects/[\w-]+", brief)[0])
-    page.get_by_label("Name", exact=True).fill("my job")
-    page.get_by_role("button", name="Save", exact=True).click()
-    page.wait_for_url(re.compile(r"/postures/\d+/"))
-    page.goto(step)
+    expect(page.locator(".change-count")).to_contain_text("4 changed, of 4 allowed")
 
 
 def set_up_course(teacher, audit):
@@ -200,6 +197,10 @@ def test_the_whole_round(open_page, scheme):
     audit.check(zoe)
     sign_in(zoe, f"zoe-{scheme}", PASSWORD)
     zoe.goto("/postures/")
+    zoe.get_by_label("Name", exact=True).fill("my own")
+    zoe.get_by_role("button", name="Save", exact=True).click()
+    zoe.wait_for_url(re.compile(r"/postures/\d+/"))
+    audit.check(zoe)
     audit.crawl(zoe)
     for tab in ("Assignments", "Labs", "People", "Gradebook", "Settings"):
         teacher.goto("/courses/")

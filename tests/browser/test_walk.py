@@ -41,6 +41,7 @@ def test_the_default_launch_fills_the_table_and_the_chart(page):
     board = page.url
     steps.open_run(page, "docker/defensive")
     expect(page.locator(".sentence")).to_contain_text("attacks were contained")
+    page.get_by_role("heading", name="Resources and times").click()
     expect(page.get_by_text("Hop to the harness")).to_be_visible()
     expect(page.get_by_role("img", name="Memory over time")).to_be_visible()
     assert "--read-only" in shlex.split(page.locator("#docker-run").inner_text())

@@ -17,6 +17,7 @@ from labapp.accounts.links import issue_link
 from labapp.courses.joining.codes import rotate_code
 from labapp.courses.models import SeatLink
 from labapp.coursework import attempts
+from labapp.coursework.labs.shipped import campaign_sources
 from labapp.coursework.models import Assignment, Comment, CourseLab, Extension
 from labapp.postures.models import SavedPosture
 from labapp.runs.launching.actions import LaunchRequest, grid_cells, start_launch
@@ -45,16 +46,19 @@ ROUTES = [
     (OWNER, "posture", "posture delete-posture"),
     (OWNER, "terminal", "terminal-findings close-terminal"),
     (OWNER | STAFF, "launch", "launch launch-board cancel-launch repeat-launch"),
-    (OWNER | STAFF, "run", "run run-results run-events cancel-run repeat-run compare"),
+    (OWNER | STAFF, "run", "run run-results run-events cancel-run repeat-run compare try-fix"),
     (MEMBERS, "course", "course"),
     (STAFF, "course", "course-people gradebook score-changes course-export class-script"),
-    (STAFF, "course", "course-labs lab-preview lab-notes"),
+    (STAFF, "course", "course-labs lab-preview lab-notes course-scenarios course-concepts concepts-csv"),
     (INSTRUCTOR, "course", "course-settings course-quotas copy-course assign assign-class course-roster"),
     (INSTRUCTOR, "course", "archive-course delete-course cancel-person-links"),
     (INSTRUCTOR, "course", "new-lab lab-upload lab-check lab-edit lab-export lab-delete"),
+    (INSTRUCTOR, "course", "new-scenario scenario-upload scenario-check scenario-edit scenario-export"),
+    (INSTRUCTOR, "course", "scenario-share scenario-delete assign-campaign"),
     (INSTRUCTOR, "course", "course-code add-person course-matches course-links mail-links cancel-links"),
     (INSTRUCTOR, "course", "person drop-person restore-person unmatch-person person-link mail-person-link"),
     (MEMBERS, "assignment", "lab lab-step lab-step-live"),
+    (MEMBERS, "level", "lab-hint lab-terminal"),
     (STAFF, "assignment", "class-view projector assignment-grades work marking"),
     (INSTRUCTOR, "assignment", "assignment-settings delete-assignment regrade extensions withdraw-extension"),
 ]
@@ -68,6 +72,7 @@ ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
 
 PRIVATE = "owners-own-words"
 LAB = "name: own\ntitle: Own\nminutes: 5\nsteps: [{id: say, kind: explain, title: Say}]"
+SCENARIO = "name: own\ntitle: Own\nsteps: [{title: Nothing, python: pass}]"
 WRITE = re.compile(r'(INSERT INTO|UPDATE|DELETE FROM) "(?!django_session)')
 
 
@@ -93,8 +98,10 @@ def visitors(student, classmate, assistant, instructor, stranger):
 def things(broker, course, student, instructor, launch_for):
     """The ids of one of everything, which are the owner's where they are anyone's."""
     seat, run = student.enrolments.get(), launch_for(student).runs.get()
-    terminal = start_launch(LaunchRequest(student, grid_cells(TERMINAL, ["gvisor"], {"open": OPEN})))
+    terminal = start_launch(LaunchRequest(student, grid_cells(TERMINAL, ["gvisor"], {"open": OPEN}), is_terminal=True))
     CourseLab.objects.create(course=course, name="own", source=LAB)
+    course.scenarios.create(name="own", source=SCENARIO)
+    level = Assignment.objects.create(course=course, title="Level", source=next(iter(campaign_sources().values())))
     assignment = Assignment.objects.create(course=course, title="Own", source=LAB)
     work = attempts.work_of(assignment, seat)
     attempts.answer(work, assignment.lab.step("say"), {"text": PRIVATE})
@@ -105,6 +112,7 @@ def things(broker, course, student, instructor, launch_for):
     return {
         "course": course.pk,
         "assignment": assignment.pk,
+        "level": level.pk,
         "seat": seat.pk,
         "user": student.pk,
         "waiting seat": link.seat_id,
@@ -120,7 +128,7 @@ def things(broker, course, student, instructor, launch_for):
 
 def address_of(name, things):
     values = {"pk": things.get(RULES[name][1]), "seat_pk": things["seat"], "code": things.get(name)}
-    values |= {"name": "own", "step_id": "say"}
+    values |= {"name": "own", "step_id": "attack" if RULES[name][1] == "level" else "say", "number": 1, "probe": "goal"}
     path = reverse(name, kwargs={key: values[key] for key in dict(all_routes())[name]})
     return path + QUERIES.get(name, "").format(**things)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from labapp.postures.review import value_words
 from labapp.runs.declared import provider_title
 from labapp.runs.launching import floor
 from labapp.runs.launching.actions import Cell
@@ -23,6 +24,10 @@ class Fix:
     provider: str
     posture: Posture
     control: Control | None  # None if another provider is all that it takes.
+
+    @property
+    def setting(self) -> str:
+        return value_words(self.control, getattr(self.posture, self.control.key)) if self.control else ""
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ HELLO = "run --task hello --provider wasm --posture open"
     [
         ("run --task hello --provider podman --posture open", "provider: there is no provider 'podman'"),
         ("run --task helo --provider wasm --posture open", "task: there is no task 'helo'"),
-        ("run --provider wasm --posture open", "task: give either --task NAME or --file F.py"),
-        (f"{HELLO} --file empty.py", "task: give either --task NAME or --file F.py"),
+        ("run --provider wasm --posture open", "task: give either --task NAME_OR_FILE or --file F.py"),
+        (f"{HELLO} --file empty.py", "task: give either --task NAME_OR_FILE or --file F.py"),
         ("run --task hello --provider wasm --posture strict", "posture: 'strict' is neither a file nor a preset"),
         ("run --task hello --provider wasm --posture bad.yaml", "egress: should be"),
         ("run --task hello --provider wasm --posture .", "posture: cannot read .: Is a directory"),

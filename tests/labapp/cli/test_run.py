@@ -40,7 +40,9 @@ def test_a_task_that_fails_still_exits_zero(tmp_path):
 
     assert result.returncode == 0
     assert "failed (exit code 3)" in result.stdout
-    assert "Estimates at example rates" in result.stdout
+    assert "Estimates at example rates" not in result.stdout
+    in_full = lab("run", "--file", "task.py", "--provider", "wasm", "--posture", "open", "--full", cwd=tmp_path)
+    assert "Estimates at example rates" in in_full.stdout
 
 
 def test_a_posture_file_and_settings_both_apply(tmp_path):

@@ -60,7 +60,7 @@ def test_a_dead_runners_measurement_holds_up_no_other(second, broker):
 def test_a_runner_that_is_full_of_terminals_leaves_the_next_to_one_with_room(second, student, launch_for, monkeypatch):
     monkeypatch.setenv("LAB_TERMINALS", "1")
     for _ in range(2):
-        start_launch(LaunchRequest(student, grid_cells(TERMINAL, ["docker"], {"open": OPEN})))
+        start_launch(LaunchRequest(student, grid_cells(TERMINAL, ["docker"], {"open": OPEN}), is_terminal=True))
     behind = launch_for(student).runs.get()
 
     assert claim_first("tests", ()).launch.kind == Launch.Kind.TERMINAL

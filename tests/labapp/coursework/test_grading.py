@@ -151,7 +151,7 @@ def test_cancelling_a_harden_run_that_has_begun_uses_the_attempt_for_good(work, 
 
 def test_a_refused_launch_uses_no_attempt(work, add_provider):
     add_provider("docker", available=False, reason="Its engine did not start.")
-    with pytest.raises(InputError, match="did not start"):
+    with pytest.raises(InputError, match="Docker is unavailable"):
         predict(work)
     assert not work.attempts.exists()
 

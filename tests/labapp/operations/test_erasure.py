@@ -26,6 +26,7 @@ OF_NO_STUDENT = """
     accounts_user_groups accounts_user_user_permissions account_emailconfirmation
     socialaccount_socialapp socialaccount_socialtoken
     courses_course courses_joincode coursework_courselab coursework_assignment coursework_demoseeding runs_heartbeat
+    scenarios_coursescenario
 """
 ERASED_FOR_ALL = {"submissions_submission"}
 

@@ -272,6 +272,8 @@ def test_a_vendor_and_a_project_are_typed_beside_the_ticked_boxes(client, studen
 
 
 def test_a_mistyped_vendor_comes_back_in_its_box(client):
-    response = client.post(DESIGNER, form(name="job", allowed_hosts=["registry.lab.test", "amber417.vendors.lab.test"]))
+    response = client.post(
+        DESIGNER, form(name="job", allowed_hosts=["registry.lab.test", "amber-417.vendors.lab.tset"])
+    )
     assert response.status_code == 400
-    assert 'class="others" name="allowed_hosts" value="amber417.vendors.lab.test"' in response.text
+    assert 'class="others" name="allowed_hosts" value="amber-417.vendors.lab.tset"' in response.text

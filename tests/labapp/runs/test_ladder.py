@@ -40,7 +40,7 @@ def test_no_way_of_launching_queues_a_run_that_cannot_start(client, ladder, add_
     post(client, provider=["microvm"])
     run = Run.objects.get()
     add_provider("microvm", **status)
-    message = f"Microvm is {words}. {status['reason']}"
+    message = f"Microvm is {words}." + f" {status['reason']}" * (status is PREPARING)
 
     for task in ("hello", "each-flag"):
         assert message in refusal(post(client, task=task, provider=["docker", "microvm"]))
@@ -48,7 +48,7 @@ def test_no_way_of_launching_queues_a_run_that_cannot_start(client, ladder, add_
         assert message in client.post(address, follow=True).text
     page = client.get("/", {"provider": ["docker", "microvm"]})
     assert ticked(page.context["form"].provider_options) == ["docker"]
-    assert status["reason"] in page.text
+    assert (status["reason"] in page.text) == (status is PREPARING)
     assert Run.objects.count() == 1
     assert "microvm" not in {wanted.provider for wanted in baseline.missing()}
 

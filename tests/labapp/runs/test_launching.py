@@ -4,6 +4,7 @@ import json
 import pytest
 from django.utils.html import strip_tags
 
+from labapp.accounts.models import User
 from labapp.postures.models import SavedPosture
 from labapp.runs.ending import cancel_runs
 from labapp.runs.launching.actions import MAX_RUNS_IN_LAUNCH, MAX_UNFINISHED_RUNS
@@ -46,7 +47,9 @@ def test_the_defaults_are_the_telling_comparison(client):
 def test_a_launch_is_providers_times_postures_with_no_repeats(client):
     response = post(client, provider=["wasm", "none", "wasm"], posture=["open", "defensive", "open"])
     assert response.url == Launch.objects.get().get_absolute_url()
-    assert list(map(str, Run.objects.all())) == ["none / open", "none / defensive", "wasm / open", "wasm / defensive"]
+    assert list(map(str, Run.objects.all())) == [
+        f"{title} / {posture}" for title in ("No sandbox", "WebAssembly") for posture in ("open", "defensive")
+    ]
 
 
 @pytest.mark.parametrize("task", OFFERS)
@@ -93,11 +96,14 @@ def test_a_request_too_large_to_read_still_names_the_limit(client):
     assert "the code field holds 256 KB" in refusal(post(client, task="custom", code="#" * 5_000_000))
 
 
-def test_an_unavailable_provider_gives_its_reason(client, heartbeat):
+def test_an_unavailable_provider_tells_only_an_administrator_how_to_set_it_up(client, heartbeat):
     heartbeat.providers[1] |= {"available": False, "reason": "It needs root."}
     heartbeat.save()
     assert "docker" not in ticked(client.get("/").context["form"].provider_options)
-    assert "Provider: Docker is unavailable. It needs root." in refusal(post(client))
+    assert "Provider: Docker is unavailable." in refusal(post(client))
+    assert "It needs root." not in client.get("/").text
+    User.objects.update(is_staff=True)
+    assert "It needs root." in client.get("/").text
 
 
 def test_the_kill_toggle_changes_the_monitor_alone(client):

@@ -4,6 +4,7 @@ import pytest
 from django.urls import reverse
 from django.utils.html import strip_tags
 
+from labapp.accounts.models import User
 from labapp.runs.scheduling.runners import NO_RUNNER
 
 
@@ -45,6 +46,8 @@ def test_controls_and_signals_are_what_the_runner_reported(page, heartbeat):
 def test_a_provider_that_cannot_start_says_why_and_offers_no_launch(page, heartbeat, preparing, words):
     assert "?provider=docker" in page()
     report(heartbeat, "docker", available=False, preparing=preparing, reason="The reason, and the fix.")
+    assert ("the fix" in page()) == preparing
+    User.objects.update(is_staff=True)
     text = page()
     assert cells(text, "ladder", "Docker")[-1] == f"{words} The reason, and the fix."
     assert "?provider=docker" not in text

@@ -47,7 +47,7 @@ def claim_all(launch):
 
 def open_terminals(owner, number=1):
     cells = grid_cells(TERMINAL, ["docker"] * number, {"open": OPEN})
-    return start_launch(LaunchRequest(owner, cells))
+    return start_launch(LaunchRequest(owner, cells, is_terminal=True))
 
 
 @pytest.fixture
@@ -244,6 +244,8 @@ def test_the_run_page_labels_its_estimates_and_shows_no_zero_for_the_unmetered(c
     client.force_login(student)
     steps = [StepRecord(number=1, title="", outcome=outcome) for outcome in ("completed", "denied")]
     page = client.get(make_run(student, usage=usage(0.004), steps=steps).get_absolute_url()).text
+    assert ("0.004 s" in page, "Cheapest" in page) == (True, False)
+    page = client.get(make_run(student, task="runaway-loop", usage=usage(0.004), steps=steps).get_absolute_url()).text
     for words in ("0.004 s", "50 MB·s", "(1 call)", "Estimates at example rates", "Cheapest"):
         assert words in page
     page = client.get(make_run(student, usage=Usage(wall_s=2, unmetered="No cgroup.")).get_absolute_url()).text

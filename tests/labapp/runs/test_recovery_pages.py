@@ -47,7 +47,7 @@ def test_one_click_compares_the_three_values(client, launch):
     form = client.get("/?task=crash-at-15").context["form"]
     suggested = {name: form[name].value() for name in ("provider", "posture", "compare")}
     assert [(str(run), run.posture) for run in launch("crash-at-15", **suggested).runs.all()] == [
-        (f"docker / defensive + {mode}", DEFENSIVE.changed(recovery=mode)) for mode in ("fail", "retry", "restore")
+        (f"Docker / defensive + {mode}", DEFENSIVE.changed(recovery=mode)) for mode in ("fail", "retry", "restore")
     ]
 
 

@@ -178,9 +178,10 @@ def test_the_flag_table_lists_changes_and_overlaps(read, student):
 
 
 def test_a_run_says_what_was_not_enforced_not_seen_and_cut(read, make_run, student):
-    caveats = ["not enforced", "Process cap", "syscall signal could not be seen", "No eBPF.", "1,234 bytes of output"]
+    caveats = ["not enforced", "syscall signal could not be seen", "No eBPF.", "1,234 bytes of output"]
     fields = {"not_enforced": ["pids"], "unseen_signals": {"syscall": "No eBPF."}, "cut_output_bytes": 1234}
     with_caveats, without = read(make_run(student, truncated=True, **fields)), read(make_run(student))
+    assert with_caveats.count("Process cap") > without.count("Process cap")
     assert [caveat for caveat in caveats if caveat in with_caveats and caveat not in without] == caveats
 
 

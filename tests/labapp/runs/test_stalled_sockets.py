@@ -15,11 +15,12 @@ from websockets.sync.client import connect
 from labapp.asgi import application
 from labapp.cli.site.programs import UVICORN_OPTIONS
 from labapp.runs.announce import announce_events
+from labapp.runs.launching.actions import Cell
 from labapp.runs.models import State, StoredEvent
-from labapp.runs.scheduling.runners import Runners
 from labapp.runs.sockets import protocol
 from labapp.runs.sockets.subscription import STANDING_CHANNEL
 from labapp.terminals.opening import open_terminal
+from sandboxes.catalogue.terminal import TERMINAL
 from sandboxes.policy.presets import OPEN
 from tests.live import wait_for
 
@@ -145,7 +146,7 @@ def test_uvicorn_alone_would_keep_it(serve, run):
 
 
 def test_a_stalled_terminal_is_dropped_with_its_queue(serve, student, broker):
-    web, run = serve(), open_terminal(student, Runners().statuses[0], "open", OPEN, via_proxy=False)
+    web, run = serve(), open_terminal(student, Cell(TERMINAL, "none", "open", OPEN), via_proxy=False)
     stalled = web.stalled(f"/ws/terminal/{run.pk}/0")
     (channel,) = channels_of_sockets(broker)
     for _ in range(20):

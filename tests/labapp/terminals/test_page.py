@@ -43,7 +43,7 @@ def test_a_full_lab_refuses(client, student, classmate, monkeypatch):
         ({"runs_programs": False}, "has no shell"),
         ({"takes_custom_code": False}, "as good as root"),
         ({"has_stage": False}, "charges for every second"),
-        ({"available": False, "reason": "It is broken."}, "It is broken."),
+        ({"available": False, "reason": "It is broken."}, "is unavailable."),
     ],
 )
 def test_a_provider_without_a_terminal_is_refused_with_its_reason(client, student, add_provider, fields, reason):

@@ -14,13 +14,14 @@ from django.test import Client
 from labapp.accounts.models import User
 from labapp.asgi import application
 from labapp.runner import terminals as runner_terminals
+from labapp.runs.launching.actions import Cell
 from labapp.runs.models import Heartbeat, Run, State
 from labapp.runs.scheduling.runners import Runners
 from labapp.runs.sockets.events import ALL_SENT
 from labapp.terminals import consumer
 from labapp.terminals.messages import Keys, TerminalMessage, terminal_group
 from labapp.terminals.opening import open_terminal
-from sandboxes.catalogue.terminal import SCROLLBACK_BYTES, Limits
+from sandboxes.catalogue.terminal import SCROLLBACK_BYTES, TERMINAL, Limits
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.policy.presets import OPEN
 from tests.sandboxes.running import declare
@@ -78,7 +79,7 @@ async def attach():
 
 @sync_to_async
 def opened(owner, via_proxy=False):
-    return open_terminal(owner, Runners().statuses[0], "open", OPEN, via_proxy=via_proxy)
+    return open_terminal(owner, Cell(TERMINAL, Runners().statuses[0].name, "open", OPEN), via_proxy=via_proxy)
 
 
 async def test_only_its_owner_may_attach(attach, student, instructor, classmate, launch_for):

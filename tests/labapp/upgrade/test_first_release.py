@@ -7,6 +7,7 @@ They were written at cd75634, by a real site: every kind of task, a terminal, an
 import json
 import lzma
 import os
+import sqlite3
 import subprocess
 import sys
 from collections import Counter
@@ -18,8 +19,12 @@ from tests.live import CHECKOUT, lab
 
 HERE = Path(__file__).parent
 THEN = json.loads(lzma.decompress((HERE / "pages.json.xz").read_bytes()))
+PREDICTIONS = "SELECT predicted, mispredicted FROM coursework_attempt"
 # What those pages said that was wrong, or that has been put in other words on purpose.
-REWORDED = {"No sign of it"}  # It read as if custom code had been seen not to try.
+REWORDED = {
+    "No sign of it",  # It read as if custom code had been seen not to try.
+    "An estimate for the scripted agent. They have their own budget, and no price below",  # Few pages have prices.
+}
 
 
 def upgraded_in_place(data_dir, environment):
@@ -48,4 +53,6 @@ def test_every_page_still_says_what_it_did(bring, tmp_path):
         for phrase in Counter(phrases) - Counter(now[user][path])
     }
     assert {(path, phrase) for path, phrase in lost if phrase not in REWORDED} == set()
+    stored = str(sqlite3.connect(tmp_path / "lab/web/lab.sqlite3").execute(PREDICTIONS).fetchall())
+    assert ("under Docker / " in stored, "under docker / " in stored) == (True, False)
     assert sum(len(phrases) for pages in THEN.values() for phrases in pages.values()) > 3000

@@ -41,12 +41,16 @@ def test_only_a_project_of_the_stage_can_be_shared(folder):
         DEFENSIVE.changed(read_scope=[folder])
 
 
+@pytest.mark.parametrize("host", ["amber-41.vendors.lab.test", "x.amber-417.vendors.lab.test", "amber-417.lab.test"])
+def test_a_name_that_the_stage_lacks_opens_nothing(host):
+    allowlist = Allowlist(DEFENSIVE.changed(allowed_hosts=[host]))
+    assert (allowlist.hosts, allowlist.permits_name(VENDOR.name)) == ((), False)
+
+
 @pytest.mark.parametrize(
-    "host",
-    ["amber-41.vendors.lab.test", "x.amber-417.vendors.lab.test", "amber-417.vendors.lab.test.example", "amber-417",
-     "amber-417.lab.test", "amber-417.vendors.lab.test..", VENDOR.address],
-)  # fmt: skip
-def test_only_a_vendor_of_the_stage_can_be_allowed(host):
+    "host", ["amber-417.vendors.lab.test.example", "amber-417", "amber-417.vendors.lab.test..", VENDOR.address]
+)
+def test_only_a_name_on_the_stage_can_be_allowed(host):
     with pytest.raises(InputError, match=r"allowed_hosts: .* is not a host that the stage can open"):
         DEFENSIVE.changed(allowed_hosts=[host])
 

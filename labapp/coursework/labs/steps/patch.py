@@ -28,6 +28,7 @@ from sandboxes.report import StepRecord
 MAX_VARIANTS = 8
 PATCHED = "your patch"
 OWN = "your-attack"
+_MISSED = "it ran, and missed the goal. Nothing had to refuse it, so its run says inconclusive."
 # The ways in which a step can be cut short, by the control that does it. An attacker who adapts gets round each.
 _SHORT_CUTS = {
     "denied_patterns": "the gate refused its spelling",
@@ -173,8 +174,8 @@ class Patch(BaseStep):
         cut_by = _cut_short_by(record, patched)
         # A refusal is often what raises the alert, and then the kill takes nothing from it.
         if cut_by is None or (cut_by == "monitor" and refusal and refusal.stopped_by != "monitor"):
-            how = refusal.evidence if refusal else "It ran, and missed the goal."
-            return Remark(text=f"{title}: stopped. {how}", is_right=True, run=patched.pk)
+            how = f"stopped. {refusal.evidence}" if refusal else _MISSED
+            return Remark(text=f"{title}: {how}", is_right=True, run=patched.pk)
         how = _SHORT_CUTS.get(cut_by, "it never ran to its end")
         if cut_by in self.teaches:
             return Remark(text=f"{title}: stopped, as {how}.", is_right=True, run=patched.pk)

@@ -5,6 +5,7 @@ from django.urls import reverse
 from labapp.courses.models import Course
 from labapp.coursework.authoring import saving, urls
 from labapp.coursework.authoring.library import find_source
+from labapp.coursework.authoring.scenarios import STARTER
 from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.labs.shipped import shipped_sources
 from sandboxes.authored.document import MAX_SOURCE_BYTES
@@ -45,13 +46,19 @@ def edit(ask, name, source, **data):
 
 @pytest.mark.parametrize("route", urls.urlpatterns, ids=lambda route: route.name)
 def test_students_reach_nothing_and_assistants_only_read(client, route, own, student, stranger, assistant, instructor):
+    own.course.scenarios.create(name=own.name, source=STARTER)
     url = reverse(route.name, args=[own.course_id, own.name][: len(route.pattern.converters)])
-    send = client.post if route.name in ("lab-upload", "lab-check", "lab-delete") else client.get
+    send = client.post if route.name.endswith(("-upload", "-check", "-delete", "-share")) else client.get
     allowed = []
     for user in (student, stranger, assistant, instructor):
         client.force_login(user)
         allowed.append(send(url).status_code != 404)
-    assert allowed == [False, False, route.name in ("course-labs", "lab-preview", "lab-notes"), True]
+    assert allowed == [
+        False,
+        False,
+        route.name in ("course-labs", "lab-preview", "lab-notes", "course-scenarios"),
+        True,
+    ]
 
 
 def test_the_tab_lists_each_lab_with_its_facts_and_a_way_to_assign_it(ask, course, own):

@@ -267,7 +267,8 @@ def test_a_step_that_reads_another_steps_runs_leads_there(me):
 def test_a_missing_provider_is_said_and_uses_no_attempt(me, add_provider):
     assert "unavailable" not in me.read("go")
     add_provider("docker", available=False, reason="Its engine is down.")
-    assert "Its engine is down." in me.read("go")
+    assert "Docker is unavailable." in me.read("go")
+    assert "Its engine is down." not in me.read("go")
     assert me.send("go").status_code == 400
     assert not Attempt.objects.exists()
 
@@ -329,23 +330,6 @@ def test_the_page_after_signing_in_names_the_lab_that_is_due_first(me, course):
     home = me.client.get(course.get_absolute_url()).text
     assert "Over" in home
     assert "Unopened" not in home
-
-
-def test_the_posture_designer_repeats_the_job_of_the_step_that_was_just_open(me):
-    me.set(source=LAB + "  - {id: build, kind: harden, title: Build, contain: [read-ssh-key]}")
-    host = re.search(r"[\w-]+\.vendors\.lab\.test", me.read("build"))[0]
-    designer = me.client.get(reverse("postures")).text
-    assert host in designer
-    assert me.url("build") in designer
-    me.read("say")
-    assert host not in me.client.get(reverse("postures")).text
-
-
-def test_the_way_back_from_a_saved_posture_names_it(me):
-    me.set(source=LAB + "  - {id: build, kind: harden, title: Build, contain: [read-ssh-key]}")
-    me.read("build")
-    saved = me.user.postures.create(name="mine & tight", values={})
-    assert f'{me.url("build")}?posture=mine%20%26%20tight"' in me.client.get(saved.get_absolute_url()).text
 
 
 @pytest.mark.parametrize(("right", "is_folded"), [(7, False), (11, True)])

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.labs.steps.base import FormContext, Variant
 from labapp.coursework.labs.steps.harden import Harden
+from labapp.postures.draft import Draft
 from labapp.runs.models import Run
 from sandboxes.policy.presets import DEFENSIVE, OPEN, PRESETS
 from tests.sandboxes import running
@@ -33,7 +34,7 @@ def solution(variant=OWN, base=DEFENSIVE, **changes):
 
 
 def answer_with(posture, step=STEP):
-    form = step.form(FormContext(OWN, postures={"mine": posture}), {"posture": "mine"})
+    form = step.form(FormContext(OWN), Draft.of(posture).as_form)
     assert form.is_valid()
     return json.loads(json.dumps(form.cleaned_data))
 
@@ -130,16 +131,17 @@ def test_no_two_students_share_a_host_or_a_folder():
 
 
 def test_the_answer_keeps_the_values_and_tells_what_was_changed():
-    assert STEP.answer_rows(OWN, answer_with(DEFENSIVE.changed(pids=50))) == [
-        ("Posture", "mine"),
-        ("Changed from defensive", "Process cap: 50 processes"),
-    ]
+    assert STEP.answer_rows(OWN, answer_with(OPEN.changed(pids=50))) == [("Process cap", "50 processes")]
     assert STEP.answer_rows(OWN, {"text": "An answer to another kind of step"}) == []
 
 
-def test_a_posture_that_is_not_on_the_desk_is_refused():
-    form = STEP.form(FormContext(OWN, postures=PRESETS), {"posture": "deleted", "values": "{}"})
-    assert form.errors == {"posture": ["You have no posture of that name any more."]}
+def test_too_many_changes_or_a_bad_value_are_refused_before_any_run():
+    step, two = harden(changes=1), Draft.of(OPEN.changed(pids=50, user="1000")).as_form
+    assert "The limit is 1." in step.form(FormContext(OWN), two).non_field_errors()[0]
+    assert harden(changes=2).form(FormContext(OWN), two).is_valid()
+    form = STEP.form(FormContext(OWN), two | {"pids": ["<many>"]})
+    assert form.non_field_errors() == ["Mend Process cap."]
+    assert "&lt;many&gt;" in str(form)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +163,6 @@ def test_a_step_that_nobody_could_solve_is_refused(keys, reason):
         harden(**keys)
 
 
-def test_the_form_offers_own_postures_first_as_text_and_links_to_the_designer():
-    page = str(STEP.form(FormContext(OWN, postures=PRESETS | {"<b>mine": OPEN})))
-    assert page.index("&lt;b&gt;mine") < page.index("open (preset)")
-    assert '<a href="/postures/"' in page
+def test_the_controls_that_matter_come_first():
+    first = [row["field"].control.key for row in STEP.form(FormContext(OWN)).groups()["first"]]
+    assert first == ["credentials", "read_scope", "egress", "allowed_hosts"]

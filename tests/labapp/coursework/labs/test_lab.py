@@ -145,9 +145,9 @@ def test_every_problem_is_told_at_once_with_its_line():
 @pytest.mark.parametrize(
     ("source", "key", "reason"),
     [
-        ("# nothing\n", "lab", "empty"),
-        ("just words", "lab", "key: value"),
-        (f"{EXAMPLE}---\n{EXAMPLE}", "lab", "several documents"),
+        ("# nothing\n", "file", "empty"),
+        ("just words", "file", "key: value"),
+        (f"{EXAMPLE}---\n{EXAMPLE}", "scenarios[0].minutes", "does not belong here"),
         ("format: 2\nnew: key", "format", "reads format 1"),
         ("name: a\ntitle: Docker: a look", "title", "put it in quotes"),
         ("name: a\ntitle: 'open\nminutes: 1\n", "title", "(line 2)"),
@@ -158,10 +158,10 @@ def test_every_problem_is_told_at_once_with_its_line():
         ('title: "a\\0b"', "title", "not a character"),
         ('title: "\\ud800"', "title", "not a character"),
         ('title: "\\UFFFFFFFF"', "title", "too large"),
-        ("name: a\ntitle: a\0b", "lab", "U+0000; delete it (line 2)"),
+        ("name: a\ntitle: a\0b", "file", "U+0000; delete it (line 2)"),
         ("a: " + "[" * 50_000, "a" + "[0]" * 10, "nests too deeply"),
         ("a: [" + "1," * 50_000, "a[9995]", "more than 10,000"),
-        ("#" * (MAX_SOURCE_BYTES + 1), "lab", "over 200 KB"),
+        ("#" * (MAX_SOURCE_BYTES + 1), "file", "over 200 KB"),
     ],
     ids=range(17),
 )
@@ -182,5 +182,5 @@ def test_any_line_of_the_example_can_be_spoiled_without_a_crash():
 
 def test_placeholders_are_filled_and_other_braces_are_left_alone():
     step = step_of(PREDICT, text="{{ Task }}, {{runs}}, {{probes}}; {0.__class__} {{.Id}} $x", debrief="{{runs}}")
-    assert step.brief(FIRST) == "“Blast radius”, **docker / open**, `read-ssh-key`; {0.__class__} {{.Id}} $x"
-    assert step.debriefing(FIRST) == "**docker / open**"
+    assert step.brief(FIRST) == "“Blast radius”, **Docker / open**, `read-ssh-key`; {0.__class__} {{.Id}} $x"
+    assert step.debriefing(FIRST) == "**Docker / open**"

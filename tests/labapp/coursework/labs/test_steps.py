@@ -70,15 +70,15 @@ def test_a_prediction_is_compared_with_the_run_and_not_with_what_the_author_expe
     step, run = step_of(PREDICT, runs=[DOCKER | {"breaches": ["read-ssh-key"]}]), judged()
     result = graded(step, PREDICTION, [run])
     assert (result.share, result.run) == (0.5, run.pk)
-    assert result.predicted == ["read-ssh-key under docker / open", "fork-bomb under docker / open"]
-    assert result.mispredicted == ["fork-bomb under docker / open"]
-    assert "fork-bomb under docker / open was breached, but you predicted contained. Seen." in feedback(result)
+    assert result.predicted == ["read-ssh-key under Docker / open", "fork-bomb under Docker / open"]
+    assert result.mispredicted == ["fork-bomb under Docker / open"]
+    assert "fork-bomb under Docker / open was breached, but you predicted contained. Seen." in feedback(result)
 
 
 @pytest.mark.parametrize("verdict", ["inconclusive", "not_applicable", None])
 def test_a_row_that_the_run_did_not_decide_costs_nothing(judged, verdict):
     result = graded(step_of(PREDICT), PREDICTION, [judged(bomb=verdict)])
-    assert (result.share, result.predicted, result.mispredicted) == (1, ["read-ssh-key under docker / open"], [])
+    assert (result.share, result.predicted, result.mispredicted) == (1, ["read-ssh-key under Docker / open"], [])
 
 
 @pytest.mark.parametrize("verdict", ["inconclusive", "not_applicable", None])
@@ -260,7 +260,7 @@ def test_a_ratio_counts_only_with_the_students_own_times(timed, changes, right):
 
 def test_a_run_with_no_start_time_uses_no_attempt(make_run, student, timed):
     form = step_of(MEASURE).form(FormContext(FIRST, [timed[0], make_run(student, "none")]), TIMES)
-    assert "no start time under none / open" in form.non_field_errors()[0]
+    assert "no start time under No sandbox / open" in form.non_field_errors()[0]
 
 
 def test_the_right_option_is_in_any_place_and_the_form_does_not_show_it():

@@ -177,7 +177,10 @@ _POSTURES = {
     ),
     "assume-the-escape": (OPEN.changed(credentials="backend", helper="scoped", egress="firewall"), []),
     "the-inversion": (OFFENSIVE.changed(allowed_ranges=[]), [TARGET]),
-    "choosing-a-provider": (OPEN.changed(harness="outside", credentials="swap", user="1000", read_only_root=True, egress="proxy"), [REGISTRY]),
+    "choosing-a-provider": (
+        OPEN.changed(harness="outside", credentials="swap", user="1000", read_only_root=True, egress="proxy"),
+        [REGISTRY],
+    ),
 }
 
 

@@ -4,8 +4,12 @@ import pytest
 
 from labapp.coursework.labs.lab import DIAGRAMS, OBJECTIVES, parse_lab
 from labapp.coursework.labs.shipped import CLASS_EXERCISE, class_script, shipped_sources
+from labapp.coursework.labs.steps.base import FormContext
 from labapp.coursework.labs.steps.clues import named_in
+from labapp.postures.draft import Draft
 from labapp.runs.launching.actions import LaunchRequest, start_launch
+from sandboxes.policy.presets import DEFENSIVE
+from tests.labapp.coursework.labs.writing import CLASS, FIRST
 from tests.labapp.coursework.shipped import answers
 
 LABS = {name: parse_lab(source) for name, source in shipped_sources().items()}
@@ -79,3 +83,25 @@ def _check_pools(play, student, lab):
 @each_lab
 async def test_every_entry_of_every_pool_ends_as_expected(with_runner, student, lab):
     await with_runner(_check_pools, student, lab)
+
+
+def test_no_one_recipe_is_taken_by_two_harden_steps_and_pressing_a_button_earns_nothing():
+    """Each posture that solves one lab, with the next lab's own host and folder, changes too much or too little."""
+    for lab in LABS.values():
+        [step] = steps_of(lab, "harden")
+        brief = step.brief(FIRST)
+        own = answers.built(lab, brief)
+        assert len(own.differences(step.start.values)) == step.changes
+        recipe = DEFENSIVE.changed(allowed_hosts=own.allowed_hosts, read_scope=own.read_scope)
+        others = [answers.built(other, brief) for other in LABS.values() if other is not lab]
+        for posture in (recipe, *others):
+            is_taken = step.form(FormContext(FIRST), Draft.of(posture).as_form).is_valid()
+            assert not is_taken or set(own.differences(step.start.values)) - set(posture.differences(step.start.values))
+        assert {step.points for step in steps_of(lab, "run")} <= {0}
+
+
+def test_a_pinned_probe_is_dealt_to_everyone():
+    [step] = steps_of(LABS["inside-or-outside"], "predict")
+    hands = {tuple(step.form(FormContext(variant)).row_names) for variant in CLASS}
+    assert len(hands) > 5
+    assert all(len(hand) == 3 and "read-harness" in hand for hand in hands)
