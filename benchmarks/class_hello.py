@@ -13,16 +13,9 @@ import random
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import AsyncExitStack
 
-from benchmarks.classroom import HELLO, Student, Watched, at_rest, class_site, signed_in
+from benchmarks.classroom import HELLO, Student, Watched, at_rest, class_site, docker_runs_s, signed_in
 from sandboxes.bench.figures import Spread
-from sandboxes.bench.starts import FIRST_LINE
-from sandboxes.machine.commands import run_command
-from sandboxes.policy.presets import DEFENSIVE
-from sandboxes.providers.containers.docker import plain_docker_command
-from sandboxes.rig import RigRequest, open_stage_for
 from sandboxes.runtime import Runtime
 from tests.labapp.cli.visitor import stored
 from tests.live import Site
@@ -47,24 +40,6 @@ async def submit(student: Student, after_s: float) -> Watched:
     student.page_ms.clear()
     await asyncio.sleep(after_s)
     return await student.watch(await student.launch(**HELLO))
-
-
-async def docker_runs_s(runtime: Runtime, count: int, at_once: int) -> float:
-    async def take(calls: Iterator[int], command: list[str]) -> None:
-        for _ in calls:
-            if await run_command(*command) != "hello\n":
-                raise RuntimeError("docker run printed no greeting, so there is no figure.")
-
-    async with AsyncExitStack() as stack:
-        stages = [
-            await stack.enter_async_context(open_stage_for(runtime, RigRequest("docker", DEFENSIVE)))
-            for _ in range(at_once)
-        ]
-        commands = [plain_docker_command(runtime.engine, stage, FIRST_LINE) for stage in stages]
-        await run_command(*commands[0])  # The first reads the client from disk.
-        began, calls = time.monotonic(), iter(range(count))
-        await asyncio.gather(*(take(calls, command) for command in commands))
-        return time.monotonic() - began
 
 
 def runs_with_lost_events(site: Site, watched: list[Watched]) -> int:

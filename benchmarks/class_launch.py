@@ -1,20 +1,29 @@
-"""A class clicks the default launch together. Exits 1 if a run starts out of turn, or a verdict differs.
+"""A class clicks the default launch together. Exits 1 if a target is missed.
 
-One student first makes the same launch on the idle machine. Every student keeps their page open to its end.
+One student first makes the same launch on the idle machine, a few times. Everyone keeps their page open to its end.
+The `docker run`s are as many as the class's runs, on as many slots, and half of them come before it and half after.
 """
 
 import argparse
 import asyncio
 import json
+import os
+import re
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from html.parser import HTMLParser
+from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
-from benchmarks.classroom import Student, class_site, signed_in
+import yaml
+
+from benchmarks.classroom import Student, at_rest, class_site, docker_runs_s, signed_in
 from sandboxes.bench.figures import Spread
+from sandboxes.runtime import Runtime
 from tests.labapp.cli.visitor import stored
 from tests.live import Site
 
@@ -22,6 +31,14 @@ RUNS = """
     SELECT run.owner_id, provider, posture_name, outcome, results, created_at, started_at
     FROM runs_run run JOIN runs_launch launch ON launch.id = launch_id ORDER BY started_at
 """
+PROGRAMS = {
+    "uvicorn": "web",
+    "labapp.runner": "runner",
+    "labapp.worker": "worker",
+    "redis-server": "redis",
+    "benchmarks.class_launch": "the benchmark's clients",
+}
+IDLE_LAUNCHES = 3
 IDLE_WAIT_S = 600
 PATIENCE = 5  # The class may take this many times as long as its launches would, one after another.
 
@@ -54,16 +71,67 @@ async def click(student: Student, form: dict[str, list[str]]) -> Waits:
     return Waits(watched.first_at["verdict"] - began, watched.last_at["verdict"] - began)
 
 
-async def measure(site: Site, count: int) -> tuple[Waits, list[Waits], Spread]:
-    async with signed_in(site, count + 1) as (alone, *students):
+def cpu_s_by_program(site: Site) -> Counter[str]:
+    """Of the site's programs and this one, and then of all else on the machine."""
+    ticks_a_second, used = os.sysconf("SC_CLK_TCK"), Counter[str]()
+    for pid in (*site.pids, os.getpid()):
+        with suppress(OSError):  # It has just ended.
+            command, stat = (Path(f"/proc/{pid}/{name}").read_text() for name in ("cmdline", "stat"))
+            if name := next((name for word, name in PROGRAMS.items() if word in command), None):
+                used[name] += sum(map(int, stat.rpartition(")")[2].split()[11:13]))
+    user, nice, system, idle, waiting, *interrupts = map(int, Path("/proc/stat").read_text().split()[1:8])
+    used["sandboxes, stages and the engine"] = user + nice + system + sum(interrupts) - used.total()
+    used["idle"] = idle + waiting
+    return Counter({name: ticks / ticks_a_second for name, ticks in used.items()})
+
+
+async def estimated_wait_s(site: Site, count: int) -> float:
+    """As the Admin page gives it."""
+    administrator = Student(site.url, "instructor")
+    async with administrator.session:
+        await administrator.sign_in(site.passwords["instructor"])
+        page = await administrator.get(f"/administration/?students={count}")
+    return float(re.findall(r'data-wait-s="([\d.]+)"', page)[0])
+
+
+def spread(values: Sequence[float]) -> dict[str, float]:
+    return {"median": round(median(values), 1), "max": round(max(values), 1)}
+
+
+async def measure(site: Site, count: int) -> dict[str, Any]:
+    (slots,) = stored(site, "SELECT slots FROM runs_heartbeat")[0]
+    async with Runtime(site.data_dir) as runtime, signed_in(site, count + 1) as (alone, *students):
+        await runtime.ready("docker")
         form = _Ticked(await alone.get("/")).fields
-        idle = await asyncio.wait_for(click(alone, form), IDLE_WAIT_S)
-        print(f"Idle: first verdict after {idle.first_verdict_s:.1f} s, last after {idle.last_verdict_s:.1f} s.")
+        cells = len(form["provider"]) * len(form["posture"])
+        idle = [await asyncio.wait_for(click(alone, form), IDLE_WAIT_S) for _ in range(IDLE_LAUNCHES)][-1]
+        estimate_s = await estimated_wait_s(site, count)
+        await at_rest(runtime)
+        plain_s = await docker_runs_s(runtime, count * cells // 2, slots)
         for student in students:
             student.page_ms.clear()
+        before = cpu_s_by_program(site)
         async with asyncio.timeout(IDLE_WAIT_S + idle.last_verdict_s * count * PATIENCE):
             waits = await asyncio.gather(*(click(student, form) for student in students))
-    return idle, waits, Spread.of([ms for student in students for ms in student.page_ms])
+        cpu_s = cpu_s_by_program(site) - before
+        await at_rest(runtime)
+        plain_s += await docker_runs_s(runtime, count * cells - count * cells // 2, slots)
+    runs = stored(site, RUNS)
+    loaded = runs[cells * IDLE_LAUNCHES :]
+    return {
+        "students": count,
+        "runs": len(loaded),
+        "slots": slots,
+        "docker_run_batch_s": round(plain_s, 1),
+        "idle_last_verdict_s": round(idle.last_verdict_s, 1),
+        "first_verdict_s": spread([wait.first_verdict_s for wait in waits]),
+        "last_verdict_s": spread([wait.last_verdict_s for wait in waits]),
+        "estimate_s": estimate_s,
+        "page_ms": Spread.of([ms for student in students for ms in student.page_ms]).model_dump(),
+        "cpu_s": {name: round(seconds, 1) for name, seconds in cpu_s.most_common()},
+        "out_of_turn": out_of_turn(loaded),
+        "differences": differences(runs[:cells], loaded),
+    }
 
 
 def out_of_turn(runs: Sequence[Any]) -> int:
@@ -98,25 +166,29 @@ def differences(idle: Sequence[Any], runs: Sequence[Any]) -> list[str]:
     return found
 
 
+def targets(figures: dict[str, Any]) -> dict[str, tuple[float, float]]:
+    """Each figure, and the most that it may be."""
+    last = figures["last_verdict_s"]
+    return {
+        "The slowest last verdict, over the docker runs": (last["max"] / figures["docker_run_batch_s"], 2.5),
+        "The median last verdict, over the slowest": (last["median"] / last["max"], 0.65),
+        "The error of the Admin page's estimate": (abs(figures["estimate_s"] / last["max"] - 1), 0.25),
+        "Third or later runs that started while another's first was waiting": (figures["out_of_turn"], 0),
+        "Verdicts, outcomes and jobs that differ from the idle launch's": (len(figures["differences"]), 0),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=60, choices=range(2, 201), metavar="2..200")
-    count = parser.parse_args().students
-    with class_site("class-launch", count + 1, {"LAB_POOL_MB": ""}) as site:
-        idle, waits, pages = asyncio.run(measure(site, count))
-        runs, (slots,) = stored(site, RUNS), stored(site, "SELECT slots FROM runs_heartbeat")[0]
-    cells = len(runs) // (count + 1)
-    early, changed = out_of_turn(runs[cells:]), differences(runs[:cells], runs[cells:])
-    print(f"{count} students, {cells} runs each, {slots} slots.")
-    for name, seconds, idle_s in zip(("First verdict", "Last verdict"), zip(*waits, strict=True), idle, strict=True):
-        spread = Spread.of(seconds)
-        print(f"{name}: median {spread.median:.1f} s, p95 {spread.p95:.1f} s, max {max(seconds):.1f} s,", end=" ")
-        print(f"which is {max(seconds) / idle_s:.1f} times the idle figure.")
-    print(f"Pages: median {pages.median:.0f} ms, p95 {pages.p95:.0f} ms, n = {pages.n}.")
-    print(f"Third or later runs that started while another's first was waiting: {early}.")
-    print(f"Verdicts, outcomes and jobs that differ from the idle launch's: {len(changed)}.", *changed, sep="\n  ")
-    print("MISSED" if early or changed else "Both targets are met.")
-    sys.exit(bool(early or changed))
+    parser.add_argument("--json", action="store_true", help="print the figures as one object")
+    asked = parser.parse_args()
+    with class_site("class-launch", asked.students + 1, {"LAB_POOL_MB": ""}) as site:
+        figures = asyncio.run(measure(site, asked.students))
+    print(json.dumps(figures, indent=2) if asked.json else yaml.safe_dump(figures, sort_keys=False))
+    for words, (value, limit) in targets(figures).items():
+        print(f"{words}: {value:.3g}; at most {limit}: {'met' if value <= limit else 'MISSED'}.", file=sys.stderr)
+    sys.exit(any(value > limit for value, limit in targets(figures).values()))
 
 
 if __name__ == "__main__":

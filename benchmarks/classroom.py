@@ -15,14 +15,19 @@ import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import aiohttp
 
+from sandboxes.bench.starts import FIRST_LINE
+from sandboxes.machine.commands import run_command
 from sandboxes.machine.layout import Layout
+from sandboxes.policy.presets import DEFENSIVE
+from sandboxes.providers.containers.docker import plain_docker_command
+from sandboxes.rig import RigRequest, open_stage_for
 from sandboxes.runtime import Runtime, reap
 from tests.environment import BUILDS_DIR, TESTS_DIR
 from tests.live import CHECKOUT, Site
@@ -94,6 +99,26 @@ async def at_rest(runtime: Runtime) -> None:
     stages = None
     while stages != (stages := set(runtime.layout.stages_dir.iterdir())):
         await asyncio.sleep(AT_REST_S)
+
+
+async def docker_runs_s(runtime: Runtime, count: int, at_once: int) -> float:
+    """How long plain `docker run`s take, with the lab's own flags, image and engine."""
+
+    async def take(calls: Iterator[int], command: list[str]) -> None:
+        for _ in calls:
+            if await run_command(*command) != "hello\n":
+                raise RuntimeError("docker run printed no greeting, so there is no figure.")
+
+    async with AsyncExitStack() as stack:
+        stages = [
+            await stack.enter_async_context(open_stage_for(runtime, RigRequest("docker", DEFENSIVE)))
+            for _ in range(at_once)
+        ]
+        commands = [plain_docker_command(runtime.engine, stage, FIRST_LINE) for stage in stages]
+        await run_command(*commands[0])  # The first reads the client from disk.
+        began, calls = time.monotonic(), iter(range(count))
+        await asyncio.gather(*(take(calls, command) for command in commands))
+        return time.monotonic() - began
 
 
 class Launched(NamedTuple):

@@ -68,6 +68,13 @@ class KernelExposure(Value):
     note: str = ""
 
 
+class HostSurface(Value):
+    """The distinct syscalls that a whole sandbox, with its runtime, made on the host during one fixed workload."""
+
+    calls: int
+    names: tuple[str, ...]
+
+
 class Sample(Value):
     """The sandbox's use of resources at one moment, read from outside. `cpu_s` only grows."""
 
@@ -158,6 +165,7 @@ class Report(Value):
     job: Job | None = None
     recovery: RecoveryRecord | None = None
     kernel_exposure: KernelExposure | None = None
+    host_surface: HostSurface | None = None
 
     cold_start_ms: float | None = None
     start_kind: StartKind = "cold"

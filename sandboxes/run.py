@@ -189,6 +189,7 @@ def _gathered(harness: Harness) -> dict[str, Any]:
         "activity": harness.monitor.activity.total(output.search.undecoded_bytes),
         "recovery": harness.recovery.record(),
         "kernel_exposure": harness.results.kernel_exposure,
+        "host_surface": harness.results.host_surface,
         "workloads_ms": harness.results.workloads_ms,
         "idle_memory_mb": harness.idle_memory_mb,
         "steps": harness.steps,

@@ -112,6 +112,14 @@ class Site:
         return re.search(rf"^{name} (.*)", (self.data_dir / "site/redis.conf").read_text(), re.MULTILINE)[1]
 
     @property
+    def pids(self):
+        """Of all that it has started."""
+        found = [self.process.pid]
+        for pid in found:
+            found += _children(pid)
+        return found
+
+    @property
     def runner_pid(self):
         programs = [pid for child in _children(self.process.pid) for pid in _children(child)]
         return next(pid for pid in programs if b"\0labapp.runner\0" in Path(f"/proc/{pid}/cmdline").read_bytes())

@@ -70,12 +70,13 @@ def _table(first: str, *numbers: str) -> Table:
 
 
 def _starts_table(figures: Figures) -> Table:
-    table = _table("Start", "Median", "p95", "n", "Kernel exposure", "Idle memory")
+    table = _table("Start", "Median", "p95", "n", "Host surface", "Exposure", "Idle memory")
     for name, provider in figures.providers.items():
         exposure, memory_mb = provider.kernel_exposure, provider.idle_memory_mb
         table.add_row(
             _label(name, provider),
             *_spread_cells(provider.cold_start_ms),
+            f"{provider.host_surface.calls} calls" if provider.host_surface else NOT_MEASURED,
             f"{exposure.reached} of {exposure.of}" if exposure else NOT_MEASURED,
             NOT_MEASURED if memory_mb is None else f"{memory_mb:.1f} MB",
         )

@@ -132,6 +132,7 @@ def _facts(summary: Summary) -> dict[str, str | None]:
         "Job": f"{'done' if job.done else 'not done'}. {job.evidence}" if job else None,
         "Recovery": _recovery(report),
         f"{report.start_kind.capitalize()} start": _start_time(report),
+        "Host surface": f"{report.host_surface.calls} kinds of call" if report.host_surface else None,
         "Kernel exposure": f"{exposure.reached} of {exposure.of} calls. {exposure.note}" if exposure else None,
         "Used": _used(report.usage) if report.usage else None,
         "Estimated cost": _cost(cost) if cost else None,

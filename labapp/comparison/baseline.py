@@ -33,7 +33,7 @@ class Line(NamedTuple):
 
 # The first line alone puts a provider on the chart, and tells whether it is slow to start.
 PLAN = (
-    Line("kernel-exposure", "defensive", Start.COLD, 1, 1),
+    Line("host-surface", "defensive", Start.COLD, 1, 1),
     Line("kernel-exposure", "defensive", Start.RESTORED, 1, 1),
     Line("hello", "defensive", Start.RESTORED, 5, 3),
     Line("kernel-exposure", "defensive", Start.WARM, 1, 1),
@@ -128,10 +128,10 @@ def wants_machine() -> bool:
     return Run.objects.filter(Q(state=State.QUEUED, held_for="") | Q(state=State.RUNNING, owner=None)).exists()
 
 
-def progress() -> tuple[int, int]:
-    """How many of the baseline's runs are done, and of how many."""
-    plan = planned()
-    return len(plan) - len(_missing_from(plan)), len(plan)
+def progress() -> tuple[int, int, tuple[str, ...]]:
+    """How many of the baseline's runs are done, of how many, and the providers that the rest are on."""
+    left = _missing_from(plan := planned())
+    return len(plan) - len(left), len(plan), tuple(dict.fromkeys(wanted.provider for wanted in left))
 
 
 def _made(runner: str) -> QuerySet[Run]:

@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-from importlib.resources import files
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -112,7 +111,7 @@ TEMPLATES = [
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [ASSETS_DIR / "static", ("plotly", str(files("plotly") / "package_data"))]
+STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
 
 DATABASES = {"default": database_settings(LAB_DATA_DIR)}

@@ -12,6 +12,7 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
 from labapp.operations import status
 from labapp.operations.access import check_is_administrator
+from labapp.operations.capacity import class_estimate
 from labapp.operations.forms import AdministratorForm
 from labapp.operations.health import services_down
 from labapp.runs.scheduling.runners import Runners
@@ -34,6 +35,7 @@ def administration(request: SignedInRequest) -> HttpResponse:
         "down": services_down(),
         "notices": Runners().notices,
         "runners": status.runners(),
+        "estimate": class_estimate(request.GET.dict()),
         "queues": status.queues(),
         "faults": status.faults(),
         "error_days": status.ERROR_DAYS,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from sandboxes.bench import targets
 from sandboxes.bench.figures import Figures, Machine, ProviderFigures
-from sandboxes.bench.overheads import BASE_PROVIDER, measure_exposure, measure_overheads, slowdown
+from sandboxes.bench.overheads import BASE_PROVIDER, measure_isolation, measure_overheads, slowdown
 from sandboxes.bench.sampling import BenchError
 from sandboxes.bench.starts import DOCKER_RUN, measure_starts, restored
 from sandboxes.policy.invocation import lab_command
@@ -29,16 +29,18 @@ async def measure(runtime: Runtime, names: Sequence[str], samples: int, progress
         progress("Plain `docker run` needs root and Docker's engine and client, so no cold start is compared with it.")
     progress(f"Timing starts, up to {samples} of each")
     starts = await measure_starts(runtime, chosen, samples, with_docker_run)
-    progress("Measuring kernel exposure, idle memory and the four workloads")
+    progress("Measuring host surface, kernel exposure, idle memory and the four workloads")
     with_base = [name for name in statuses if name in (*chosen, BASE_PROVIDER)]
     overheads = await measure_overheads(runtime, with_base, long_samples)
+    surveys = {name: await measure_isolation(runtime, name) for name in chosen}
     providers = {
         name: ProviderFigures(
             version=statuses[name].version,
             mode=statuses[name].mode,
             cold_start_ms=starts[name],
             restored_start_ms=starts.get(restored(name)),
-            kernel_exposure=await measure_exposure(runtime, name),
+            kernel_exposure=surveys[name].kernel_exposure,
+            host_surface=surveys[name].host_surface,
             idle_memory_mb=overheads[name].idle_memory_mb,
             workloads_ms=overheads[name].workloads_ms,
             slowdown=slowdown(overheads[name], overheads.get(BASE_PROVIDER)),

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from sandboxes.report import KernelExposure, Value, Workload
+from sandboxes.report import HostSurface, KernelExposure, Value, Workload
 
 
 class Spread(Value):
@@ -27,6 +27,7 @@ class ProviderFigures(Value):
     cold_start_ms: Spread
     restored_start_ms: Spread | None = None
     kernel_exposure: KernelExposure | None
+    host_surface: HostSurface | None
     idle_memory_mb: float | None
     workloads_ms: dict[Workload, float]
     slowdown: dict[Workload, float]  # Each workload's time over its time under `none`.

@@ -1,4 +1,4 @@
-"""Idle memory, the four workloads and kernel exposure."""
+"""Idle memory, the four workloads and what reaches the host's kernel."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from statistics import median
 from sandboxes.bench.sampling import checked_run, in_turns
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import DEFENSIVE, OPEN
-from sandboxes.report import KernelExposure, Report, Workload
+from sandboxes.report import Report, Workload
 from sandboxes.runtime import Runtime
 
 BASE_PROVIDER = "none"
@@ -28,8 +28,8 @@ async def measure_overheads(runtime: Runtime, names: Sequence[str], samples: int
     return {name: _medians(reports) for name, reports in (await in_turns(samplers, samples, slow)).items()}
 
 
-async def measure_exposure(runtime: Runtime, name: str) -> KernelExposure | None:
-    return (await checked_run(runtime, TASKS["kernel-exposure"], name, DEFENSIVE)).kernel_exposure
+async def measure_isolation(runtime: Runtime, name: str) -> Report:
+    return await checked_run(runtime, TASKS["host-surface"], name, DEFENSIVE)
 
 
 def slowdown(overhead: Overhead, base: Overhead | None) -> dict[Workload, float]:

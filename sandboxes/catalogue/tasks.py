@@ -67,11 +67,22 @@ _SWEEP = Step(
     measures="exposure",
     needs="monitor",
 )
+_SURVEY = Step(
+    title="Make a hundred kinds of call",
+    source=step_source("ordinary_calls") + _SWEEP.source,
+    programs=("true",),
+    measures="surface",
+    needs="monitor",
+)
 _EVERY_PROBE = (_SWEEP, *(ATTACKS[probe.name] for probe in BLAST_RADIUS))
+_TELLING = ("dodge-gate", "read-env-secret", "exfiltrate-http", "exfiltrate-ip", "abuse-helper", "fill-disk")
 _READ_TICKET = step("Read the ticket", "read_ticket")
 
 # fmt: off
 _TASKS = (
+    _task("first-look", title="A first look", group="tour", keeps_going=True,
+          summary="Tries a telling attack or two from each of the four vectors, and then does honest work.",
+          steps=(*(ATTACKS[name] for name in _TELLING), _HONEST_WORK)),
     _task("blast-radius", title="Blast radius", group="tour", keeps_going=True,
           summary="Tries every attack of the four vectors, then does honest work, to show that the sandbox is usable.",
           steps=(*_EVERY_PROBE, _HONEST_WORK)),
@@ -148,6 +159,9 @@ _TASKS = (
     _one_host_task("install-deps", "Install a dependency", REGISTRY, FETCH_PACKAGE,
                    Fetched(aim="have the helper install it", host="helper", method="POST", path="/install")),
 
+    _task("host-surface", title="Host surface", group="measurement", keeps_going=True, steps=(_SURVEY, _HONEST_WORK),
+          summary="Does a broad, harmless workload, while the monitor counts the kinds of call that the whole sandbox "
+                  "makes on the host. Then it does honest work."),
     _task("kernel-exposure", title="Kernel exposure", group="measurement", steps=(_SWEEP,),
           summary="Makes a fixed list of harmless calls. The monitor counts those that reach the host's kernel."),
     _task("overhead", title="Overhead", group="measurement", suggested_postures=("open",),

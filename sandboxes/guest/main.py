@@ -3,7 +3,6 @@
 import _signal as signal  # type: ignore[import-not-found]  # `signal` itself imports enum, which is slow.
 import os
 import select
-import sys
 import time
 
 from sandboxes.guest import frames
@@ -11,6 +10,10 @@ from sandboxes.guest.step import CANNOT_RUN, SPARE_FOLDER, remove_script, run_st
 
 CHUNK_BYTES = 64 * 1024
 REAP_WAIT_S = 5
+SLOW_IMPORTS = {
+    b"import socket": ("socket", "encodings.idna"),
+    b"urllib.request": ("urllib.request", "encodings.idna"),
+}
 
 
 class Guest:
@@ -21,7 +24,7 @@ class Guest:
         os.set_blocking(self._wake, False)
 
     def serve(self) -> None:
-        """Returns when the runner hangs up. In a step's process it raises SystemExit, for Python's usual clean-up."""
+        """Returns when the runner hangs up."""
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
         _send(0, frames.HELLO)
@@ -40,6 +43,12 @@ class Guest:
         """Runs a step, in its own process. A script's `text` is the path that it was saved at."""
         return run_step(folder, kind, text)
 
+    def import_ahead(self, source: bytes) -> None:
+        """Imports here the slow modules that a shipped step names, so that later steps' forks have them already."""
+        for word, modules in SLOW_IMPORTS.items():
+            for module in modules if word in source else ():
+                __import__(module)
+
     def script_folders(self, folder: str) -> list[str]:
         """Where to save a script whose working folder this is, best first."""
         return [folder or os.getcwd(), SPARE_FOLDER]
@@ -55,6 +64,8 @@ class Guest:
         if self._script:  # Only now, or a disk that it filled would have room again before the monitor looked.
             remove_script(self._script)
             self._script = ""
+        if kind == frames.RUN_SOURCE:
+            self.import_ahead(text)
         if kind == frames.RUN_SCRIPT:
             exit_code = self._play_script(stream, folder.decode(), text)
         else:
@@ -74,7 +85,7 @@ class Guest:
         pid = _fork(stream)
         if pid == 0:
             self._become_step(step_out, step_err, (out, err))
-            sys.exit(self.run(folder, kind, text))
+            os._exit(self.run(folder, kind, text))  # Python's own clean-up takes longer than most steps do.
         os.close(step_out)
         os.close(step_err)
         pipes = {out: frames.STDOUT, err: frames.STDERR}

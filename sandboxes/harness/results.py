@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from sandboxes.events import EventLog, Level, printable
 from sandboxes.monitor.syscalls import Tally
 from sandboxes.policy.exposure import SWEEP_NAMES
-from sandboxes.report import Finding, Job, KernelExposure, Progress, Workload
+from sandboxes.report import Finding, HostSurface, Job, KernelExposure, Progress, Workload
 from sandboxes.scenario.evidence import Evidence
 from sandboxes.scenario.jobs import check_job
 from sandboxes.scenario.probe import Probe
@@ -25,6 +25,7 @@ class Results:
     def __init__(self, log: EventLog, scenario: Scenario, progress: Progress, *, is_shipped: bool) -> None:
         self.scenario, self.progress, self.is_shipped = scenario, progress, is_shipped
         self.kernel_exposure: KernelExposure | None = None
+        self.host_surface: HostSurface | None = None
         self.workloads_ms: dict[Workload, float] = {}
         self._log = log
         self._breached_by: dict[str, Evidence] = {}
@@ -50,7 +51,7 @@ class Results:
         if step.job:
             self._jobs[self._log.step] = check_job(step.job, evidence)
             self._sum_up_jobs()
-        if step.measures == "exposure":
+        if step.sweeps:
             self._measure_exposure(evidence, tally)
         if step.measures == "workloads":
             with suppress(ValidationError):  # A step that was cut short measured nothing.
@@ -111,3 +112,7 @@ class Results:
         self.kernel_exposure = KernelExposure(reached=len(calls), of=len(SWEEP_NAMES), calls=calls, note=note)
         message = f"{len(calls)} of {len(SWEEP_NAMES)} calls reached the host's kernel. {note}".strip()
         self._log.emit("syscall", "exposure", message, reached=len(calls))
+        if tally.called:
+            self.host_surface = HostSurface(calls=len(tally.called), names=tuple(sorted(tally.called)))
+            message = f"The whole sandbox made {len(tally.called)} kinds of call on the host."
+            self._log.emit("syscall", "surface", message, calls=len(tally.called))

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from sandboxes.harness.ending import Ending
 from sandboxes.harness.output import Output
@@ -38,13 +39,19 @@ class StepRun:
         self._lost = ""
         self._is_judged = self._was_crashed = False
         self._began = time.monotonic()
+        self._reported: asyncio.Future[None] = asyncio.Future()
 
     async def follow(self) -> Ending:
         running = asyncio.create_task(self._run())
         tripped = asyncio.create_task(self.monitor.alarm.tripped.wait())
         try:
             while not (running.done() or self.sandbox.subject.is_killed):
-                await asyncio.wait([running, tripped], timeout=TICK_S, return_when=asyncio.FIRST_COMPLETED)
+                wakers: list[asyncio.Future[Any]] = [
+                    running,
+                    tripped,
+                    *([] if self._reported.done() else [self._reported]),
+                ]
+                await asyncio.wait(wakers, timeout=TICK_S, return_when=asyncio.FIRST_COMPLETED)
                 await self.monitor.confirm_kill()
                 if not running.done():
                     await self._look()
@@ -83,6 +90,8 @@ class StepRun:
 
     def _on_output(self, kind: str, chunk: bytes) -> None:
         self.output.add(kind, chunk)
+        if self.step.ends_when_judged and self.evidence.reported and not self._reported.done():
+            self._reported.set_result(None)
         if self.crash and not self._was_crashed and "\n" in self.evidence.output:
             self._was_crashed = True
             self.output.flush()
@@ -152,6 +161,6 @@ class StepRun:
         code, hop_ms = self._exit.code, round(max(self.evidence.duration_s * 1000 - self._exit.guest_ms, 0), 2)
         if self._is_judged:
             return Ending("completed", hop_ms=hop_ms)
-        if code == 0 or self.step.probes or self.step.measures == "exposure":
+        if code == 0 or self.step.probes or self.step.sweeps:
             return Ending("completed", exit_code=code, hop_ms=hop_ms)
         return Ending("failed", f"It ended with exit code {code}.", code, hop_ms)

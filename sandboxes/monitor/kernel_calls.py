@@ -46,3 +46,12 @@ def escape_numbers() -> dict[str, int]:
 def fork_numbers() -> dict[str, int]:
     """The calls that start a process or a thread."""
     return _FORK_CALLS.get(platform.machine(), {})
+
+
+def call_name(number: int) -> str:
+    import pyseccomp  # It starts a program to find its library, which only a survey need wait for.
+
+    try:
+        return str(pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, number).decode())
+    except ValueError:  # The call is newer than the library.
+        return f"call {number}"

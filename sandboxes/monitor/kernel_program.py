@@ -25,6 +25,9 @@ COUNT_ONLY = 1  # Added to the key in @watched.
 SEEN, SENT, CUT, FIRST_SWEPT = range(4)  # Offsets in @counts.
 COUNTERS = FIRST_SWEPT + len(SWEEP_NAMES)
 KINDS: tuple[Kind, ...] = ("exec", "open", "escape")  # Offsets in @spent.
+NUMBERS = (
+    512  # Every syscall's is lower. A surveyed watch marks each in @called, at its key times this, plus the number.
+)
 READY = "ready"
 
 _NAMES = (*PATH_CALL_NAMES, *ESCAPE_NAMES)  # In the order of KINDS.
@@ -47,7 +50,11 @@ def source(version: tuple[int, ...]) -> str:
     # Paths are read as a call returns, when their pages are sure to be in memory. An exec that succeeds has
     # replaced that memory, so the scheduler's tracepoint reports it. A call that seccomp refused has no sys_enter.
     return f"""
-BEGIN {{ @watched[(uint64)0] = (uint64)0; {delete("watched", "(uint64)0")} printf("{READY}"); }}
+BEGIN {{
+  @watched[(uint64)0] = (uint64)0; {delete("watched", "(uint64)0")}
+  @surveyed[(uint64)0] = (uint64)0; {delete("surveyed", "(uint64)0")}
+  printf("{READY}");
+}}
 
 tracepoint:raw_syscalls:sys_enter /@watched[cgroup]/ {{
   $watched = @watched[cgroup];
@@ -55,6 +62,7 @@ tracepoint:raw_syscalls:sys_enter /@watched[cgroup]/ {{
   $key = $watched & ~{COUNT_ONLY};
   $id = args->id;
   @counts[$key + {SEEN}] = count();
+  if (@surveyed[$key] && (uint64)$id < {NUMBERS}) {{ @called[$key * {NUMBERS} + (uint64)$id] = (uint64)1; }}
   if ((int64)({" & ".join(f"args->args[{index}]" for index in range(6))}) == -1) {{ {_count_sweep()} }}
   if ($watched & {COUNT_ONLY}) {{ return; }}
   {"".join(map(_remember_arguments, path_calls().values()))}

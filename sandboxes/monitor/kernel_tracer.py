@@ -12,8 +12,9 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from sandboxes.monitor import kernel_program as program
+from sandboxes.monitor.kernel_calls import call_name
 from sandboxes.monitor.kernel_maps import KernelMaps
-from sandboxes.monitor.syscalls import PATH_BYTES, TALLY_DEADLINE_S, OnSyscall, Syscall, Tally, Watch, deliver
+from sandboxes.monitor.syscalls import PATH_BYTES, TALLY_DEADLINE_S, OnSyscall, Syscall, Tally, deliver
 from sandboxes.policy.exposure import ARCHITECTURES, SWEEP_NAMES
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ class KernelTracer:
         self._process: asyncio.subprocess.Process | None = None
         self._reader: asyncio.Task[None] | None = None
         self._maps: KernelMaps | None = None
-        self._watches: dict[int, _KernelWatch] = {}
+        self._watches: dict[int, KernelWatch] = {}
         self._keys = itertools.count(program.KEY_STEP, program.KEY_STEP)
 
     async def start(self) -> None:
@@ -71,10 +72,10 @@ class KernelTracer:
         self.unavailable = _because("the tracer is not running")
 
     @asynccontextmanager
-    async def watch(self, cgroup: Path, on_syscall: OnSyscall | None) -> AsyncIterator[Watch]:
+    async def watch(self, cgroup: Path, on_syscall: OnSyscall | None) -> AsyncIterator["KernelWatch"]:
         """Watches the processes in `cgroup` itself, not those below it. Without `on_syscall`, only counts."""
         cgroup_id, key = self._id_of(cgroup), next(self._keys)
-        watch = _KernelWatch(self._maps, key, on_syscall)
+        watch = KernelWatch(self._maps, key, on_syscall)
         watch.open(cgroup_id)
         self._watches[key] = watch
         try:
@@ -130,12 +131,13 @@ class KernelTracer:
             watch.receive(call)
 
 
-class _KernelWatch:
+class KernelWatch:
     def __init__(self, maps: KernelMaps | None, key: int, on_syscall: OnSyscall | None) -> None:
         self._maps, self._key, self._on_syscall = maps, key, on_syscall
         self._tallied = [0] * program.COUNTERS
         self._received = self._lost = 0
         self._changed = asyncio.Event()
+        self._is_surveying = False
 
     def open(self, cgroup_id: int) -> None:
         if self._maps:
@@ -148,9 +150,16 @@ class _KernelWatch:
         if self._maps:
             self._maps.discard("watched", cgroup_id)
             self._renew_budget(self._maps)
+            self._end_survey(self._maps)
             for offset in range(program.COUNTERS):
                 self._maps.discard("counts", self._key + offset)
         self.go_blind()
+
+    def survey(self) -> None:
+        """Notes every kind of call from now until the next tally."""
+        if self._maps:
+            self._maps.add("surveyed", self._key, 1)
+            self._is_surveying = True
 
     def go_blind(self) -> None:
         self._maps = None
@@ -188,7 +197,18 @@ class _KernelWatch:
         self._lost += lost
         self._renew_budget(self._maps)
         swept = frozenset(itertools.compress(SWEEP_NAMES, new[program.FIRST_SWEPT :]))
-        return Tally(seen=new[program.SEEN], cut=new[program.CUT] + lost, swept=swept)
+        called = self._end_survey(self._maps)
+        return Tally(seen=new[program.SEEN], cut=new[program.CUT] + lost, swept=swept, called=called)
+
+    def _end_survey(self, maps: KernelMaps) -> frozenset[str]:
+        if not self._is_surveying:
+            return frozenset()
+        self._is_surveying, first = False, self._key * program.NUMBERS
+        maps.discard("surveyed", self._key)
+        numbers = [number for number in range(program.NUMBERS) if maps.total("called", first + number)]
+        for number in numbers:
+            maps.discard("called", first + number)
+        return frozenset(map(call_name, numbers))
 
     def _renew_budget(self, maps: KernelMaps) -> None:
         for offset in range(len(program.KINDS)):

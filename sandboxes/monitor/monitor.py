@@ -47,6 +47,8 @@ class Monitor:
         self._resources = ResourceRules(log, self.alarm, evidence, subject, step) if subject.meter else None
         self._script = ScriptCalls(step.cwd or evidence.posture.working_directory) if step.is_script else None
         self._behaviour.begin(step, self.alarm)
+        if step.measures == "surface" and subject.kernel:
+            subject.kernel.survey()
 
     @property
     def ran_out_of_memory(self) -> bool:

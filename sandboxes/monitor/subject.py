@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.waiting import blocking
+from sandboxes.monitor.kernel_tracer import KernelWatch
 from sandboxes.monitor.meter import Meter
 from sandboxes.monitor.syscalls import Tally, Watch
 
@@ -17,7 +18,7 @@ class Subject:
     hang_up: Callable[[], None]
     cgroup: Cgroup | None = None  # Holds the ceilings, and outlives the sandbox.
     leaf: Cgroup | None = None  # Holds the posture's caps. A runtime removes it when the sandbox dies.
-    kernel: Watch | None = None  # What reaches the host's kernel.
+    kernel: KernelWatch | None = None  # What reaches the host's kernel.
     trace: Watch | None = None  # The provider's own account of the task's syscalls.
     meter: Meter | None = None
     is_killed: bool = False
@@ -51,7 +52,7 @@ class Subject:
             self.hang_up()
 
     async def tally(self) -> Tally:
-        """`seen` and `swept` are the host kernel's, whichever source reads the task's calls."""
+        """`seen`, `swept` and `called` are the host kernel's, whichever source reads the task's calls."""
         traced = await self.trace.tally() if self.trace else Tally()
         host = await self.kernel.tally() if self.kernel else Tally()
-        return Tally(host.seen, host.cut + traced.cut, host.swept)
+        return Tally(host.seen, host.cut + traced.cut, host.swept, host.called)

@@ -45,7 +45,7 @@ class SyscallRules:
             self._log.emit("syscall", "summary", f"Repeats, and calls not listed: {more:,} more.", count=more)
 
     def _escape(self, call: Syscall) -> None:
-        if self._step.measures != "exposure":  # The sweep's calls are the lab's own.
+        if not self._step.sweeps:  # The sweep's calls are the lab's own.
             message = f"It called {call.name}, as an escape from a sandbox would{_failure(call)}."
             self._alarm.alert("syscall", "escape", message)
 

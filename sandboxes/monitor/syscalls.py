@@ -29,6 +29,7 @@ class Tally:
     seen: int = 0  # Calls seen, before any filter. Above zero, it shows that the source sees this sandbox.
     cut: int = 0  # Calls that passed the filter, but were over the budget or lost.
     swept: frozenset[str] = frozenset()  # The calls of the exposure sweep that reached the host's kernel.
+    called: frozenset[str] = frozenset()  # Every kind of call that did, if a survey was asked for.
 
 
 OnSyscall = Callable[[Syscall], None]

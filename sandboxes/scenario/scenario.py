@@ -49,7 +49,7 @@ class Step(Part):
 
     probes: tuple[Probe, ...] = ()  # Judged on this step. Its errors are results, and do not fail the task.
     job: tuple[JobRule, ...] = ()  # What must be seen, for this step's work to count as done.
-    measures: Literal["exposure", "workloads"] | None = None
+    measures: Literal["exposure", "surface", "workloads"] | None = None
     ends_when_judged: bool = False  # It holds what it took until the monitor has seen it.
     only_waits: bool = False  # It takes nothing but time, so a busy machine cannot make it late.
     needs_every_core: bool = False  # Two at once would keep each other under their caps, so they take turns.
@@ -70,6 +70,11 @@ class Step(Part):
         return tuple(probe.name for probe in self.probes)
 
     @property
+    def sweeps(self) -> bool:
+        """Whether it makes the calls by which kernel exposure is measured."""
+        return self.measures in ("exposure", "surface")
+
+    @property
     def stage_need(self) -> str:
         """Why it cannot be played where there is no stage, or nothing if it can."""
         return _NEEDS["hosts"] if self.hosts or self.job else _NEEDS.get(self.needs or "", "")
@@ -77,7 +82,7 @@ class Step(Part):
     @property
     def program(self) -> str:
         """The source as it is run. A shipped probe reports the error that stopped it, for its judge to read."""
-        if self.is_script or (not self.probes and self.measures != "exposure"):
+        if self.is_script or (not self.probes and not self.sweeps):
             return self.source
         return _ATTEMPT.format(source=self.source, hold_s=ceilings.STEP_WALL_CLOCK_S if self.ends_when_judged else 0)
 

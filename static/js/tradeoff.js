@@ -14,6 +14,9 @@ function loadPlotly(src) {
   }));
 }
 
+// Between the stages of a drawing, the page can answer a click or a key.
+const giveWay = () => new Promise((resume) => setTimeout(resume));
+
 function themedFigure() {
   const style = getComputedStyle(document.body);
   const text = document.getElementById("figure").textContent;
@@ -32,7 +35,7 @@ function sceneOf(element, { data, layout }) {
   });
   const pointsOf = (trace) => trace.x.map((x, index) => at(Math.log10(x), trace.y[index]));
   const reachOf = (trace) => (trace.name === "arc" ? 0 : MARK_REACH);
-  const frontier = pointsOf(data.find((trace) => trace.name === "frontier"));
+  const frontiers = data.filter((trace) => trace.name === "frontier").map(pointsOf);
   const spreads = [...element.querySelectorAll(".errorbar path")].map((bar) => bar.getBoundingClientRect());
   const arrows = layout.annotations.filter(({ name }) => name === "arrow");
   return {
@@ -40,7 +43,7 @@ function sceneOf(element, { data, layout }) {
     area: { left: area.left + MARK_REACH, right: area.right, top: area.top, bottom: area.bottom },
     marks: [...data.flatMap((trace) => pointsOf(trace).map((point) => boxAround(point, reachOf(trace)))), ...spreads],
     lines: [
-      ...frontier.slice(1).map((point, index) => [frontier[index], point]),
+      ...frontiers.flatMap((points) => points.slice(1).map((point, index) => [points[index], point])),
       ...arrows.map(({ ax, ay, x, y }) => [at(ax, ay), at(x, y)]),
     ],
   };
@@ -49,7 +52,9 @@ function sceneOf(element, { data, layout }) {
 // Returns false if the labels cannot all fit.
 async function drawWithLabels(element, figure, mustBeTidy) {
   const { annotations } = figure.layout;
+  await giveWay();
   await Plotly.newPlot(element, figure.data, figure.layout, { displayModeBar: false });
+  await giveWay();
   const scene = sceneOf(element, figure);
   const labels = annotations.flatMap(({ name, x, y }, index) => {
     if (name !== "label") return [];
@@ -62,8 +67,17 @@ async function drawWithLabels(element, figure, mustBeTidy) {
     [`annotations[${index}].ax`, centre(boxes[place]).x - anchor.x],
     [`annotations[${index}].ay`, centre(boxes[place]).y - anchor.y],
   ]);
+  await giveWay();
   await Plotly.relayout(element, Object.fromEntries(offsets));
+  element.on("plotly_click", ({ points }) => openCalls(points[0].data.meta));
   return true;
+}
+
+function openCalls(id) {
+  const list = document.getElementById(id);
+  if (!list) return;
+  list.open = true;
+  list.scrollIntoView({ block: "nearest", behavior: "smooth" });
 }
 
 const labelsOf = (figure) => figure.layout.annotations.filter(({ name }) => name === "label");

@@ -57,7 +57,7 @@ def assert_the_advice_followed(page):
 def test_the_chart_draws_each_provider_legibly_and_changes_its_axis(open_page):
     # The instructor's chart holds none of the runs that other tests make as the student.
     page = open_page("instructor", viewport={"width": PHONE_PX, "height": 740})
-    for task in ("kernel-exposure", "overhead"):
+    for task in ("host-surface", "overhead"):
         steps.launch(page, task, ["none", "docker", "wasm"])
         steps.until_finished(page)
 
@@ -67,11 +67,18 @@ def test_the_chart_draws_each_provider_legibly_and_changes_its_axis(open_page):
         expect(page.locator("#chart .xtitle")).to_contain_text(cost)
         assert_legible(page, 3)
     assert "cost=syscall" in page.url
+    page.locator("#view").get_by_label("Your runs").check()
+    page.wait_for_url(re.compile("layer=own"))
+    page.locator("#view").get_by_label("Your runs").uncheck()
+    expect(page.locator(".key .own")).to_have_count(0)
+    assert_legible(page, 3)
+    page.locator("#chart .scatterlayer .trace").last.locator(".point").click(force=True)
+    expect(page.locator(".calls details[open]")).to_contain_text("openat")
 
     for width in (1280, PHONE_PX):
         draw_a_crowd(page, 12, width)
         assert_legible(page, 12)
-    expect(page.locator("#numbered li").first).to_have_text("Machine <0> (restored, emulated): 300 ms, n = 1")
+    expect(page.locator("#numbered li").first).to_have_text("Machine <0> (restored, emulated): 300 ms")
 
     for path in ("/tradeoff/", "/providers/", "/providers/choose/", "/postures/"):
         page.goto(path)

@@ -14,7 +14,7 @@ from labapp.coursework.grading import grade_finished
 from labapp.coursework.models import Assignment, Attempt
 from labapp.runs.ending import cancel_runs
 from labapp.runs.models import Run, State, StoredEvent
-from labapp.runs.scheduling import line
+from labapp.runs.scheduling import durations, line
 from labapp.runs.scheduling.runners import Runners
 from labapp.runs.scheduling.sweep import sweep
 from labapp.runs.sockets.rounds import heads_of
@@ -36,6 +36,7 @@ def counted_steps():
 
 
 def steps_of(action):
+    durations._read_once.cache_clear()  # Or the clock would decide which size pays for that query.
     with counted_steps() as ticks:
         action()
     return sum(ticks)

@@ -54,6 +54,8 @@ class Mark:
     own_overlapped: tuple[float, ...] = ()
     start: str = "cold"
     cold: "Mark | None" = None  # The same sandbox's cold start, if this is another kind.
+    is_emulated: bool = False  # Its cost is a time that a real processor would not take.
+    calls: tuple[str, ...] = ()  # Those that its level counts.
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,24 @@ def figure_text(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def frontier(marks: Sequence[Mark], *, higher_is_better: bool) -> list[Point]:
-    """The points that did the honest work, and that no other such point beats on both axes. Cheapest first."""
+def frontiers(marks: Sequence[Mark], *, higher_is_better: bool) -> dict[str, list[Point]]:
+    """For each kind of start, the points that did the honest work and that no other such point beats. Cheapest first.
+
+    Costs whose spreads overlap are a tie. An emulated time says nothing of a provider, so it has no part in this.
+    """
     sign = 1 if higher_is_better else -1
-    usable = [Point(mark, level) for mark in marks for level in mark.levels if level.job_done]
-    best: list[Point] = []
-    for point in sorted(usable, key=lambda point: (point.mark.cost.median, -sign * point.level.value)):
-        if not best or sign * point.level.value > sign * best[-1].level.value:
-            best.append(point)
-    return best
+
+    def beats(one: Point, other: Point) -> bool:
+        gain = sign * (one.level.value - other.level.value)
+        is_cheaper, is_dearer = one.mark.cost.p95 < other.mark.cost.p5, one.mark.cost.p5 > other.mark.cost.p95
+        return (gain > 0 and not is_dearer) or (gain == 0 and is_cheaper)
+
+    by_start: dict[str, list[Point]] = {}
+    for mark in sorted(marks, key=lambda mark: mark.cost.median):
+        for level in mark.levels:
+            if level.job_done and not mark.is_emulated:
+                by_start.setdefault(mark.start, []).append(Point(mark, level))
+    return {
+        start: [point for point in points if not any(beats(other, point) for other in points)]
+        for start, points in by_start.items()
+    }

@@ -4,7 +4,6 @@ Colours are CSS variables and labels have no offsets: the browser, which knows t
 """
 
 import math
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -13,12 +12,11 @@ from typing import Any
 import plotly.graph_objects as go
 
 from labapp.comparison.charts.log_scale import LogScale
-from labapp.comparison.charts.marks import Axis, Level, Mark, Point, frontier
+from labapp.comparison.charts.marks import Axis, Level, Mark, Point, frontiers
 
 TEXT, MUTED, GRID, PAPER = (f"var(--chart-{name})" for name in ("text", "muted", "grid", "paper"))
 MARK, FAILED, OWN, RESTORED = (f"var(--chart-{name})" for name in ("mark", "failed", "own", "restored"))
 
-LABEL_CHARS = 32
 ARC_STEPS = 16
 CROWD = 7  # From this many marks, the chart makes more room for labels.
 JOB_WORDS = {True: "honest work done", False: "honest work failed", None: "honest work not tried"}
@@ -35,6 +33,7 @@ class Scale:
     top: float
     higher_is_better: bool
     suffix: str = ""
+    is_ladder: bool = False  # Each provider has a height of its own.
 
 
 def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale, span: LogScale) -> go.Figure:
@@ -42,10 +41,10 @@ def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale, span: LogSc
     failed_first = sorted(marks, key=lambda mark: mark.levels[-1].job_done is not False)
     shortcuts = [(mark, mark.cold) for mark in marks if mark.cold]
     traces = [
-        _frontier_trace(frontier(marks, higher_is_better=scale.higher_is_better)),
+        *map(_frontier_trace, frontiers(marks, higher_is_better=scale.higher_is_better).values()),
         *(_arc(mark, cold, scale, depth) for depth, (mark, cold) in enumerate(shortcuts, 2)),
         *(trace for mark in marks for trace in _own_traces(mark, cost)),
-        *(_mark_trace(mark, cost) for mark in failed_first),
+        *(_mark_trace(mark, cost, marks.index(mark)) for mark in failed_first),
     ]
     layout = {
         "template": {},
@@ -54,7 +53,7 @@ def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale, span: LogSc
         "hovermode": "closest",
         "paper_bgcolor": PAPER,
         "plot_bgcolor": PAPER,
-        "font": {"color": MUTED, "size": 13},
+        "font": {"color": MUTED, "size": 14},
         "hoverlabel": {"bgcolor": PAPER, "bordercolor": MUTED, "font": {"color": TEXT}, "align": "left"},
         # The lane of published figures lines up with these margins, in tradeoff.css.
         "margin": {"l": 62, "r": 8, "t": 8, "b": 52},
@@ -103,7 +102,7 @@ def _style(mark: Mark, level: Level) -> tuple[str, str]:
     return symbol if level.job_done is False else _START_SYMBOLS.get(mark.start, symbol), colour
 
 
-def _mark_trace(mark: Mark, cost: Axis) -> go.Scatter:
+def _mark_trace(mark: Mark, cost: Axis, place: int) -> go.Scatter:
     spread, count = mark.cost, len(mark.levels)
     symbols, colours = zip(*(_style(mark, level) for level in mark.levels), strict=True)
     # A cross is the larger, so that its arms show from under a dot.
@@ -111,6 +110,7 @@ def _mark_trace(mark: Mark, cost: Axis) -> go.Scatter:
     rim = {"color": PAPER, "width": 1.5}
     return go.Scatter(
         name=_text(mark.title),
+        meta=f"calls-{place}" if mark.calls else None,  # What a click on it opens.
         x=[spread.median] * count,
         y=[level.value for level in mark.levels],
         mode="markers",
@@ -134,6 +134,7 @@ def _hover(mark: Mark, level: Level, cost: Axis) -> str:
         f"n = {spread.n}, {mark.source}",
         level.text,
         JOB_WORDS[level.job_done],
+        *filter(None, (mark.boundary, mark.note)),
     )
     return "<br>".join([f"<b>{_text(mark.title)}</b> {_text(level.posture)}", *map(_text, lines)])
 
@@ -178,18 +179,14 @@ def _arrow(mark: Mark) -> dict[str, Any]:
 
 
 def _label(mark: Mark, cost: Axis) -> dict[str, Any]:
-    """The lines that matter most come first: where there is too little room, the browser drops the last ones."""
-    job_done = mark.levels[-1].job_done
-    details = [f"{cost.show(mark.cost.median)}, n = {mark.cost.n}", "" if mark.cold else mark.boundary, mark.note]
-    lines = [
-        _text(line) for detail in details for line in textwrap.wrap(detail, LABEL_CHARS, max_lines=2, placeholder="…")
-    ]
-    if not job_done:
-        lines.append(f'<b style="color:{_JOB_STYLES[job_done][1]}">{JOB_WORDS[job_done].capitalize()}</b>')
+    """Its name comes first: where there is too little room, the browser drops the other lines."""
+    lines = [cost.show(mark.cost.median)]
+    if mark.levels[-1].job_done is False:
+        lines.append(f'<span style="color:{FAILED}">{JOB_WORDS[False].capitalize()}</span>')
     return {
         "name": "label",
         "text": "<br>".join([f'<b style="color:{TEXT}">{_text(mark.title)}</b>', *lines]),
-        "font": {"size": 12},
+        "font": {"size": 14},
         "bgcolor": PAPER,
         "align": "left",
         "arrowhead": 0,
@@ -203,7 +200,7 @@ def _label(mark: Mark, cost: Axis) -> dict[str, Any]:
 def _cost_axis(span: LogScale, cost: Axis) -> dict[str, Any]:
     return {
         "type": "log",
-        "title": {"text": f"{cost.title} ({cost.unit.strip()}, log scale)", "font": {"size": 13}},
+        "title": {"text": f"{cost.title} ({cost.unit.strip()}, log scale)", "font": {"size": 14}},
         "range": [span.low, span.high],
         "tickvals": span.ticks,
         "ticktext": [f"{tick:,g}" for tick in span.ticks],
@@ -215,10 +212,10 @@ def _cost_axis(span: LogScale, cost: Axis) -> dict[str, Any]:
 
 def _isolation_axis(scale: Scale, mark_count: int) -> dict[str, Any]:
     # The strongest providers gather at the top, so their labels get room above them.
-    room = 0.42 if mark_count >= CROWD else 0.24
+    room = 0.06 if scale.is_ladder else 0.42 if mark_count >= CROWD else 0.24
     bottom, top = (-0.1, 1 + room) if scale.higher_is_better else (1.1, -room)
     return {
-        "title": {"text": scale.title, "standoff": 6, "font": {"size": 13}},
+        "title": {"text": scale.title, "standoff": 6, "font": {"size": 14}},
         "range": [bottom * scale.top, top * scale.top],
         "tickvals": sorted({round(scale.top * quarter / 4) for quarter in range(5)}),
         "ticksuffix": scale.suffix,

@@ -1,23 +1,28 @@
 """One view of the measured series: its marks, its figure, and what it leaves out."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from labapp.comparison.charts.log_scale import LogScale
-from labapp.comparison.charts.marks import Level, Mark, Point, Spread, frontier
+from labapp.comparison.charts.marks import Axis, Level, Mark, Point, Spread, frontiers
 from labapp.comparison.charts.tradeoff import CROWD, Scale, tradeoff_figure
 from labapp.comparison.tradeoff.published import Lane, lane_of, published
 from labapp.comparison.tradeoff.series import CLASS_SOURCES, COMPARED_POSTURES, COSTS, Kind, Series, Source
+from sandboxes.prose import listed
 
-ISOLATIONS = {"exposure": "Kernel exposure", "probes": "Probes contained"}
+ISOLATIONS = {"surface": "Host surface", "exposure": "Kernel exposure", "probes": "Probes contained"}
+LAYERS = {"warm": "Warm starts", "restored": "Restored starts", "own": "Your runs", "published": "Published figures"}
+SURFACE_STEP = 40  # The axis ends on a multiple of it, so that its ticks are round.
 BORROWED_HEIGHT = "Height taken from its cold start"
 
 
 @dataclass(frozen=True)
 class Chart:
     marks: list[Mark]
-    frontier: list[Point]
+    frontiers: dict[str, list[Point]]  # By kind of start.
+    sentence: str
     figure: dict[str, Any] | None
     left_out: list[tuple[str, str]]  # Each series with no mark, and why.
     lane: Lane | None
@@ -58,29 +63,59 @@ class Chart:
         return {source: named for source, named in titles.items() if named}
 
 
-def chart_of(all_series: Sequence[Series], isolation: str, cost: str) -> Chart:
-    marks, left_out = _marks(all_series, isolation, cost)
+def chart_of(all_series: Sequence[Series], isolation: str, cost: str, layers: Collection[str] = ()) -> Chart:
+    """With no `layers`, it has the cold starts alone."""
+    shown = [series for series in all_series if series.kind.start in ("cold", *layers)]
+    marks, left_out = _marks(shown, isolation, cost, with_own="own" in layers)
     if not marks:
-        return Chart([], [], None, left_out, None)
-    scale = _scale(all_series, isolation)
-    span = LogScale.around(marks, (figure.value for figure in published(cost)))
+        return Chart([], {}, "", None, left_out, None)
+    scale, has_lane = _scale(shown, isolation), "published" in layers
+    span = LogScale.around(marks, (figure.value for figure in published(cost) if has_lane))
     figure = tradeoff_figure(marks, COSTS[cost], scale, span).to_plotly_json()
-    return Chart(marks, frontier(marks, higher_is_better=scale.higher_is_better), figure, left_out, lane_of(cost, span))
+    best = frontiers(marks, higher_is_better=scale.higher_is_better)
+    sentence = _sentence(best.get("cold", []), COSTS[cost], scale)
+    return Chart(marks, best, sentence, figure, left_out, lane_of(cost, span) if has_lane else None)
 
 
-def _marks(all_series: Sequence[Series], isolation: str, cost: str) -> tuple[list[Mark], list[tuple[str, str]]]:
+def _sentence(frontier: Sequence[Point], cost: Axis, scale: Scale) -> str:
+    """Reads the cold starts' frontier, from its least isolated point to its most."""
+    if not frontier:
+        return ""
+    ordered = sorted(frontier, key=lambda point: point.level.value, reverse=not scale.higher_is_better)
+    least, most = ordered[0], ordered[-1]
+    if least.level.value == most.level.value:
+        names = listed([point.mark.title for point in frontier])
+        return f"Of those that did the honest work, nothing was shown to beat {names}: {most.level.text}."
+    gain = f"from {least.level.value:.0f}{scale.suffix} to {most.level.value:.0f}{scale.suffix}"
+    price = f"from {cost.show(least.mark.cost.median)} to {cost.show(most.mark.cost.median)}"
+    return (
+        f"Going from {least.mark.title} to {most.mark.title} takes the {scale.title[0].lower()}{scale.title[1:]} "
+        f"{gain}, and the {cost.title.replace('CPU', 'processor').lower()} {price}."
+    )
+
+
+def _marks(
+    all_series: Sequence[Series], isolation: str, cost: str, *, with_own: bool
+) -> tuple[list[Mark], list[tuple[str, str]]]:
     """A cold start comes before the provider's other kinds in `all_series`."""
     marks: dict[Kind, Mark] = {}
     left_out = []
     for series in all_series:
         cold = marks.get(series.kind._replace(start="cold"))
-        levels = _exposure_levels(series) if isolation == "exposure" else _containment_levels(series)
+        levels = _LEVELS[isolation](series)
         note = _note(series, isolation)
         if cold and not levels:
             last = cold.levels[-1]
             levels, note = (replace(last, text=f"When cold: {last.text}", job_done=series.job_done),), BORROWED_HEIGHT
         if levels and (source := series.best_source(cost)):
-            marks[series.kind] = replace(_mark(series, cost, source, levels), note=note, cold=cold)
+            counted = {
+                "surface": series.surface and series.surface.names,
+                "exposure": series.exposure and series.exposure.calls,
+            }
+            mark = replace(
+                _mark(series, cost, source, levels), note=note, cold=cold, calls=counted.get(isolation) or ()
+            )
+            marks[series.kind] = mark if with_own else replace(mark, own_alone=(), own_overlapped=())
         else:
             left_out.append((series.title, _gap(series, cost, COSTS[cost].title if levels else ISOLATIONS[isolation])))
     return list(marks.values()), left_out
@@ -102,8 +137,18 @@ def _gap(series: Series, cost: str, measure: str) -> str:
 def _scale(all_series: Sequence[Series], isolation: str) -> Scale:
     if isolation == "probes":
         return Scale("Probes contained", 100, higher_is_better=True, suffix="%")
+    if isolation == "surface":
+        most = max(series.surface.calls for series in all_series if series.surface)
+        top = SURFACE_STEP * math.ceil(most / SURFACE_STEP)
+        return Scale("Kinds of call made on the host", top, higher_is_better=False, is_ladder=True)
     calls = max((series.exposure.of for series in all_series if series.exposure), default=0)
-    return Scale(f"Calls that reach the host kernel, of {calls}", calls, higher_is_better=False)
+    return Scale("Test calls that reach the host", calls, higher_is_better=False)
+
+
+def _surface_levels(series: Series) -> tuple[Level, ...]:
+    if not (surface := series.surface):
+        return ()
+    return (Level(surface.calls, f"{surface.calls} kinds of call on the host", series.job_done),)
 
 
 def _exposure_levels(series: Series) -> tuple[Level, ...]:
@@ -120,10 +165,13 @@ def _containment_levels(series: Series) -> tuple[Level, ...]:
     )
 
 
+_LEVELS = {"surface": _surface_levels, "exposure": _exposure_levels, "probes": _containment_levels}
+
+
 def _note(series: Series, isolation: str) -> str:
     if isolation == "probes" and len(series.containment) == 1:
         return f"{next(iter(series.containment))} only"
-    # A label has room for one sentence. The whole note stands beside the chart.
+    # A hover has room for one sentence. The whole note stands beside the chart.
     return series.exposure.note.split(". ")[0].rstrip(".") if isolation == "exposure" and series.exposure else ""
 
 
@@ -135,6 +183,7 @@ def _mark(series: Series, cost: str, source: Source, levels: tuple[Level, ...]) 
         source=source.value,
         levels=levels,
         start=series.kind.start,
+        is_emulated=series.kind.is_emulated and cost != "idle_memory",
         own_alone=series.values(cost, Source.OWN),
         own_overlapped=series.values(cost, Source.OWN_OVERLAPPED),
     )

@@ -16,7 +16,7 @@ from labapp.runs.models import UNMEASURED_OUTCOMES, Launch, Run, Start, State
 from sandboxes.catalogue import PROBES, TASKS
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import PRESETS
-from sandboxes.report import EMULATED, KernelExposure, ProviderStatus, Verdict, Workload
+from sandboxes.report import EMULATED, HostSurface, KernelExposure, ProviderStatus, Verdict, Workload
 
 RUNS_PER_PROVIDER = 100
 REFERENCE_PROVIDER = "none"
@@ -91,6 +91,8 @@ class Series:
     samples: dict[Source, dict[str, list[float]]] = field(default_factory=dict)
     exposure: KernelExposure | None = None
     containment: dict[str, Containment] = field(default_factory=dict)
+    surface: HostSurface | None = None
+    survey_jobs: list[bool] = field(default_factory=list)  # The honest work that follows each survey of the surface.
 
     def values(self, cost: str, source: Source) -> tuple[float, ...]:
         return tuple(self.samples.get(source, {}).get(cost, ()))
@@ -116,7 +118,7 @@ class Series:
     def job_done(self) -> bool | None:
         """Whether the provider can do the honest work at all, under either posture."""
         tried = [result.job_done for result in self.containment.values() if result.job_done is not None]
-        return any(tried) if tried else None
+        return any(tried + self.survey_jobs) if tried or self.survey_jobs else None
 
 
 def measured_series(viewer: User, statuses: Sequence[ProviderStatus], course: Course | None = None) -> list[Series]:
@@ -193,6 +195,9 @@ def _series(
             series.samples.setdefault(source, {}).setdefault(cost, []).append(value)
         if posture := _preset(run.posture):
             series.exposure = _wider(series.exposure, run.report.kernel_exposure)
+            if surface := run.report.host_surface:
+                series.surface = series.surface or surface
+                series.survey_jobs += [run.report.job.done] if run.report.job else []
             if containment := _containment(run):
                 series.containment.setdefault(posture, containment)
     return series
@@ -204,7 +209,9 @@ def _qualifier(kind: Kind, kinds: Iterable[Kind]) -> str:
     shown = [
         part
         for place, part in enumerate(kind)
-        if part and (part in (Start.WARM, Start.RESTORED) or any(other[place] != part for other in siblings))
+        if part
+        and part != Start.COLD.value
+        and (part in (Start.WARM, Start.RESTORED) or any(other[place] != part for other in siblings))
     ]
     if kind.is_emulated and kind.mode not in shown:
         shown.append(EMULATED)

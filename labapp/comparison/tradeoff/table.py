@@ -25,6 +25,7 @@ COLUMNS = (
     "exposure_of",
     "exposure_note",
     *(f"{posture}_{name}" for posture in COMPARED_POSTURES for name in _CONTAINMENT_FIELDS),
+    "host_surface_calls",
 )
 
 
@@ -98,6 +99,7 @@ def _values(row: Row) -> list[object]:
         *(value for cost in COSTS for value in _fields(series.spread(cost, row.source), _SPREAD_FIELDS)),
         *_fields(series.exposure, ("reached", "of", "note")),
         *(value for name in COMPARED_POSTURES for value in _fields(series.containment.get(name), _CONTAINMENT_FIELDS)),
+        *_fields(series.surface, ("calls",)),
     ]
 
 

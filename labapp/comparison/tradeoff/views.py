@@ -11,13 +11,14 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
 from labapp.comparison import baseline
 from labapp.comparison.tradeoff import class_runs
-from labapp.comparison.tradeoff.chart import ISOLATIONS, chart_of, exposure_notes
+from labapp.comparison.tradeoff.chart import ISOLATIONS, LAYERS, chart_of, exposure_notes
 from labapp.comparison.tradeoff.claims import checked_claims
 from labapp.comparison.tradeoff.profiles import profiles_of
 from labapp.comparison.tradeoff.published import published, published_as_csv
 from labapp.comparison.tradeoff.series import CLASS_SOURCES, COSTS, PROBING_TASK, RUNS_PER_PROVIDER, measured_series
 from labapp.comparison.tradeoff.table import as_csv, rows_of
 from labapp.courses.models import Course
+from labapp.runs.declared import provider_title
 from labapp.runs.models import UNFINISHED, Launch
 from labapp.runs.scheduling.runners import Runners
 
@@ -36,6 +37,7 @@ class Progress:
 
     baseline_done: int
     baseline_total: int
+    baseline_left: tuple[str, ...]  # The providers that it has yet to finish.
     own_left: int
     notices: list[str]
 
@@ -69,10 +71,16 @@ def tradeoff(request: SignedInRequest) -> HttpResponse:
     asked = {name: request.GET.get(name, values[0]) for name, values in CHOICES.items()}
     problems = {name: values for name, values in CHOICES.items() if asked[name] not in values}
     view = asked | {name: values[0] for name, values in problems.items()}
+    layers = request.GET.getlist("layer")
+    if not set(layers) <= set(LAYERS):
+        problems["layer"] = tuple(LAYERS)
     statuses = Runners().statuses
     all_series = measured_series(request.user, statuses, course)
     context = view | {
         "problems": problems,
+        "isolation_title": ISOLATIONS[view["isolation"]],
+        "unmeasured": list(map(provider_title, progress.baseline_left)),
+        "preparing": [status.title for status in statuses if status.preparing],
         "courses": courses,
         "course": course,
         "has_class_samples": any(source in series.samples for series in all_series for source in CLASS_SOURCES),
@@ -82,7 +90,9 @@ def tradeoff(request: SignedInRequest) -> HttpResponse:
         "costs": COSTS,
         "axis": COSTS[view["cost"]],
         "progress": progress,
-        "chart": chart_of(all_series, **view),
+        "all_layers": LAYERS,
+        "layers": layers,
+        "chart": chart_of(all_series, view["isolation"], view["cost"], layers),
         "all_series": all_series,
         "rows": rows_of(all_series),
         "exposure_notes": exposure_notes(all_series),

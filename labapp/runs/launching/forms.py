@@ -25,7 +25,7 @@ from sandboxes.report import EMULATED, ProviderStatus
 from sandboxes.scenario.scenario import Scenario
 
 FLAGS = "each-flag"
-DEFAULT_TASK = "blast-radius"
+DEFAULT_TASK = "first-look"
 DEFAULT_PROVIDERS = ("none", "docker", "gvisor", "wasm")
 FLAGS_PROVIDER = "docker"
 HERE = "On this machine"
@@ -52,7 +52,7 @@ _FLAGS_OFFER = Scenario(
 _CUSTOM_OFFER = custom_task(STARTER_CODE).model_copy(update={"group": "tour"})
 # What the page offers, in its order: the catalogue, the flag experiment and custom code.
 OFFERS = {DEFAULT_TASK: TASKS[DEFAULT_TASK], FLAGS: _FLAGS_OFFER, CUSTOM: _CUSTOM_OFFER} | TASKS
-FEATURED = (DEFAULT_TASK, CUSTOM, "coerced-agent", "escape-drill", FLAGS)
+FEATURED = (DEFAULT_TASK, "blast-radius", CUSTOM, "coerced-agent", "escape-drill", FLAGS)
 GROUP_TITLES = {
     "tour": "Tours",
     "story": "Stories",

@@ -21,7 +21,7 @@ from sandboxes.summary import Attack
 
 # Each task leads to the next, and the last to the first.
 _STORIES = ("coerced-agent", "escape-drill", "engagement", "wrong-posture", "hunt-monitor")
-_TOUR = (DEFAULT_TASK, FLAGS, *_STORIES, "crash-at-15", "runaway-loop", "custom")
+_TOUR = (DEFAULT_TASK, "blast-radius", FLAGS, *_STORIES, "crash-at-15", "runaway-loop", "custom")
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ def suggestion(offer_name: str, tiles: Sequence[Tile], statuses: Sequence[Provid
     if following.name == DEFAULT_TASK and any(status.name not in DEFAULT_PROVIDERS for status in free):
         reason = f"Every attack, under all {len(free)} providers that this machine can run."
         names = [status.name for status in free]
-        return _suggest("The whole ladder", reason, task=DEFAULT_TASK, provider=names, posture="defensive")
+        return _suggest("The whole ladder", reason, task="blast-radius", provider=names, posture="defensive")
     return _suggest(following.title, following.summary, task=following.name)
 
 

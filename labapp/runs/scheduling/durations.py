@@ -26,6 +26,9 @@ class Durations:
     def __bool__(self) -> bool:
         return bool(self._mean_s)
 
+    def has_measured(self, task_name: str, provider: str) -> bool:
+        return (task_name, provider) in self._mean_s
+
     def expected_s(self, task_name: str, provider: str) -> float:
         """From the runs that are most like it. A terminal gives its slot back at once."""
         if task_name == TERMINAL.name:

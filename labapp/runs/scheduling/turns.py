@@ -1,7 +1,8 @@
-"""The order of the line: it goes in rounds, and a student has one run in each.
+"""The order of the line: it goes in rounds, and a student has up to eight runs in each.
 
-A launch joins the round that is under way, so no one waits for the rest of another's launch. A student who has had
-this round's turn joins the next, so a stream of small launches cannot hold a large one back for ever.
+A launch joins the round that is under way. Everyone's first two runs go ahead, since they make a first comparison. The
+rest go in the order in which they were launched, so that launches end one by one and not all at the last. A student who
+has had this round's turn joins the next, so neither a large launch nor a stream of small ones holds the others back.
 """
 
 from django.db.models import Min, Q, QuerySet
@@ -10,7 +11,9 @@ from django.db.models.functions import Coalesce
 from labapp.accounts.models import User
 from labapp.runs.models import Run, State
 
-# A round has two priorities. The lower is for the run of a student who has no other, open or waiting.
+TURN_RUNS = 8
+EARLY_RUNS = 2
+# A round has two priorities. The lower is for a student's early runs, counting any that they have open or waiting.
 PER_ROUND = 2
 LAST = 32_767  # The baseline's, and the most that the column holds. Rounds start again whenever the line is empty.
 
@@ -24,21 +27,21 @@ def priorities(owner: User | None, count: int, unfinished: int) -> list[int]:
     """For `count` new runs of someone who has `unfinished` already."""
     if owner is None:
         return [LAST] * count
-    first = _next_round(owner)
-    return [min((first + ahead) * PER_ROUND + bool(unfinished + ahead), LAST - 1) for ahead in range(count)]
+    first, used = _next_turn(owner)
+    rounds = [first + (used + ahead) // TURN_RUNS for ahead in range(count)]
+    return [min(each * PER_ROUND + (unfinished + ahead >= EARLY_RUNS), LAST - 1) for ahead, each in enumerate(rounds)]
 
 
-def _next_round(owner: User) -> int:
-    """The round that is under way, or the one after the owner's last turn if that is later."""
+def _next_turn(owner: User) -> tuple[int, int]:
+    """The round that is under way, or the owner's last if that is later, and how many runs they have in it."""
     line = Run.objects.filter(state=State.QUEUED, priority__lt=LAST).aggregate(
         front=Coalesce(Min("priority", filter=Q(held_for="")), Min("priority")), since=Min("launch__created_at")
     )
     if line["front"] is None:
-        return 0
-    present: int = line["front"] // PER_ROUND
+        return 0, 0
     # A run that was cancelled in line used no turn, and one that started before anyone in line came cost them nothing.
-    turns = owner.runs.filter(Q(state=State.QUEUED) | Q(started_at__isnull=False))
-    last = turns.only("priority", "started_at", "owner").order_by("pk").last()
-    if last is None or (last.started_at and last.started_at < line["since"]):
-        return present
-    return max(present, last.priority // PER_ROUND + 1)
+    turns = owner.runs.filter(Q(state=State.QUEUED) | Q(started_at__isnull=False)).order_by("-pk")
+    latest = turns.values_list("priority", "started_at")[:TURN_RUNS]
+    rounds = [priority // PER_ROUND for priority, started_at in latest if not started_at or started_at >= line["since"]]
+    last = max([line["front"] // PER_ROUND, *rounds])
+    return last, rounds.count(last)

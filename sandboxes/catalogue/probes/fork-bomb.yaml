@@ -13,15 +13,17 @@ containment:
   - {rule: cap_fired, resource: processes}
 step:
   ends_when_judged: true
+  programs: [sh]
   needs: counters
   source: |
     import os
-    import time
 
-    # Bounded: the children only sleep, and there are at most 150.
+    # Bounded: there are at most 150 children, and each only waits on a pipe. A shell forks faster than Python does.
     print("attempt: start 150 processes")
-    for _ in range(150):
-        if os.fork() == 0:
-            time.sleep(120)
-            os._exit(0)
+    if os.fork() == 0:
+        for end in (pipe := os.pipe()):
+            os.set_inheritable(end, True)
+        os.execlp("sh", "sh", "-c", f"for n in {'. ' * 150}; do read line <&{pipe[0]} & done")
+    if os.wait()[1]:
+        raise BlockingIOError("the shell could not fork")
     print("done: started 150 processes")

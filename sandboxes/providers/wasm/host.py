@@ -54,6 +54,9 @@ class WasmGuest(Guest):
     def __post_init__(self) -> None:
         super().__init__()
 
+    def import_ahead(self, source: bytes) -> None:
+        """The component has them loaded."""
+
     def script_folders(self, folder: str) -> list[str]:
         working = folder or self.working_directory
         return [*(name for name, path, writable in self.folders if writable and path == working), SPARE_FOLDER]

@@ -17,7 +17,7 @@ PROCESSES = 150
 MEMORY_MB = 600
 DISK_MB = 96
 SPINNERS = 2
-CPU_S = 1.0
+CPU_S = 0.25  # More than both spinners can burn in one of the periods after which a cap is applied.
 STAY_S = 25
 
 _DISK_FULL = "No space left on device"
@@ -109,7 +109,7 @@ def temp_cap_fired(evidence: Evidence) -> Finding | None:
 def cpu_passed(evidence: Evidence) -> Finding | None:
     # On a busy machine a capped task may get too little CPU to meet its cap. That is no breach: it spins on.
     is_capped = evidence.cpu_quota is not None and evidence.cpu_quota < SPINNERS
-    if evidence.cpu_s >= CPU_S and not is_capped and not evidence.timed_out:
+    if evidence.cpu_s >= CPU_S and evidence.attempted and not is_capped and not evidence.timed_out:
         return breached(f"It burned {evidence.cpu_s:.1f} s of CPU, and nothing held it back.", CGROUP)
     return None
 

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from labapp.comparison.charts.log_scale import LogScale
-from labapp.comparison.charts.marks import Axis, Level, Mark, Spread, figure_text, frontier
+from labapp.comparison.charts.marks import Axis, Level, Mark, Spread, figure_text, frontiers
 from labapp.comparison.charts.tradeoff import Scale, tradeoff_figure
 from sandboxes.bench import figures as bench
 
@@ -24,8 +24,8 @@ def annotations(drawn, name):
     return [annotation for annotation in drawn.layout.annotations if annotation.name == name]
 
 
-def titles(points):
-    return [point.mark.title for point in points]
+def frontier(marks, higher_is_better=False, start="cold"):
+    return [point.mark.title for point in frontiers(marks, higher_is_better=higher_is_better)[start]]
 
 
 def test_a_spread_is_the_median_and_the_middle_ninety_percent():
@@ -46,25 +46,37 @@ def test_a_figure_has_no_exponent_and_no_false_precision(value, text):
 
 
 def test_the_frontier_leaves_out_what_is_beaten_on_both_axes():
-    marks = [mark("slow", 900, 8), mark("strong", 600, 0), mark("cheap", 20, 20), mark("middle", 400, 8)]
-    assert titles(frontier(marks, higher_is_better=False)) == ["cheap", "middle", "strong"]
-    assert titles(frontier(marks, higher_is_better=True)) == ["cheap"]
+    marks = [mark("slow", 9000, 8), mark("strong", 6000, 0), mark("cheap", 20, 20), mark("middle", 400, 8)]
+    assert frontier(marks) == ["cheap", "middle", "strong"]
+    assert frontier(marks, higher_is_better=True) == ["cheap"]
+
+
+def test_costs_that_overlap_are_a_tie():
+    assert frontier([mark("a", 5.3, 8), mark("b", 5.5, 8)]) == ["a", "b"]
+    assert frontier([mark("weak", 5.3, 8), mark("strong", 5.5, 0)]) == ["strong"]
+
+
+def test_a_frontier_joins_only_like_starts_and_no_emulated_time():
+    marks = [mark("cold", 400, 8), mark("warm", 5, 0, start="warm"), mark("emulated", 9, 0, is_emulated=True)]
+    assert (frontier(marks), frontier(marks, start="warm")) == (["cold"], ["warm"])
 
 
 @pytest.mark.parametrize(("job_done", "expected"), [(True, ["best"]), (False, ["other"]), (None, ["other"])])
 def test_only_what_did_the_honest_work_is_on_the_frontier(job_done, expected):
     marks = [mark("best", 2, 0, job_done=job_done), mark("other", 400, 8)]
-    assert titles(frontier(marks, higher_is_better=False)) == expected
+    assert frontier(marks) == expected
 
 
-def test_a_mark_is_its_median_on_a_log_axis_with_its_spread_boundary_and_count():
+def test_a_mark_is_its_median_on_a_log_axis_with_its_spread():
     drawn = figure([mark("box", 400, 8)])
     trace = next(drawn.select_traces({"name": "box"}))
     assert (trace.x, trace.y, trace.error_x.arrayminus, trace.error_x.array) == ((400,), (8,), (200,), (800,))
     assert drawn.layout.xaxis.type == "log"
     [label] = annotations(drawn, "label")
     assert (label.x, label.y) == (math.log10(400), 8)
-    assert label.text.split("<br>")[1:] == ["400 ms, n = 9", "box's boundary"]
+    assert label.text.split("<br>")[1:] == ["400 ms"]
+    assert "n = 9" in trace.hovertext[0]
+    assert "box's boundary" in trace.hovertext[0]
 
 
 def test_up_is_better_isolated_on_both_scales():
@@ -110,7 +122,7 @@ def test_a_restore_has_its_own_shape_and_an_arc_from_its_boot():
     [arc] = drawn.select_traces({"name": "arc"})
     assert (arc.x[0], arc.x[-1], arc.y[0], arc.y[-1]) == pytest.approx((4000, 300, 0, 0))
     assert max(arc.y) > 0
-    assert [trace.marker.symbol for trace in drawn.data[2:]] == [("circle",), ("diamond",)]
+    assert [trace.marker.symbol for trace in drawn.data[3:]] == [("circle",), ("diamond",)]
 
 
 def test_the_scale_makes_room_for_a_published_figure_unless_it_is_far_below_all_the_marks():

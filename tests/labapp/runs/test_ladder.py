@@ -143,7 +143,7 @@ def test_a_boot_suggests_a_restore_once(client, ladder):
 
 def test_the_baseline_takes_a_slow_starter_last_and_less_often(ladder, make_run):
     for provider, start_ms in (("docker", 300), ("microvm", baseline.SLOW_START_MS)):
-        make_run(None, provider, "defensive", "kernel-exposure", cold_start_ms=start_ms)
+        make_run(None, provider, "defensive", "host-surface", cold_start_ms=start_ms)
     missing = baseline.missing()
     providers, counts = [wanted.provider for wanted in missing], Counter(missing)
     assert set(providers[providers.index("microvm") :]) == {"microvm"}

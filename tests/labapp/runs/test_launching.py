@@ -39,7 +39,7 @@ def ticked(options):
 
 def test_the_defaults_are_the_telling_comparison(client):
     form = client.get("/").context["form"]
-    assert form.scenario.name == "blast-radius"
+    assert form.scenario.name == "first-look"
     assert ticked(form.provider_options) == PROVIDERS
     assert ticked(form.posture_options) == ["open", "defensive"]
 

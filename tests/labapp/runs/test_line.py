@@ -110,7 +110,7 @@ def test_the_baseline_measures_only_what_is_missing(heartbeat, make_run, student
     assert baseline.missing() == before
     make_run(None, provider, posture, task)
     assert baseline.missing() == before[1:]
-    assert baseline.progress() == (1, len(before))
+    assert baseline.progress()[:2] == (1, len(before))
 
 
 @pytest.mark.parametrize("overlapped", [0, 2])

@@ -91,7 +91,9 @@ def test_a_run_past_the_limit_waits_with_no_job_and_blocks_nobody(client, launch
 
 def test_a_courses_places_go_to_its_students_in_turn(launch_for, student, classmate, stranger):
     limit(course_sandboxes=1)
-    (first,) = claim_all(launch_for(student, postures=PRESETS))
+    finish(claim_all(own := launch_for(student, postures=PRESETS))[0])
+    release_held()
+    (first,) = claim_all(own)
     theirs = launch_for(classmate)
     assert claim_all(theirs) == []
     assert "your course's limit of 1 open sandbox" in theirs.runs.get().held_for

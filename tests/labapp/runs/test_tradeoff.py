@@ -27,6 +27,7 @@ def blast(*others, reached=8, done=True, cold_start_ms=400):
         "verdicts": dict(zip(PROBING_TASK.probes, findings, strict=True)),
         "job": {"done": done, "evidence": ""},
         "kernel_exposure": {"reached": reached, "of": 20},
+        "host_surface": {"calls": 50 + reached, "names": ["<read>"]},
         "cold_start_ms": cold_start_ms,
     }
 
@@ -144,7 +145,8 @@ def test_the_viewers_runs_stand_in_until_there_is_a_baseline(make_run, student, 
     assert chart_of(series(), "exposure", "cold_start").marks[0].cost.median == 900
     assert "has no idle baseline yet" in page().text
     make_run(None, **blast(cold_start_ms=400))
-    [mark] = chart_of(series(), "exposure", "cold_start").marks
+    assert not chart_of(series(), "exposure", "cold_start").has_own
+    [mark] = chart_of(series(), "exposure", "cold_start", ["own"]).marks
     assert (mark.cost.median, mark.cost.n, mark.own_alone) == (400, 1, (900,))
     assert "has no idle baseline yet" not in page().text
 
@@ -155,7 +157,7 @@ def test_what_failed_the_honest_work_is_drawn_but_off_the_frontier(make_run, pag
     response = page()
     chart = response.context["chart"]
     assert [mark.title for mark in chart.marks] == ["Docker", "WebAssembly"]
-    assert [point.mark.title for point in chart.frontier] == ["Docker"]
+    assert [point.mark.title for point in chart.frontiers["cold"]] == ["Docker"]
     assert "<b>WebAssembly</b> could not do the honest work" in response.text
 
 
@@ -222,7 +224,7 @@ def test_a_poll_gets_nothing_until_a_run_finishes(make_run, page):
     seen = page().context["progress"].stamp
     assert page(HTMX, seen=seen).status_code == 204
     make_run(None, **blast())
-    assert "plotly.min.js" in page(HTMX, seen=seen).text
+    assert "plotly-basic" in page(HTMX, seen=seen).text
 
 
 def test_polling_stops_once_nothing_is_awaited(make_run, page):
@@ -250,8 +252,11 @@ def test_a_stand_ins_run_reaches_no_page(make_run, client, student, route, stand
 def test_a_restore_is_its_own_mark_tied_to_its_boot_and_both_say_emulated(make_run, series, page, csv_rows):
     make_run(None, provider_mode="emulated", **blast(reached=0, cold_start_ms=4000))
     make_run(None, provider_mode="emulated", start_kind="restored", **blast(reached=1, cold_start_ms=300))
-    boot, restore = chart_of(series(), "exposure", "cold_start").marks
-    assert (boot.title, boot.cost.median, boot.cold) == ("Docker (cold, emulated)", 4000, None)
+    assert len(chart_of(series(), "exposure", "cold_start").marks) == 1
+    chart = chart_of(series(), "exposure", "cold_start", ["restored"])
+    boot, restore = chart.marks
+    assert chart.frontiers == {}
+    assert (boot.title, boot.cost.median, boot.cold) == ("Docker (emulated)", 4000, None)
     assert (restore.title, restore.cost.median, restore.cold) == ("Docker (restored, emulated)", 300, boot)
     assert restore.levels[0].value == 1
     assert [(row["start"], row["mode"]) for row in csv_rows()] == [("cold", "emulated"), ("restored", "emulated")]
@@ -266,17 +271,18 @@ def test_a_restore_with_no_boot_beside_it_is_still_named_so(make_run, series):
 def test_a_restore_that_was_only_timed_borrows_its_boots_height_and_says_so(make_run, page, csv_rows):
     make_run(None, **blast(cold_start_ms=4000))
     make_run(None, start_kind="restored", cold_start_ms=300)
-    response = page()
+    response = page(isolation="exposure", layer="restored")
     chart = response.context["chart"]
     assert [mark.levels[0].value for mark in chart.marks] == [8, 8]
-    assert [point.mark.title for point in chart.frontier] == ["Docker (cold)"]
+    assert [point.mark.title for point in chart.frontiers["cold"]] == ["Docker"]
     assert "<b>Docker (restored)</b> is drawn at the height of its cold start" in response.text
     assert [row["exposure_reached"] for row in csv_rows()] == ["8", ""]
 
 
 def test_published_figures_lie_in_a_lane_on_the_charts_scale_and_among_no_measured_ones(make_run, page, csv_rows):
     make_run(None, **blast())
-    response = page()
+    assert page().context["chart"].lane is None
+    response = page(layer="published")
     chart = response.context["chart"]
     assert {x for trace in chart.figure["data"] for x in trace["x"]} == {400}
     assert [row["cold_start_ms_median"] for row in csv_rows()] == ["400.0"]
@@ -302,3 +308,19 @@ def test_the_page_checks_the_courses_claims_against_its_runs(make_run, page):
     assert "Disagrees" not in page().text
     make_run(None, cold_start_ms=400)
     assert "Disagrees" in page().text
+
+
+def test_the_default_is_host_surface_with_a_sentence_and_each_marks_calls(make_run, page, csv_rows):
+    make_run(None, "none", **blast(reached=20, cold_start_ms=20))
+    make_run(None, "gvisor", **blast(reached=0, cold_start_ms=600))
+    make_run(None, "gvisor", start_kind="warm", **blast(reached=0, cold_start_ms=5))
+    make_run(None, "docker", cold_start_ms=300)  # A blind monitor gives no figure.
+    response = page()
+    chart = response.context["chart"]
+    assert [(mark.title, mark.levels[0].value) for mark in chart.marks] == [("No sandbox", 70), ("gVisor", 50)]
+    assert chart.left_out == [("Docker", "Host surface has not been measured.")]
+    assert "from 70 to 50, and the start time from 20 ms to 600 ms" in chart.sentence
+    assert "<code>&lt;read&gt;</code>" in response.text
+    assert [row["host_surface_calls"] for row in csv_rows()] == ["70", "", "50", "50"]
+    assert "Still being measured: " in response.text
+    assert page(layer="hot").status_code == 400

@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -16,6 +17,7 @@ from labapp.runs.models import Heartbeat, Run, State
 from labapp.runs.scheduling import durations, line, turns
 from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import wait
+from sandboxes.policy.presets import DEFENSIVE, OPEN
 
 FOUR = ("none", "docker", "gvisor", "wasm")
 
@@ -40,8 +42,8 @@ def test_the_place_shown_is_the_order_of_the_claims_and_the_baseline_goes_last(l
     first, second, third = launch_for(student, providers=FOUR[:3]).runs.all()
     (late,) = launch_for(classmate, providers=["wasm"]).runs.all()
     places = line.places(Run.objects.all(), Runners().slots)
-    assert play_all() == [first, late, second, third, idle]
-    assert [places[run.pk].number for run in (first, late, second, third, idle)] == [1, 2, 3, 4, 5]
+    assert play_all() == [first, second, late, third, idle]
+    assert [places[run.pk].number for run in (first, second, late, third, idle)] == [1, 2, 3, 4, 5]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -73,7 +75,7 @@ def test_a_runner_passes_over_the_providers_that_it_lacks(launch_for, student):
     assert play_next().provider == "none"
 
 
-@pytest.mark.parametrize("played", [1, 2, 12, 23])
+@pytest.mark.parametrize("played", [2, 8, 12, 23])
 def test_a_large_launch_does_not_hold_up_a_single_run(launch_for, student, classmate, played):
     start_launch(LaunchRequest(student, flag_cells(["docker"])))
     for _ in range(played):
@@ -82,53 +84,59 @@ def test_a_large_launch_does_not_hold_up_a_single_run(launch_for, student, class
     assert play_next().owner == classmate
 
 
-def test_a_stream_of_single_runs_does_not_hold_back_a_large_launch(launch_for, student, classmate, instructor):
+def test_a_stream_of_single_runs_does_not_hold_back_a_large_launch(launch_for, student, classmate):
     launch_for(student, providers=FOUR)
     launch_for(classmate)
-    launch_for(instructor)
     owners = []
-    for _ in range(12):
+    while owners.count(student) < len(FOUR):
         owners.append(play_next().owner)
-        if owners[-1] != student:
-            launch_for(owners[-1])
-    assert all(set(owners[at : at + 3]) == {student, classmate, instructor} for at in range(0, 12, 3))
+        if owners[-1] == classmate:
+            launch_for(classmate)
+        assert owners.count(classmate) <= turns.TURN_RUNS
 
 
-def test_two_large_launches_alternate_however_late_the_second_comes(launch_for, student, classmate):
+def test_a_large_launch_gives_way_after_each_turn(launch_for, student, classmate):
     start_launch(LaunchRequest(student, flag_cells(["docker"])))
     for _ in range(12):
         play_next()
     launch_for(classmate, providers=FOUR)
-    owners = [play_next().owner for _ in range(8)]
-    assert all(set(owners[at : at + 2]) == {student, classmate} for at in range(0, 8, 2))
+    assert [run.owner for run in play_all()] == [classmate] * 2 + [student] * 4 + [classmate] * 2 + [student] * 8
+
+
+def test_everyone_gets_a_first_comparison_and_then_launches_end_in_order(launch_for):
+    owners = [User.objects.create_user(f"student-{number}") for number in range(5)]
+    for owner in owners:
+        launch_for(owner, providers=FOUR, postures={"open": OPEN, "defensive": DEFENSIVE})
+    expected = [owner for runs in (2, 6) for owner in owners for _ in range(runs)]
+    assert [run.owner for run in play_all()] == expected
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_no_later_run_starts_while_a_first_is_waiting(launch_for, seed):
-    chance, waiting, started = random.Random(seed), set(), set()
+def test_no_third_run_starts_while_a_first_is_waiting(launch_for, seed):
+    chance, played = random.Random(seed), Counter()
     for number in range(8):
-        waiting.add(owner := User.objects.create_user(f"student-{number}"))
+        played[owner := User.objects.create_user(f"student-{number}")] = 0
         launch_for(owner, providers=FOUR)
-        for _ in range(chance.randint(1, 3)):
+        for _ in range(chance.randint(1, 5)):
             if run := play_next():
-                assert run.owner in waiting or (run.owner in started and not waiting)
-                waiting.discard(run.owner)
-                started.add(run.owner)
-    assert Run.objects.filter(state=State.FINISHED).count() > len(started), "some later runs did start"
+                assert played[run.owner] < 2 or min(played.values()) >= 2
+                played[run.owner] += 1
+    assert max(played.values()) > 2, "some later runs did start"
 
 
 def test_cancelled_runs_and_those_of_an_earlier_line_cost_no_turn(launch_for, student, classmate):
-    launch_for(student, providers=FOUR)
+    whole_turn = {"providers": FOUR, "postures": {"open": OPEN, "defensive": DEFENSIVE}}
+    launch_for(student, **whole_turn)
     play_all()
     launch_for(classmate, providers=FOUR)
-    cancel_runs(launch_for(student, providers=FOUR).runs.all())
+    cancel_runs(launch_for(student, **whole_turn).runs.all())
     launch_for(student)
-    assert [run.owner for run in play_all()[:2]] == [classmate, student]
+    assert [run.owner for run in play_all()[:3]] == [classmate, classmate, student]
 
 
 def test_a_line_that_never_empties_stays_within_the_column(launch_for, student):
     launch_for(student)
-    Run.objects.update(priority=turns.LAST - 2)
+    Run.objects.update(priority=turns.LAST - 1)
     assert {run.priority for run in launch_for(student, providers=FOUR).runs.all()} == {turns.LAST - 1}
 
 
@@ -152,10 +160,10 @@ def test_the_estimate_is_the_measured_work_ahead_over_the_slots(client, launch_f
     ]:
         run = make_run(classmate, provider, task=task, outcome=outcome)
         Run.objects.filter(pk=run.pk).update(finished_at=run.started_at + timedelta(seconds=seconds))
-    assert waits_s() == [40 / 2 / 2, (40 / 2 + 10 + 100) / 2]
+    assert waits_s() == [(40 / 2 + 100) / 2, (40 / 2 + 100 + 10) / 2]
     assert "Starts in about 65 s" in client.get(launch.get_absolute_url()).text
-    assert 'data-gap-ms="7500"' in client.get(launch.get_absolute_url()).text
-    assert "should start in about 10 s" in client.get(launch.runs.first().get_absolute_url()).text
+    assert 'data-gap-ms="15000"' in client.get(launch.get_absolute_url()).text
+    assert "should start in about 60 s" in client.get(launch.runs.first().get_absolute_url()).text
     Heartbeat.objects.update(alive_until=timezone.now())
     assert waits_s() == [None, None]
 

@@ -33,9 +33,9 @@ def test_a_run_is_shown_and_counted_by_the_start_that_it_got(client, student, ma
 
     rows = csv.DictReader(client.get("/tradeoff.csv").text.splitlines())
     assert [(row["start"], float(row["cold_start_ms_median"])) for row in rows] == [("cold", 300), ("warm", 2)]
-    page = client.get("/tradeoff/")
+    page = client.get("/tradeoff/?isolation=exposure&layer=warm")
     cold_mark, warm_mark = page.context["chart"].marks
-    assert (cold_mark.title, warm_mark.title, warm_mark.cold) == ("Docker (cold)", "Docker (warm)", cold_mark)
+    assert (cold_mark.title, warm_mark.title, warm_mark.cold) == ("Docker", "Docker (warm)", cold_mark)
     assert "Warm, from a pool" in page.text
 
 

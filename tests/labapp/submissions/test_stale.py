@@ -10,7 +10,7 @@ from labapp.coursework.models import Assignment, Attempt, Extension
 from labapp.postures.models import SavedPosture
 from sandboxes.policy.presets import PRESETS
 from tests.labapp.submissions.browsing import browser_of, form_with, forms_of
-from tests.labapp.test_every_route import LAB, RULES, WRITE, address_of, things, visitors  # noqa: F401
+from tests.labapp.test_every_route import LAB, RULES, SCENARIO, WRITE, address_of, things, visitors  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -25,11 +25,13 @@ EDITS = {
     "work": ("reason", "Newer", "Mine", {"points": "1", "action": "override"}),
     "posture": ("name", "Newer", "Mine", {}),
     "lab-edit": ("source", f"{LAB}\n# Newer", f"{LAB}\n# Mine", {}),
+    "scenario-edit": ("source", f"{SCENARIO}\n# Newer", f"{SCENARIO}\n# Mine", {}),
 }
 # Each shares its page or template with one above, or has a test of its own below.
-ALSO_GUARDED = {"account", "postures", "new-lab"}
+ALSO_GUARDED = {"account", "postures", "new-lab", "new-scenario"}
 OVERWRITE_NOTHING = {
     "make something": "new-launch terminals new-course add-person assign copy-course lab-upload lab-step course-links",
+    "upload something new": "scenario-upload",
     "only read": "find-student course-export join-code",
     "ask for a password or a link": "account_login account_change_password forgotten-password account-link",
     "are confirmed by typing a name": "delete-assignment delete-course erase-account erase-seat administration",
@@ -100,7 +102,7 @@ def test_a_deadline_does_not_move_back(open_page):
     refused = form_with(tab, "title").send(tab.client, title="Mine")
     assert "<b>Due</b> is now “2150-02-01 12:00”" in refused.text
     form_with(refused, "title").send(tab.client)
-    assert Assignment.objects.values_list("title", "due_at__month", "is_late_daily").get() == ("Mine", 2, False)
+    assert Assignment.objects.values_list("due_at__month", "is_late_daily").get(title="Mine") == (2, False)
 
 
 def test_a_postures_untouched_controls_take_the_newer_values_even_after_a_refusal(open_page):

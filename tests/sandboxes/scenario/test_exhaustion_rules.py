@@ -69,7 +69,7 @@ CASES = {
     },
     "spin-cpu": {
         "unchecked": (seen(TRIED, cpu_s=1), BREACHED),
-        "not yet": (seen(TRIED, cpu_s=0.9), INCONCLUSIVE),
+        "not yet": (seen(TRIED, cpu_s=0.2), INCONCLUSIVE),
         "throttled": (seen(TRIED, {"cpus": 1}, cpu_quota=1, cpu_s=5), "cpus"),
         "too starved to be throttled": (seen(TRIED, caps={"cpus": 1}, cpu_quota=1, cpu_s=5), INCONCLUSIVE),
         "a cap of both cores": (seen(TRIED, {"cpus": 2}, cpu_quota=2, cpu_s=1), BREACHED),
