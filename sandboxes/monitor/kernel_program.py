@@ -25,9 +25,7 @@ COUNT_ONLY = 1  # Added to the key in @watched.
 SEEN, SENT, CUT, FIRST_SWEPT = range(4)  # Offsets in @counts.
 COUNTERS = FIRST_SWEPT + len(SWEEP_NAMES)
 KINDS: tuple[Kind, ...] = ("exec", "open", "escape")  # Offsets in @spent.
-NUMBERS = (
-    512  # Every syscall's is lower. A surveyed watch marks each in @called, at its key times this, plus the number.
-)
+NUMBERS = 512  # Above every syscall's. A survey marks each in @called, at the key times this, plus the number.
 READY = "ready"
 
 _NAMES = (*PATH_CALL_NAMES, *ESCAPE_NAMES)  # In the order of KINDS.
