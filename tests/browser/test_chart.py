@@ -62,6 +62,7 @@ def test_the_chart_draws_each_provider_legibly_and_changes_its_axis(open_page):
         steps.until_finished(page)
 
     page.goto("/tradeoff/")
+    page.get_by_text("Other axes and layers").click()
     for cost in ("Start time", "Syscall slow-down"):
         page.locator("#view").get_by_text(cost).click()
         expect(page.locator("#chart .xtitle")).to_contain_text(cost)

@@ -69,17 +69,18 @@ def figure_text(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def frontiers(marks: Sequence[Mark], *, higher_is_better: bool) -> dict[str, list[Point]]:
+def frontiers(marks: Sequence[Mark], *, higher_is_better: bool, tie: float = 0) -> dict[str, list[Point]]:
     """For each kind of start, the points that did the honest work and that no other such point beats. Cheapest first.
 
-    Costs whose spreads overlap are a tie. An emulated time says nothing of a provider, so it has no part in this.
+    Costs whose spreads overlap are a tie, and so are levels within `tie`. An emulated time says nothing of a provider,
+    so it has no part in this.
     """
     sign = 1 if higher_is_better else -1
 
     def beats(one: Point, other: Point) -> bool:
         gain = sign * (one.level.value - other.level.value)
         is_cheaper, is_dearer = one.mark.cost.p95 < other.mark.cost.p5, one.mark.cost.p5 > other.mark.cost.p95
-        return (gain > 0 and not is_dearer) or (gain == 0 and is_cheaper)
+        return (gain > tie and not is_dearer) or (abs(gain) <= tie and is_cheaper)
 
     by_start: dict[str, list[Point]] = {}
     for mark in sorted(marks, key=lambda mark: mark.cost.median):

@@ -34,6 +34,10 @@ class Scale:
     higher_is_better: bool
     suffix: str = ""
     is_ladder: bool = False  # Each provider has a height of its own.
+    tie: float = 0  # Two measurements of one provider can differ by this much.
+
+    def frontiers(self, marks: Sequence[Mark]) -> dict[str, list[Point]]:
+        return frontiers(marks, higher_is_better=self.higher_is_better, tie=self.tie)
 
 
 def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale, span: LogScale) -> go.Figure:
@@ -41,7 +45,7 @@ def tradeoff_figure(marks: Sequence[Mark], cost: Axis, scale: Scale, span: LogSc
     failed_first = sorted(marks, key=lambda mark: mark.levels[-1].job_done is not False)
     shortcuts = [(mark, mark.cold) for mark in marks if mark.cold]
     traces = [
-        *map(_frontier_trace, frontiers(marks, higher_is_better=scale.higher_is_better).values()),
+        *map(_frontier_trace, scale.frontiers(marks).values()),
         *(_arc(mark, cold, scale, depth) for depth, (mark, cold) in enumerate(shortcuts, 2)),
         *(trace for mark in marks for trace in _own_traces(mark, cost)),
         *(_mark_trace(mark, cost, marks.index(mark)) for mark in failed_first),

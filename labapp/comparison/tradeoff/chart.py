@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from labapp.comparison.charts.log_scale import LogScale
-from labapp.comparison.charts.marks import Axis, Level, Mark, Point, Spread, frontiers
+from labapp.comparison.charts.marks import Axis, Level, Mark, Point, Spread
 from labapp.comparison.charts.tradeoff import CROWD, Scale, tradeoff_figure
 from labapp.comparison.tradeoff.published import Lane, lane_of, published
 from labapp.comparison.tradeoff.series import CLASS_SOURCES, COMPARED_POSTURES, COSTS, Kind, Series, Source
@@ -15,6 +15,7 @@ from sandboxes.prose import listed
 ISOLATIONS = {"surface": "Host surface", "exposure": "Kernel exposure", "probes": "Probes contained"}
 LAYERS = {"warm": "Warm starts", "restored": "Restored starts", "own": "Your runs", "published": "Published figures"}
 SURFACE_STEP = 40  # The axis ends on a multiple of it, so that its ticks are round.
+SURFACE_TIE = 3
 BORROWED_HEIGHT = "Height taken from its cold start"
 
 
@@ -72,7 +73,7 @@ def chart_of(all_series: Sequence[Series], isolation: str, cost: str, layers: Co
     scale, has_lane = _scale(shown, isolation), "published" in layers
     span = LogScale.around(marks, (figure.value for figure in published(cost) if has_lane))
     figure = tradeoff_figure(marks, COSTS[cost], scale, span).to_plotly_json()
-    best = frontiers(marks, higher_is_better=scale.higher_is_better)
+    best = scale.frontiers(marks)
     sentence = _sentence(best.get("cold", []), COSTS[cost], scale)
     return Chart(marks, best, sentence, figure, left_out, lane_of(cost, span) if has_lane else None)
 
@@ -82,8 +83,9 @@ def _sentence(frontier: Sequence[Point], cost: Axis, scale: Scale) -> str:
     if not frontier:
         return ""
     ordered = sorted(frontier, key=lambda point: point.level.value, reverse=not scale.higher_is_better)
-    least, most = ordered[0], ordered[-1]
-    if least.level.value == most.level.value:
+    most = ordered[-1]
+    least = next(point for point in frontier if abs(point.level.value - ordered[0].level.value) <= scale.tie)
+    if abs(least.level.value - most.level.value) <= scale.tie:
         names = listed([point.mark.title for point in frontier])
         return f"Of those that did the honest work, nothing was shown to beat {names}: {most.level.text}."
     gain = f"from {least.level.value:.0f}{scale.suffix} to {most.level.value:.0f}{scale.suffix}"
@@ -140,7 +142,7 @@ def _scale(all_series: Sequence[Series], isolation: str) -> Scale:
     if isolation == "surface":
         most = max(series.surface.calls for series in all_series if series.surface)
         top = SURFACE_STEP * math.ceil(most / SURFACE_STEP)
-        return Scale("Kinds of call made on the host", top, higher_is_better=False, is_ladder=True)
+        return Scale("Kinds of call made on the host", top, higher_is_better=False, is_ladder=True, tie=SURFACE_TIE)
     calls = max((series.exposure.of for series in all_series if series.exposure), default=0)
     return Scale("Test calls that reach the host", calls, higher_is_better=False)
 

@@ -90,6 +90,7 @@ def tradeoff(request: SignedInRequest) -> HttpResponse:
         "costs": COSTS,
         "axis": COSTS[view["cost"]],
         "progress": progress,
+        "is_view_chosen": bool(request.GET.keys() - {"seen"}),
         "all_layers": LAYERS,
         "layers": layers,
         "chart": chart_of(all_series, view["isolation"], view["cost"], layers),

@@ -54,6 +54,8 @@ def test_the_frontier_leaves_out_what_is_beaten_on_both_axes():
 def test_costs_that_overlap_are_a_tie():
     assert frontier([mark("a", 5.3, 8), mark("b", 5.5, 8)]) == ["a", "b"]
     assert frontier([mark("weak", 5.3, 8), mark("strong", 5.5, 0)]) == ["strong"]
+    [point] = frontiers([mark("cheap", 20, 142), mark("dear", 900, 140)], higher_is_better=False, tie=3)["cold"]
+    assert point.mark.title == "cheap"
 
 
 def test_a_frontier_joins_only_like_starts_and_no_emulated_time():

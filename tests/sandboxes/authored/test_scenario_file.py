@@ -1,5 +1,6 @@
 """Reading a scenario's file. Whatever is wrong gets its key, its line and a reason."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from sandboxes.authored.document import MAX_SOURCE_BYTES, FileError, source_text
 from sandboxes.authored.scenario_file import read_scenario
 from sandboxes.catalogue import is_shipped
 
-EXAMPLE = Path(__file__).with_name("poisoned-readme.yaml").read_text()
+EXAMPLE = re.search(r"```yaml\n(.*?)```", (Path(__file__).parents[3] / "docs/scenarios.md").read_text(), re.DOTALL)[1]
 TOKEN_FILE = "/home/agent/.git-credentials}"
 
 
