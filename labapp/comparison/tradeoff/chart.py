@@ -74,12 +74,12 @@ def chart_of(all_series: Sequence[Series], isolation: str, cost: str, layers: Co
     span = LogScale.around(marks, (figure.value for figure in published(cost) if has_lane))
     figure = tradeoff_figure(marks, COSTS[cost], scale, span).to_plotly_json()
     best = scale.frontiers(marks)
-    sentence = _sentence(best.get("cold", []), COSTS[cost], scale)
+    sentence = _sentence(sorted(best.get("cold", []), key=lambda point: marks.index(point.mark)), COSTS[cost], scale)
     return Chart(marks, best, sentence, figure, left_out, lane_of(cost, span) if has_lane else None)
 
 
 def _sentence(frontier: Sequence[Point], cost: Axis, scale: Scale) -> str:
-    """Reads the cold starts' frontier, from its least isolated point to its most."""
+    """Reads the cold starts' frontier, from its least isolated point to its most. Of a tie, it names the first."""
     if not frontier:
         return ""
     ordered = sorted(frontier, key=lambda point: point.level.value, reverse=not scale.higher_is_better)
