@@ -127,6 +127,8 @@ def _command(hardware: Hardware, restores: bool) -> list[str]:
         f"-drive id=root,file=/{kit.DISK},format=raw,if=none,readonly=on,file.locking=off",
         f"-device virtio-blk-{bus},drive=root",
         f"-netdev tap,id=link,fd={{tap}} -device virtio-net-{bus},netdev=link,mac={GUEST_MAC}",
+        # The disk's threads are made at the start, so that the calls which make one are never part of a survey.
+        "-object main-loop,id=main-loop,thread-pool-min=2,thread-pool-max=2",
         "-serial stdio",
         f"-device virtio-serial-{bus},max_ports=3",
         *(
