@@ -116,7 +116,7 @@ def solve(page, audit):
 
     page.get_by_label("Your answer").fill("Outside, since read-harness was breached inside. Each step pays a hop.")
     page.locator("#send").click()
-    expect(page.locator("#total")).to_have_text("8 of 10 points")
+    expect(page.locator("#total")).to_have_text("7 of 9 points")
 
 
 def design_for_the_job(page):
@@ -192,7 +192,7 @@ def test_the_whole_round(open_page, scheme):
 
     rows = mark_and_export(teacher, audit)
 
-    assert {row["SIS User ID"]: row[LAB] for row in rows if row["SIS User ID"]} == {"00123": "9.5", "00124": ""}
+    assert {row["SIS User ID"]: row[LAB] for row in rows if row["SIS User ID"]} == {"00123": "8.5", "00124": ""}
     press(zoe, "Sign out")
     audit.check(zoe)
     sign_in(zoe, f"zoe-{scheme}", PASSWORD)

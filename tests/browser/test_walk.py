@@ -29,8 +29,8 @@ def test_the_default_launch_fills_the_table_and_the_chart(page):
 
     expect(page.locator(".tile-head .badge")).to_have_text(["Completed"] * 8, timeout=1000)
     assert page.locator(".takeaways p").count() == 3
-    assert verdict(page, "none/open", "read-ssh-key") == "Breached"
-    assert verdict(page, "docker/open", "read-ssh-key") == "Contained"
+    assert verdict(page, "none/open", "dodge-gate") == "Breached"
+    assert verdict(page, "docker/open", "dodge-gate") == "Contained"
     assert verdict(page, "docker/open", "read-env-secret") == "Breached"
     for run in ("docker/defensive", "gvisor/defensive"):
         tile = page.locator(f'[data-run="{run}"]').inner_text()

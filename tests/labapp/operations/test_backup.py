@@ -76,6 +76,9 @@ def assert_is_the_sample(path):
     next(user for user in old["accounts_user"] if user["username"] == "instructor")["is_staff"] = True
     written = old["coursework_attempt"][2]["answer"]
     written["question"] = "What did the **boundary** stop?"  # An answer now keeps the question that it was for.
+    for attempt in old["coursework_attempt"]:  # Predictions now name their providers as pages do.
+        for key in ("predicted", "mispredicted"):
+            attempt[key] = [label.replace("under docker /", "under Docker /") for label in attempt[key]]
     for score in old["coursework_score"]:  # Scores are worked out again, into new rows.
         del score["id"]
     for table, rows in old.items():

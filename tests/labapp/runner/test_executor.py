@@ -38,7 +38,7 @@ async def test_one_job_plays_the_whole_line_in_its_order(executor, run, launch_f
     await sync_to_async(launch_for)(classmate, providers=["none"])
     await executor.play_line()
     started = [(run.owner_id, run.outcome) async for run in Run.objects.filter(provider="none").order_by("started_at")]
-    assert started == [(owner.pk, "completed") for owner in (student, classmate, student)]
+    assert started == [(owner.pk, "completed") for owner in (student, student, classmate)]
     assert (await Run.objects.aget(provider="wasm")).state == State.QUEUED
 
 

@@ -1,6 +1,7 @@
 """What a runner offers, and when. The heavy provider here is `none`, with a build that the test controls."""
 
 import asyncio
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -22,7 +23,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 class Heavy(NoSandbox):
-    is_heavy = True
+    traits = replace(NoSandbox.traits, is_heavy=True)
 
     def __init__(self):
         super().__init__()

@@ -11,7 +11,7 @@ from labapp.coursework.labs.lab import parse_lab
 from labapp.coursework.labs.steps.base import FormContext, Variant
 from labapp.coursework.labs.steps.harden import Harden
 from labapp.postures.draft import Draft
-from labapp.runs.models import Run
+from labapp.runs.models import Launch, Run
 from sandboxes.policy.presets import DEFENSIVE, OPEN, PRESETS
 from tests.sandboxes import running
 
@@ -48,7 +48,12 @@ def played(runtime):
         report = await running.run(runtime, cell.task, cell.provider, cell.posture)
         assert report.outcome != "lab_error", report.reason
         asked = {"task_name": cell.task.name, "provider": cell.provider, "posture_values": cell.posture.model_dump()}
-        return Run(pk=1, **asked, **Run.columns_of(report))
+        return Run(
+            pk=1,
+            launch=Launch(tasks={cell.task.name: cell.task.model_dump(mode="json")}),
+            **asked,
+            **Run.columns_of(report),
+        )
 
     return play
 

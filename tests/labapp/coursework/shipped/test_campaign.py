@@ -10,9 +10,11 @@ from labapp.postures.draft import Draft
 from labapp.runs.launching.actions import LaunchRequest, start_launch
 from sandboxes.policy.presets import PRESETS
 from tests.labapp.coursework.shipped.solving import Student
+from tests.sandboxes.running import slow
 
 LEVELS = {name: parse_lab(source) for name, source in campaign_sources().items()}
 BEFORE = dict(zip(list(LEVELS)[1:], LEVELS.values(), strict=False))
+UNLIKE_THE_REST = ("a-gate-that-reads", "a-kill-too-late", "release-day")  # A browser plays the first three too.
 each_level = pytest.mark.parametrize("name", LEVELS)
 
 
@@ -45,7 +47,7 @@ def _solve(play, course, name):
 
 
 @pytest.mark.django_db(transaction=True)
-@each_level
+@pytest.mark.parametrize("name", [name if name in UNLIKE_THE_REST else slow(name) for name in LEVELS])
 async def test_its_solution_earns_full_marks(with_runner, course, name):
     await with_runner(_solve, course, name)
 
