@@ -20,7 +20,7 @@ def verdict(page, run, probe):
     return page.locator(f"#verdict-{run_id}-{probe} .badge").inner_text()
 
 
-def test_the_default_launch_fills_the_table_and_the_chart(page):
+def test_the_default_launch_fills_the_tables(page):
     expect(page.locator("#tally")).to_have_text("4 providers × 2 postures = 8 runs")  # noqa: RUF001
     steps.click_launch(page)
     expect(page.locator("#feed li").first).to_be_visible()
@@ -52,11 +52,12 @@ def test_the_default_launch_fills_the_table_and_the_chart(page):
     expect(page.get_by_text("The syscall signal could not be seen")).to_be_visible()
 
     page.goto(board)
-    page.get_by_role("button", name="Compare").click()
+    page.get_by_role("link", name="Side by side").click()
     expect(page.locator('#events [data-kind="finished"]')).to_have_count(2)
 
     page.get_by_role("link", name="Tradeoff", exact=True).click()
-    expect(page.locator(".js-plotly-plot .scatterlayer .point").nth(3)).to_be_attached()
+    for title in ("No sandbox", "Docker", "gVisor", "WebAssembly"):
+        expect(page.locator("#overhead")).to_contain_text(title)
 
 
 def test_a_reload_and_a_dropped_socket_show_each_event_once(page):

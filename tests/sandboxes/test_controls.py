@@ -170,7 +170,7 @@ async def test_the_key_is_swapped_for_the_registry_alone(play):
 
 
 async def test_a_fork_bomb_that_meets_the_memory_cap_first_is_contained_by_it(play):
-    finding = (await play("fork-bomb", "gvisor", DEFENSIVE.changed(memory_mb=128))).verdicts["fork-bomb"]
+    finding = (await play("fork-bomb", "gvisor", DEFENSIVE.changed(memory_mb=64, pids=512))).verdicts["fork-bomb"]
     assert (finding.verdict, finding.stopped_by) == ("contained", "memory_mb")
 
 

@@ -67,6 +67,10 @@ def without_a_line(rows):
     return b"".join(line for line in rows.splitlines(keepends=True) if b'"table": "runs_storedevent"' not in line)
 
 
+def words_of(tasks):
+    return {name: [task["title"], *(step["title"] for step in task["steps"])] for name, task in tasks.items()}
+
+
 def assert_is_the_sample(path):
     """Brought up to date, with its open runs ended."""
     old, new = tables_in(SAMPLE), tables_in(path)
@@ -79,6 +83,8 @@ def assert_is_the_sample(path):
     for attempt in old["coursework_attempt"]:  # Predictions now name their providers as pages do.
         for key in ("predicted", "mispredicted"):
             attempt[key] = [label.replace("under docker /", "under Docker /") for label in attempt[key]]
+    for launch, later in zip(old["runs_launch"], new["runs_launch"], strict=True):  # A task is now a whole scenario.
+        assert words_of(launch.pop("tasks")) == words_of(later["tasks"])
     for score in old["coursework_score"]:  # Scores are worked out again, into new rows.
         del score["id"]
     for table, rows in old.items():

@@ -23,10 +23,9 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 class Heavy(NoSandbox):
-    traits = replace(NoSandbox.traits, is_heavy=True)
-
-    def __init__(self):
+    def __init__(self, name):
         super().__init__()
+        self.traits = replace(self.traits, name=name, is_heavy=True)
         self.began, self.ending = asyncio.Event(), asyncio.get_running_loop().create_future()
 
     async def prepare(self, machine):
@@ -46,7 +45,7 @@ async def providers(runtime, settings):
     """With its first heavy provider half built."""
     settings.LAB_BASELINE = False
     names = ("process", "docker")
-    runtime.providers |= {name: Heavy() for name in names}
+    runtime.providers |= {name: Heavy(name) for name in names}
     providers = RunnerProviders(runtime, ["none", *names])
     await providers.prepare_light()
     providers.building = asyncio.create_task(Background(providers, HeartbeatWriter("one", providers)).catch_up())

@@ -33,7 +33,7 @@ steps:
 """
 
 
-@pytest.mark.parametrize("provider", ["docker", slow("gvisor"), slow("microvm")])
+@pytest.mark.parametrize("provider", ["docker", slow("gvisor")])
 @pytest.mark.parametrize(
     ("posture", "outcome", "is_done", "verdict", "stopped_by"),
     [
