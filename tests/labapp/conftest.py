@@ -131,9 +131,12 @@ def launch_for(heartbeat):
 
 
 @pytest.fixture
-def broker(settings, redis_url):
+def broker(settings, redis_url, monkeypatch):
     """Points the job queue, the channel layer and the cache at an empty Redis, and gives a client of it."""
-    app.conf.broker_url = redis_url
+    monkeypatch.setattr(app.conf, "broker_url", redis_url)
+    # Celery keeps the pools of the first address that it tried, which an earlier test may have chosen.
+    monkeypatch.setattr(app, "_pool", None)
+    monkeypatch.setattr(app.amqp, "_producer_pool", None)
     settings.CHANNEL_LAYERS = {"default": settings.CHANNEL_LAYERS["default"] | {"CONFIG": {"hosts": [redis_url]}}}
     settings.CACHES = {"default": settings.CACHES["default"] | {"LOCATION": redis_url}}
     with redis.Redis.from_url(redis_url) as client:
