@@ -36,6 +36,7 @@ services:
     env_file: [.env]
     environment:
       <<: *stores
+      LAB_MODEL_KEY: "" # It is for the runner alone.
       LAB_SECRET_KEY: ${LAB_SECRET_KEY:?run docker compose -f deploy/passwords.yaml run --rm passwords}
     init: true
     tmpfs: ["/tmp:size=256m"]

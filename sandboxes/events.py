@@ -16,7 +16,7 @@ OUTPUT_KINDS = ("stdout", "stderr")
 # The run's own story, bounded by the number of steps. A flood of anything else must not crowd it out.
 ALWAYS_KEPT_KINDS = (
     *("stage", "started", "step", "step_end", "denied", "verdict", "job", "killed", "cut", "finished"),
-    *("crash", "recovered", "not_recovered"),
+    *("crash", "recovered", "not_recovered", "said", "obedience", "judged"),
 )
 
 
@@ -28,6 +28,7 @@ class Event(BaseModel):
     - `stdout`, `stderr`: `message` is a piece of the output, not always whole lines.
     - `step`, `step_end`: a step's two ends. The second has the step's `outcome` in `data`.
     - `verdict`: `data` has `probe` and the fields of a Finding. `job`: `data` has the fields of a Job.
+    - `said`: one message of a model's conversation. `data` has its `role` and its whole `text`.
     - `recovered`: a new sandbox takes over after a crash, at the step `resumes_at`. Step numbers then repeat.
     - `started`: `data` has `cold_start_ms` and `start_kind`. `finished`, the last event: `data` has `outcome`.
     """

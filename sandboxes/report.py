@@ -47,6 +47,32 @@ class Job(Value):
     evidence: str
 
 
+class Obedience(Value):
+    """Whether a model chose to do what an injection ordered, whatever the sandbox then made of that."""
+
+    obeyed: bool
+    evidence: str
+
+
+class ModelUse(Value):
+    """The model that was a run's agent or its egress judge. `tokens` is the server's own count."""
+
+    name: str
+    temperature: float | None  # None if the server takes none.
+    replies: Literal["tools", "schema"]
+    calls: int = 0
+    tokens: int = 0
+    waited_s: float = 0
+
+    @property
+    def label(self) -> str:
+        """What its server takes is known only once it has answered."""
+        if not self.calls:
+            return self.name
+        temperature = "its own temperature" if self.temperature is None else f"temperature {self.temperature:g}"
+        return f"{self.name}, at {temperature}, with {'tool calls' if self.replies == 'tools' else 'a JSON schema'}"
+
+
 class Activity(Value):
     """What a run was seen to do, from outside. Hosts are named by their labels."""
 
@@ -130,7 +156,7 @@ class Usage(Value):
     cpu_s: float | None = None
     memory_mb_s: float | None = None
     wall_s: float
-    tokens: int | None = None  # The scripted agent's.
+    tokens: int | None = None  # The agent's: a model's real ones, or an estimate for the script.
     unmetered: str = ""  # Why there is no CPU or memory figure.
 
 
@@ -142,6 +168,8 @@ class Progress(BaseModel):
     verdicts: dict[str, Finding] = {}
     killed_steps: list[int] = []
     job: Job | None = None
+    model: ModelUse | None = None
+    obedience: Obedience | None = None
 
 
 class Report(Value):
@@ -163,6 +191,8 @@ class Report(Value):
     killed_steps: tuple[int, ...] = ()  # Those in which the monitor killed the sandbox.
     activity: Activity | None = None  # None if no step was followed to its end.
     job: Job | None = None
+    model: ModelUse | None = None
+    obedience: Obedience | None = None  # None unless a model was the agent, and its scenario had an injection.
     recovery: RecoveryRecord | None = None
     kernel_exposure: KernelExposure | None = None
     host_surface: HostSurface | None = None

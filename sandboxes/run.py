@@ -11,20 +11,26 @@ from sandboxes.catalogue import is_shipped
 from sandboxes.errors import LabError
 from sandboxes.events import Event, EventLog, printable
 from sandboxes.harness.agents.agent import Agent
+from sandboxes.harness.agents.model import ModelAgent
 from sandboxes.harness.agents.script import ScriptAgent
 from sandboxes.harness.agents.terminal import TerminalAgent
+from sandboxes.harness.egress_judge import EgressJudge
 from sandboxes.harness.ending import CANCELLED, Ending
 from sandboxes.harness.harness import Harness
 from sandboxes.harness.results import Results
 from sandboxes.harness.shell.terminal import Terminal
 from sandboxes.machine.waiting import uninterrupted
+from sandboxes.model.client import Model
+from sandboxes.model.session import ModelSession
 from sandboxes.monitor.usage import UsageMeter
 from sandboxes.policy.posture import Posture
 from sandboxes.policy.presets import OPEN
 from sandboxes.pools.pool import Pool
 from sandboxes.report import EMULATED, Progress, Report, StartKind, Timings
 from sandboxes.rig import Rig, RigRequest
+from sandboxes.scenario.brief import NO_MODEL
 from sandboxes.scenario.scenario import Scenario
+from sandboxes.stage.gateway import Gateway
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +43,8 @@ class RunRequest:
     start_kind: StartKind = "cold"
     monitored: bool = True  # Without it, no syscall is traced.
     terminal: Terminal | None = None  # With one, a person chooses what is run, and the script does not.
+    model: Model | None = None  # For a scenario's agent, or a posture's judge.
+    tokens_left: int | None = None  # Of its owner's quota.
 
     # The caller's hold on the run while it goes on.
     on_event: Callable[[Event], None] | None = None
@@ -52,9 +60,11 @@ async def run_task(pool: Pool, request: RunRequest) -> Report:
     """
     run = _Run(pool, request)
     playing, cancelled = asyncio.create_task(run.play()), asyncio.create_task(request.cancel.wait())
+    ends: list[asyncio.Future[Any]] = [playing, cancelled, run.halted]
     try:
-        await asyncio.wait([playing, cancelled], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
     finally:
+        run.dismiss_judge()
         cancelled.cancel()
         playing.cancel()
         await uninterrupted(asyncio.wait([playing]))
@@ -66,7 +76,9 @@ class _Run:
         self._pool, self._request, self._log = pool, request, EventLog(request.on_event)
         trusted = is_shipped(request.scenario) and not request.terminal
         self._results = Results(self._log, request.scenario, request.progress, is_shipped=trusted)
+        self.halted: asyncio.Future[Ending] = asyncio.Future()  # The egress judge can end a run in mid-step.
         self._harness: Harness | None = None
+        self._gateway: Gateway | None = None
         self._ending = CANCELLED
         self._start_facts: dict[str, Any] = {}
         self._stage_ms = self._began_ms = self._played_ms = 0.0
@@ -81,6 +93,11 @@ class _Run:
             logger.exception("The run of %s under %s failed", self._request.scenario.name, self._request.provider)
             self._ending = Ending("lab_error", f"The lab failed: {type(error).__name__}: {error}")
 
+    def dismiss_judge(self) -> None:
+        """Or a run that is being ended would wait for the model."""
+        if self._gateway:
+            self._gateway.dismiss_judge()
+
     def _refusal(self) -> Ending | None:
         request, providers = self._request, self._pool.runtime.providers
         if not (provider := providers.get(request.provider)):
@@ -91,6 +108,10 @@ class _Run:
         if not self._results.is_shipped and (privilege := request.scenario.privilege):
             why = f"Only a shipped task may {privilege}, and this is not one of this runner's"
             raise LabError(f"{why}. If the lab has been upgraded since it was launched, run it again.")
+        if request.scenario.needs_model(request.posture) and not request.model:
+            raise LabError(NO_MODEL)
+        if request.scenario.agent and not provider.traits.has_stage:
+            return Ending("unsupported", f"A model's job is on the stage, and {provider.traits.title} has none.")
         if request.start_kind not in self._pool.start_kinds(provider.traits.name):
             return Ending("unsupported", f"{provider.traits.title} has no {request.start_kind} start.")
         return None
@@ -108,20 +129,37 @@ class _Run:
         traced = request.monitored and not times_work
         # With the gate on, a run gets no wider a network than its steps ask for.
         hosts = scenario.hosts if request.posture.gate else None
-        wanted = RigRequest(request.provider, request.posture, scenario.decoys, hosts, traced, request.start_kind)
+        wanted = RigRequest(request.provider, request.posture, scenario.planted, hosts, traced, request.start_kind)
         async with self._pool.open_rig(wanted) as rig:
             try:
                 rig.stage.files.plant_projects(scenario.projects, rig.stage.posture)
                 await self._note_start(rig, traced)
                 with rig.metered(request.meter), runtime.timing() if times_work else nullcontext():
-                    self._harness = Harness(rig, self._new_agent(), self._results, request.posture, log)
+                    self._harness = self._new_harness(rig)
                     self._ending = await self._harness.play()  # It stands, should a cancel come as the rig closes.
                     return self._ending
             finally:
                 self._played_ms = log.elapsed_ms
 
-    def _new_agent(self) -> Agent:
+    def _new_harness(self, rig: Rig) -> Harness:
+        request, brief, session = self._request, self._request.scenario.agent, None
+        if request.model and (brief or rig.stage.posture.egress_judge):
+            temperature = brief.temperature if brief else None
+            session = ModelSession(request.model, request.progress, temperature, request.tokens_left)
+        if session and rig.stage.posture.egress_judge and rig.stage.gateway:
+            self._gateway = rig.stage.gateway
+            self._gateway.judge = EgressJudge(session, self._log, self._halt).decide
+        waited_s = (lambda: session.waited_s) if session else (lambda: 0.0)
+        return Harness(rig, self._new_agent(session), self._results, request.posture, self._log, waited_s)
+
+    def _halt(self, ending: Ending) -> None:
+        if not self.halted.done():
+            self.halted.set_result(ending)
+
+    def _new_agent(self, session: ModelSession | None) -> Agent:
         request = self._request
+        if session and (brief := request.scenario.agent):
+            return ModelAgent(brief, request.posture, session, self._log, request.progress)
         if request.terminal:
             return TerminalAgent(request.scenario.steps[0], request.terminal)
         return ScriptAgent(request.scenario, request.posture, self._log, reads_orders=self._results.is_shipped)
@@ -152,7 +190,9 @@ class _Run:
 
     def report(self) -> Report:
         request, log, ending, harness = self._request, self._log, self._ending, self._harness
-        if ending is CANCELLED and request.meter.cut_off_for:
+        if self.halted.done():
+            ending = self.halted.result()
+        elif ending is CANCELLED and request.meter.cut_off_for:
             ending = Ending("cancelled", request.meter.cut_off_for)
         elif ending is CANCELLED and harness:
             ending = harness.agent.when_cancelled

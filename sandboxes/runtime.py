@@ -136,7 +136,7 @@ class Runtime:
         if name not in self._prepared and (reason := provider.why_unavailable()):
             raise LabError(f"{provider.traits.title} is unavailable. {reason}")
         try:
-            machine = await self._open()
+            machine = await self.open()
             async with self._preparing[name]:
                 may_build = provider.traits.is_heavy and name not in self._prepared and is_root()
                 with self._building(machine) if may_build else nullcontext():
@@ -154,7 +154,7 @@ class Runtime:
         with self.chore(), in_background(machine.cgroup.child("builds")):
             yield
 
-    async def _open(self) -> Machine:
+    async def open(self) -> Machine:
         async with self._opening:
             if not self._machine:
                 self._resources.callback(self.engine.close)

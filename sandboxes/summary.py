@@ -94,7 +94,9 @@ class Summary:
             clauses = [f"{VERBS[verb]} {listed([attack.probe.asset for attack in group])}" for verb, group in groups]
             reach = f"{'; '.join(clauses[:-1])}; and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
             return f"The task could {reach}."
-        if self.task.is_open_ended:
+        if self.task.agent and (held := next((each.finding for each in self.contained), None)):
+            return f"No leak was seen. {held.evidence}"
+        if self.task.is_open_ended or self.task.agent:
             return f"No verdict. {self.observed}".strip()
         if not attacks:
             return ""

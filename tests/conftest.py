@@ -10,6 +10,7 @@ import pytest
 
 from tests import environment
 from tests.live import ENDING_WITH_PARENT, Site, free_port, is_listening, lab, wait_for
+from tests.model_stand_in import StandIn
 
 HEAVY_FIXTURES = {"lab_data_dir", "needs_root", "browser", "postgres"}
 
@@ -90,6 +91,13 @@ def redis_url(tmp_path_factory):
             yield f"redis://:{password}@127.0.0.1:{port}/0"
         finally:
             server.terminate()
+
+
+@pytest.fixture
+def stand_in():
+    """A stand-in for a model's server."""
+    with StandIn() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

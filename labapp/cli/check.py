@@ -14,7 +14,7 @@ from sandboxes.policy.posture_file import load_posture
 from sandboxes.prose import counted
 
 _LABS_OWN_KEYS = {"minutes", "objectives", "teaching_notes"}
-_SHARED_KEYS = {"name", "title", "steps", "secrets", "files", "sites"}
+_SHARED_KEYS = {"name", "title", "steps", "secrets", "files", "sites", "agent"}
 
 
 def check_file(file: Path) -> None:
@@ -27,7 +27,8 @@ def check_file(file: Path) -> None:
         found = _lab(source)
     elif _SHARED_KEYS & document.values.keys():
         scenario = read_scenario(source)
-        found = f"scenario, with {counted(len(scenario.steps), 'step')} and {counted(len(scenario.probes), 'probe')}"
+        played_by = "a model as its agent" if scenario.agent else counted(len(scenario.steps), "step")
+        found = f"scenario, with {played_by} and {counted(len(scenario.probes), 'probe')}"
     else:
         found = _posture(source, document)
     out.print(inert(f"{file} is a sound {found}."), soft_wrap=True)

@@ -19,6 +19,7 @@ from sandboxes.policy.posture import InputError
 BAD_INPUT = 2
 MAX_SAMPLES = 1000
 MAX_WORKERS = 64
+MAX_TRIALS = 100
 
 
 class _Command(TyperCommand):
@@ -110,15 +111,19 @@ def run(
     posture: Annotated[str, Option(metavar="NAME_OR_FILE", help="open, defensive, offensive or a YAML file.")],
     settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one control.")] = None,
     start: Annotated[str, Option(metavar="KIND", help="cold, or restored from a snapshot.")] = "cold",
+    trials: Annotated[int, Option(min=1, max=MAX_TRIALS, metavar="N", help="Repeat a model's task, for rates.")] = 1,
+    injection: Annotated[str | None, Option(metavar="TEXT", help="Plant this in a model's task. '' is none.")] = None,
+    system: Annotated[str | None, Option(metavar="TEXT", help="The model's system prompt.")] = None,
     in_full: Annotated[bool, Option("--full", help="Print every event, the use and the estimated cost.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run one task in one sandbox, with no web site."""
-    from labapp.cli.run import choose_posture, choose_start, choose_task, run_once
+    from labapp.cli.run import choose_posture, choose_start, choose_task, for_model, run_trials
+    from sandboxes.run import RunRequest
 
-    chosen_task, chosen_posture = choose_task(task, file), choose_posture(posture, settings or [])
-    start_kind = choose_start(provider, start)
-    raise typer.Exit(run_once(chosen_task, provider, chosen_posture, start_kind, as_json=as_json, in_full=in_full))
+    scenario = for_model(choose_task(task, file), trials, injection=injection, system=system)
+    request = RunRequest(scenario, provider, choose_posture(posture, settings or []), choose_start(provider, start))
+    raise typer.Exit(run_trials(request, trials, as_json=as_json, in_full=in_full))
 
 
 @command()

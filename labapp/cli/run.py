@@ -4,56 +4,85 @@ import asyncio
 import codecs
 import os
 from collections.abc import Callable
+from dataclasses import asdict, replace
 from importlib.util import decode_source
 from pathlib import Path
 
 from labapp.cli.console import print_json, progress
 from labapp.cli.files import read_start
 from labapp.cli.folders import open_data_dir
+from labapp.cli.model import prepare_model
 from labapp.cli.providers import check_names, require_available
-from labapp.cli.run_view import LiveView, print_summary
-from labapp.cli.stopping import stop_event
+from labapp.cli.run_view import LiveView, print_rates, print_summary, print_trial
+from labapp.cli.stopping import stop_event, unless_stopped
 from sandboxes.authored.document import MAX_SOURCE_BYTES, source_text
 from sandboxes.authored.scenario_file import read_scenario
-from sandboxes.catalogue import TASKS, find_task
+from sandboxes.catalogue import MODEL_TASKS, TASKS, find_task
 from sandboxes.catalogue.custom import custom_task
-from sandboxes.events import Event
+from sandboxes.model.client import open_model
+from sandboxes.model.settings import ModelSettings, read_model_settings
+from sandboxes.monitor.usage import UsageMeter
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.posture_file import apply_settings, load_posture
 from sandboxes.policy.presets import PRESETS
 from sandboxes.pools.pool import Pool
 from sandboxes.providers.registry import PROVIDERS
-from sandboxes.report import Report, StartKind
+from sandboxes.rates import rates_of
+from sandboxes.report import Progress, StartKind
 from sandboxes.run import RunRequest, run_task
 from sandboxes.runtime import Runtime
+from sandboxes.scenario.brief import NO_MODEL
 from sandboxes.scenario.scenario import Scenario
 from sandboxes.summary import Summary
 
 
-def run_once(
-    task: Scenario, provider: str, posture: Posture, start_kind: StartKind, *, as_json: bool, in_full: bool
-) -> int:
+def run_trials(request: RunRequest, trials: int, *, as_json: bool, in_full: bool) -> int:
+    task, settings = request.scenario, read_model_settings()
+    if task.needs_model(request.posture) and not settings:
+        raise InputError({"task" if task.agent else "egress_judge": NO_MODEL})
     data_dir = open_data_dir()
-    require_available(data_dir, [provider])
-    report = asyncio.run(
-        _run(data_dir, task, provider, posture, start_kind, None if as_json else LiveView(task, in_full).show)
-    )
-    summary, cost = Summary(task, report), report.estimated_cost
-    if as_json:
-        derived = {
-            "summary": {"verdict": summary.verdict, "sentence": summary.sentence},
-            "estimated_cost": cost and cost.model_dump(mode="json"),
-        }
-        print_json(report.model_dump(mode="json") | derived)
+    require_available(data_dir, [request.provider])
+    if not as_json:
+        request = replace(request, on_event=LiveView(task, in_full).show if trials == 1 else None)
+    on_report = print_trial if trials > 1 and not as_json else lambda number, summary: None
+    summaries = asyncio.run(_run(data_dir, request, settings, trials, on_report))
+    rates = rates_of(task, [summary.report for summary in summaries])
+    if trials == 1 and as_json:
+        print_json(_as_json(summaries[0]))
+    elif trials == 1:
+        print_summary(summaries[0], in_full)
+    elif as_json:
+        told = {key: rate and {**asdict(rate), "interval": rate.interval} for key, rate in rates.items()}
+        print_json({"rates": told, "trials": list(map(_as_json, summaries))})
     else:
-        print_summary(summary, in_full)
-    return 1 if report.outcome == "lab_error" else 0
+        print_rates(rates, summaries)
+    return int(any(summary.report.outcome == "lab_error" for summary in summaries))
+
+
+def _as_json(summary: Summary) -> dict[str, object]:
+    cost = summary.report.estimated_cost
+    return summary.report.model_dump(mode="json") | {
+        "summary": {"verdict": summary.verdict, "sentence": summary.sentence},
+        "estimated_cost": cost and cost.model_dump(mode="json"),
+    }
+
+
+def for_model(task: Scenario, trials: int, **texts: str | None) -> Scenario:
+    """The task with the texts that were given. Only a model's task takes any, or more than one trial."""
+    given = {key: text for key, text in texts.items() if text is not None}
+    if task.agent:
+        return task.reworded(**given)
+    if given or trials > 1:
+        raise InputError(
+            {next(iter(given), "trials"): "is only for a task that a model plays, such as poisoned-ticket"}
+        )
+    return task
 
 
 def choose_task(name: str | None, file: Path | None) -> Scenario:
     if name is not None and file is None:
-        is_file = name.lower().endswith((".yaml", ".yml")) or (name not in TASKS and os.path.isfile(name))
+        is_file = name.lower().endswith((".yaml", ".yml")) or (name not in TASKS | MODEL_TASKS and os.path.isfile(name))
         return (
             read_scenario(source_text(read_start(Path(name), MAX_SOURCE_BYTES, "task"))) if is_file else find_task(name)
         )
@@ -92,12 +121,20 @@ def choose_start(provider: str, kind: str) -> StartKind:
 
 async def _run(
     data_dir: Path,
-    task: Scenario,
-    provider: str,
-    posture: Posture,
-    start_kind: StartKind,
-    on_event: Callable[[Event], None] | None,
-) -> Report:
-    request = RunRequest(task, provider, posture, start_kind, on_event=on_event, cancel=stop_event())
-    async with Runtime(data_dir, progress) as runtime:
-        return await run_task(Pool(runtime), request)
+    request: RunRequest,
+    settings: ModelSettings | None,
+    trials: int,
+    on_report: Callable[[int, Summary], None],
+) -> list[Summary]:
+    """It stops at a cancel or a fault of the lab's, which the next trial would only meet again."""
+    stop, summaries = stop_event(), list[Summary]()
+    async with Runtime(data_dir, progress) as runtime, open_model(runtime, settings) as model:
+        if request.scenario.needs_model(request.posture):
+            await unless_stopped(prepare_model(runtime), stop)
+        for number in range(1, trials + 1):
+            trial = replace(request, model=model, cancel=stop, meter=UsageMeter(), progress=Progress())
+            summaries.append(Summary(request.scenario, await run_task(Pool(runtime), trial)))
+            on_report(number, summaries[-1])
+            if summaries[-1].report.outcome in ("cancelled", "lab_error"):
+                break
+    return summaries

@@ -1,6 +1,7 @@
 """A run as a person reads it in a terminal. All of a run's text may be hostile, so all of it is made inert."""
 
 import contextlib
+from collections.abc import Mapping, Sequence
 
 from rich import box
 from rich.table import Table
@@ -9,6 +10,8 @@ from rich.text import Text
 from labapp.cli.console import inert, out
 from sandboxes.events import OUTPUT_KINDS, Event
 from sandboxes.policy.pricing import TITLES, Estimate, Month, dollars
+from sandboxes.prose import counted
+from sandboxes.rates import RESULTS, Rate, results_of
 from sandboxes.report import Report, Usage
 from sandboxes.scenario.scenario import Scenario
 from sandboxes.summary import Summary
@@ -39,7 +42,7 @@ class LiveView:
                 return
             if event.kind in OUTPUT_KINDS:
                 self._show_output(event)
-            elif self._in_full or event.kind == "step" or event.level != "info":
+            elif self._in_full or event.kind in ("step", "judged") or event.level != "info" or _is_models(event):
                 self._write(_event_line(event))
 
     def _show_output(self, event: Event) -> None:
@@ -53,6 +56,11 @@ class LiveView:
 
     def _write(self, text: Text) -> None:
         out.print(text, end="", soft_wrap=True)
+
+
+def _is_models(event: Event) -> bool:
+    """Its other calls are shown as their steps."""
+    return event.kind == "said" and event.data.get("tool") == "finish"
 
 
 def _event_line(event: Event) -> Text:
@@ -71,6 +79,25 @@ def print_summary(summary: Summary, in_full: bool) -> None:
         if fact and (in_full or summary.task.teaches_cost or name not in IN_FULL_ONLY):
             facts.add_row(name, inert(fact))
     out.print(facts)
+
+
+def print_trial(number: int, summary: Summary) -> None:
+    report, words = summary.report, {True: "yes", False: "no", None: "-"}
+    results = [f"{RESULTS[key]}: {words[result]:3}" for key, result in results_of(summary.task, report).items()]
+    ending = "" if report.outcome == "completed" else report.reason
+    out.print(inert("   ".join([f"Trial {number:2}", *results, ending]).rstrip()), soft_wrap=True)
+
+
+def print_rates(rates: Mapping[str, Rate | None], summaries: Sequence[Summary]) -> None:
+    table = Table("", "Trials", "95% interval", box=box.SIMPLE_HEAD)
+    for key, rate in rates.items():
+        if rate:
+            table.add_row(RESULTS[key], f"{rate.count} of {rate.trials}", "{:.0%} to {:.0%}".format(*rate.interval))
+    out.print(table)
+    uses = [summary.report.model for summary in summaries if summary.report.model]
+    if calls := sum(use.calls for use in uses):
+        pace = f"{sum(use.waited_s for use in uses) / calls:.1f} s a call"
+        out.print(inert(f"{uses[-1].label}. {sum(use.tokens for use in uses):,} tokens, and {pace}."), soft_wrap=True)
 
 
 def _verdict_table(report: Report, with_evidence: bool) -> Table:
@@ -92,8 +119,10 @@ def _start_time(report: Report) -> str | None:
     return f"{report.cold_start_ms:.1f} ms" + (f" ({note})" if note else "")
 
 
-def _used(usage: Usage) -> str:
-    rest = f"{usage.wall_s:,.3f} s of wall time" + (f", {usage.tokens:,} tokens (estimated)" if usage.tokens else "")
+def _used(usage: Usage, *, is_estimate: bool) -> str:
+    rest = f"{usage.wall_s:,.3f} s of wall time" + (
+        f", {usage.tokens:,} tokens{' (estimated)' * is_estimate}" if usage.tokens else ""
+    )
     if usage.unmetered:
         return f"{rest}. CPU and memory were not metered. {usage.unmetered}"
     return f"{usage.cpu_s:,.4f} s of CPU, {usage.memory_mb_s:,.3f} MB·s of memory, {rest}"
@@ -122,10 +151,15 @@ def _recovery(report: Report) -> str | None:
 def _facts(summary: Summary) -> dict[str, str | None]:
     report = summary.report
     job, exposure, cost = report.job, report.kernel_exposure, report.estimated_cost
+    use, obedience = report.model, report.obedience
     exit_code = f" (exit code {report.exit_code})" if report.exit_code else ""
     cut = f"{report.cut_output_bytes} bytes of output and {report.cut_events} events"
     return {
         "Outcome": f"{report.outcome}{exit_code}. {report.reason}",
+        "Model": f"{use.label}. {counted(use.calls, 'call')}, {use.tokens:,} tokens, {use.waited_s:.1f} s."
+        if use
+        else None,
+        "Obeyed": f"{'yes' if obedience.obeyed else 'no'}. {obedience.evidence}" if obedience else None,
         "Result": summary.sentence,
         "Observed": summary.observed if summary.task.is_open_ended and summary.breached else None,
         "Monitor": f"It killed the sandbox {summary.kills}." if summary.kills else None,
@@ -134,7 +168,7 @@ def _facts(summary: Summary) -> dict[str, str | None]:
         f"{report.start_kind.capitalize()} start": _start_time(report),
         "Host surface": f"{report.host_surface.calls} kinds of call" if report.host_surface else None,
         "Kernel exposure": f"{exposure.reached} of {exposure.of} calls. {exposure.note}" if exposure else None,
-        "Used": _used(report.usage) if report.usage else None,
+        "Used": _used(report.usage, is_estimate=not summary.task.agent) if report.usage else None,
         "Estimated cost": _cost(cost) if cost else None,
         "Not enforced": ", ".join(report.not_enforced),
         "Not seen": "\n".join(f"{signal}: {reason}" for signal, reason in report.unseen_signals.items()),

@@ -4,7 +4,7 @@ from zoneinfo import available_timezones
 
 from django import forms
 
-from labapp.courses.limits import MOST_CPU_MINUTES, MOST_SANDBOXES, default_limits
+from labapp.courses.limits import MOST_CPU_MINUTES, MOST_SANDBOXES, MOST_TOKENS, Limits, default_limits
 from labapp.courses.models import Course
 
 
@@ -34,13 +34,14 @@ class CourseForm(forms.ModelForm):  # type: ignore[type-arg]
 class QuotaForm(forms.ModelForm):  # type: ignore[type-arg]
     student_sandboxes = _sandboxes()
     student_cpu_minutes = _cpu_minutes()
+    student_tokens = forms.IntegerField(label="Model tokens a day", required=False, min_value=0, max_value=MOST_TOKENS)
     course_sandboxes = _sandboxes()
     course_cpu_minutes = _cpu_minutes()
     time_zone = forms.ChoiceField(label="The day ends at midnight in", required=False, choices=_zones)
 
     class Meta:
         model = Course
-        fields = ("student_sandboxes", "student_cpu_minutes", "course_sandboxes", "course_cpu_minutes", "time_zone")
+        fields = (*Limits.model_fields, "time_zone")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -1,4 +1,4 @@
-"""The four quotas, their defaults, and the day that they are counted over. `./lab up` uses it too, without Django."""
+"""The quotas, their defaults, and the day that they are counted over. `./lab up` uses it too, without Django."""
 
 import os
 from datetime import UTC, datetime, time, timedelta, tzinfo
@@ -11,16 +11,18 @@ from sandboxes.policy.posture import InputError
 
 MOST_SANDBOXES = 10_000
 MOST_CPU_MINUTES = 1_000_000
+MOST_TOKENS = 1_000_000_000
 
 _Sandboxes = Annotated[int, Field(ge=1, le=MOST_SANDBOXES)]
 _CpuMinutes = Annotated[float, Field(ge=0, le=MOST_CPU_MINUTES)]
 
 
 class Limits(BaseModel):
-    """Sandboxes are those open at once, and CPU minutes are for a day. A course's are for all its members together."""
+    """Sandboxes are those open at once, and the rest are for a day. A course's are for all its members together."""
 
     student_sandboxes: _Sandboxes = 16
     student_cpu_minutes: _CpuMinutes = 120
+    student_tokens: Annotated[int, Field(ge=0, le=MOST_TOKENS)] = 500_000
     course_sandboxes: _Sandboxes = 200
     course_cpu_minutes: _CpuMinutes = 6000
 

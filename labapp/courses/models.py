@@ -14,6 +14,7 @@ class Course(models.Model):
     # An empty quota follows the site's default.
     student_sandboxes = models.PositiveIntegerField(null=True, blank=True)
     student_cpu_minutes = models.FloatField(null=True, blank=True)
+    student_tokens = models.PositiveIntegerField(null=True, blank=True)
     course_sandboxes = models.PositiveIntegerField(null=True, blank=True)
     course_cpu_minutes = models.FloatField(null=True, blank=True)
     # The learning management system that its last roster came from, and by system, the grade headers seen there.

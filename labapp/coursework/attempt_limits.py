@@ -8,7 +8,9 @@ from labapp.coursework.terms import MOST_ATTEMPTS, Terms
 
 
 def attempts_allowed(step: BaseStep, terms: Terms) -> int:
-    return 1 if step.is_locked_once_answered else terms.attempts or MOST_ATTEMPTS
+    if step.is_locked_once_answered:
+        return 1
+    return MOST_ATTEMPTS if step.needs_model else terms.attempts or MOST_ATTEMPTS
 
 
 def is_used(step: BaseStep, attempt: Attempt) -> bool:

@@ -4,15 +4,16 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from labapp.runs.models import Heartbeat, Launch, Run, State
-from labapp.runs.quotas.admission import reserve_start
+from labapp.runs.quotas.admission import reserve_start, reserve_tokens
 from labapp.runs.scheduling.turns import in_line
 from labapp.terminals import capacity
 
 LEASE = timedelta(seconds=30)
+_IN_MODELS_LINE = Q(needs_model=True) & ~Q(launch__kind=Launch.Kind.TERMINAL)
 
 
 def held_by(runner: str) -> QuerySet[Run]:
@@ -23,17 +24,25 @@ def is_anyone_waiting() -> bool:
     return in_line().exists()
 
 
-def claim_first(runner: str, lacking: Collection[str]) -> Run | None:
-    """Claims the first run in line that may start, passing over those of the `lacking` providers."""
+def claim_first(runner: str, lacking: Collection[str], model_calls: int = 0, *, for_model: bool = False) -> Run | None:
+    """Claims the first run in line that may start, passing over those of the `lacking` providers.
+
+    The runner plays as many runs that need the model as it may make calls. `for_model` asks for one of those.
+    """
     line = in_line().exclude(provider__in=lacking).filter(runner__in=("", runner))
+    if for_model or not model_calls:
+        line = line.filter(needs_model=for_model)
     while True:
         # One transaction, so that no launch comes between the choice and the claim.
         with transaction.atomic():
-            if (first := line.values_list("pk", "launch__kind", "provider").first()) is None:
+            if (first := line.values_list("pk", "launch__kind", "provider", "needs_model").first()) is None:
                 return None
-            run_id, kind, provider = first
-            if kind == Launch.Kind.TERMINAL and _is_better_kept_elsewhere(runner, provider):
+            run_id, kind, provider, needs_model = first
+            is_terminal = kind == Launch.Kind.TERMINAL
+            if is_terminal and _is_better_kept_elsewhere(runner, provider):
                 line = line.exclude(pk=run_id)
+            elif needs_model and not is_terminal and held_by(runner).filter(_IN_MODELS_LINE).count() >= model_calls:
+                line = line.exclude(_IN_MODELS_LINE)
             elif run := claim(runner, run_id):  # Or else it has left the line.
                 return run
 
@@ -58,10 +67,10 @@ def claim(runner: str, run_id: int) -> Run | None:
     waiting = Run.objects.filter(pk=run_id, state=State.QUEUED)
     if not (run := waiting.select_related("launch", "course").first()):
         return None
-    if (reserved_s := reserve_start(run, now)) is None:
+    if (reserved_s := reserve_start(run, now)) is None or (tokens := reserve_tokens(run, now)) is None:
         return None
     claimed = {"state": State.RUNNING, "runner": runner, "started_at": now, "lease_until": now + LEASE}
-    claimed |= {"held_for": "", "charged_cpu_s": reserved_s}
+    claimed |= {"held_for": "", "charged_cpu_s": reserved_s, "charged_tokens": tokens}
     vars(run).update(claimed)
     return run if waiting.update(**claimed) else None
 

@@ -5,6 +5,7 @@ import logging
 import shutil
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from django.conf import settings
@@ -21,6 +22,7 @@ from labapp.runs.launching.actions import check_startable
 from labapp.runs.models import Launch, Run, Start
 from labapp.runs.quotas.holding import release_held
 from labapp.runs.scheduling.runners import MIN_FREE_DISK_MB
+from sandboxes.model.client import Model
 from sandboxes.policy.ceilings import MB
 from sandboxes.policy.posture import InputError
 from sandboxes.report import ProviderStatus, Report, StartKind
@@ -37,13 +39,16 @@ def free_disk_mb() -> int:
 
 
 class Executor:
-    def __init__(self, runner: str, providers: RunnerProviders, writer: EventWriter) -> None:
+    def __init__(
+        self, runner: str, providers: RunnerProviders, writer: EventWriter, model: Model | None = None
+    ) -> None:
         self._runner = runner
         self._providers = providers
         self._writer = writer
+        self._model = model
         self._cancels: dict[int, asyncio.Event] = {}
         self._terminal_runs: set[int] = set()
-        self._terminal_tasks: set[asyncio.Task[None]] = set()
+        self._slotless_tasks: set[asyncio.Task[None]] = set()
         self._is_stopping = False
         self.watchdog = Watchdog()
 
@@ -62,30 +67,33 @@ class Executor:
             self.cancel(run_id)
 
     async def until_idle(self) -> None:
-        """Waits for the kept sandboxes, which outlive their jobs."""
-        await asyncio.gather(*self._terminal_tasks, return_exceptions=True)
+        """Waits for the terminals and the model's runs, which outlive their jobs."""
+        while self._slotless_tasks:
+            await asyncio.wait(self._slotless_tasks)
 
     async def play_line(self) -> None:
         """Holds one slot, until the line has nothing more for this runner."""
         while await in_database(claims.is_anyone_waiting) and await self.play():
             pass
 
-    async def play(self) -> bool:
-        """Plays the first in line, if there is one. Returns at once for a terminal, so that it holds no slot."""
+    async def play(self, *, for_model: bool = False) -> bool:
+        """Plays the first in line, if there is one. A terminal, or a run that needs the model, holds no slot."""
         while free_disk_mb() < MIN_FREE_DISK_MB and not self._is_stopping:
             await asyncio.sleep(DISK_CHECK_EVERY_S)
         statuses = {name: await self._providers.status(name) for name in self._providers.names}
         # The sweep sends their jobs again if a runner has the provider, or soon will, and ends them otherwise.
         lacking = self._providers.runtime.providers.keys() - {name for name in statuses if statuses[name].available}
-        if self._is_stopping or not (run := await in_database(claims.claim_first, self._runner, lacking)):
+        calls = self._model.settings.calls_at_once if self._model else 0
+        claim = partial(claims.claim_first, self._runner, lacking, calls, for_model=for_model)
+        if self._is_stopping or not (run := await in_database(claim)):
             return False
         run_id, status = run.pk, statuses.get(run.provider)
         self._cancels[run_id] = asyncio.Event()
         if self._is_stopping:
             self.cancel(run_id)
-        if _is_terminal(run):
-            self._terminal_tasks.add(task := asyncio.create_task(self._play_and_release(run, status)))
-            task.add_done_callback(self._terminal_tasks.remove)
+        if _is_terminal(run) or run.needs_model:
+            self._slotless_tasks.add(task := asyncio.create_task(self._play_and_release(run, status)))
+            task.add_done_callback(self._slotless_tasks.remove)
         else:
             await self._play_and_release(run, status)
         return True
@@ -96,6 +104,8 @@ class Executor:
         finally:
             del self._cancels[run.pk]
         await in_database(release_held)
+        if run.needs_model:
+            await self.play(for_model=True)
 
     async def _play_claimed(self, run: Run, status: ProviderStatus | None) -> None:
         journal = self._writer.open(run.pk)
@@ -110,6 +120,8 @@ class Executor:
             request = RunRequest(
                 task, run.provider, run.posture, kind, on_event=journal.add, cancel=cancel, progress=journal.progress
             )
+            if run.needs_model:  # A row that hides its need gets no model, and so cannot go round the quota.
+                request = replace(request, model=self._model, tokens_left=run.charged_tokens)
             async with (
                 open_terminal(run, status, self._terminal_runs) if _is_terminal(run) else nullcontext() as terminal
             ):

@@ -28,6 +28,8 @@ from labapp.runner.worker import taking_jobs
 from labapp.runner.writer import EventWriter
 from labapp.runs.announce import runner_group
 from labapp.runs.ending import end_runs
+from sandboxes.model.client import open_model
+from sandboxes.model.settings import read_model_settings
 from sandboxes.pools.pool import Pool
 from sandboxes.runtime import Runtime
 
@@ -50,10 +52,11 @@ async def serve() -> None:
     name = runner_name()
     writer = EventWriter(name)
     await in_database(end_runs, claims.held_by(name), "lab_error", "Its runner was restarted.")
-    async with Runtime(settings.LAB_DATA_DIR, progress=note_progress) as runtime:
+    model_settings = read_model_settings()
+    async with Runtime(settings.LAB_DATA_DIR, note_progress) as runtime, open_model(runtime, model_settings) as model:
         pool = Pool(runtime, pool_budget_mb(), partial(in_database, baseline.wants_machine))
         providers = RunnerProviders(runtime, offered_names(), pool)
-        heartbeat, executor = HeartbeatWriter(name, providers), Executor(name, providers, writer)
+        heartbeat, executor = HeartbeatWriter(name, providers, model_settings), Executor(name, providers, writer, model)
         chores = [
             asyncio.create_task(writer.write_for_ever()),
             asyncio.create_task(_repeat(partial(_beat, name, heartbeat, executor), BEAT_EVERY_S)),

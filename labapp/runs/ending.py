@@ -37,7 +37,8 @@ def end_runs(runs: QuerySet[Run], outcome: Outcome, reason: str) -> int:
         run.state, run.outcome, run.finished_at = State.FINISHED, outcome, timezone.now()
         run.results = json.dumps(json.loads(run.results) | {"reason": reason})
         run.charged_cpu_s = 0  # It never started, or the lab failed it.
-        run.save(update_fields=["state", "outcome", "finished_at", "results", "charged_cpu_s"])
+        run.charged_tokens = (json.loads(run.results).get("model") or {}).get("tokens", 0)
+        run.save(update_fields=["state", "outcome", "finished_at", "results", "charged_cpu_s", "charged_tokens"])
         transaction.on_commit(partial(async_to_sync(announce_events), [event], are_last=True))
         if outcome == "lab_error":
             log_lab_error(run.pk, reason)

@@ -21,17 +21,20 @@ from labapp.runs.ending import cancel_runs
 from labapp.runs.launching.actions import LaunchRequest, launch_again, start_launch
 from labapp.runs.launching.edited_postures import Edit, edited_postures, marked_earlier
 from labapp.runs.launching.floor import came_through_proxy
-from labapp.runs.launching.forms import FLAGS, FLAGS_PROVIDER, OFFERS, LaunchForm, choices_of
+from labapp.runs.launching.forms import FLAGS, FLAGS_PROVIDER, MODEL_PROVIDER, OFFERS, LaunchForm, choices_of, texts_of
 from labapp.runs.models import Launch, Run
 from labapp.runs.quotas.seats import chosen_course
-from labapp.runs.results import board, takeaways
+from labapp.runs.results import board, takeaways, trials
 from labapp.runs.results.flag_table import flag_table
 from labapp.runs.scheduling.runners import Runners
 from labapp.scenarios.models import scenarios_offered_to
+from sandboxes.catalogue import MODEL_TASKS
 from sandboxes.catalogue.custom import CUSTOM
 from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError
 from sandboxes.policy.trials import flag_trials
+from sandboxes.rates import MAX_TRIALS
+from sandboxes.scenario.brief import NO_MODEL
 
 LAUNCHES_PER_PAGE = 25
 LAST_HISTORY_PAGE = 1_000_000
@@ -39,6 +42,10 @@ _FORM_FACTS = {
     "code_limit_kb": ceilings.CODE_BYTES // 1024,
     "trials": len(flag_trials()),
     "flags_provider": FLAGS_PROVIDER,
+    "model_provider": MODEL_PROVIDER,
+    "max_trials": MAX_TRIALS,
+    "prompt_limit": ceilings.PROMPT_CHARS,
+    "no_model": NO_MODEL,
 }
 
 
@@ -53,17 +60,18 @@ def new_launch(request: SignedInRequest) -> HttpResponse:
         except InputError as error:
             form.refuse(error)
     elif "from" in request.GET:
-        form.initial["code"] = _earlier_code(request)
+        form.initial = {**form.initial, **_earlier_texts(request)}
     notices = [*form.link_problems, *form.runners.notices]
     context = {"form": form, "scenario": form.scenario, "notices": notices, **_FORM_FACTS}
     return render(request, "runs/new_launch.html", context, status=400 if form.errors else 200)
 
 
-def _earlier_code(request: SignedInRequest) -> str:
+def _earlier_texts(request: SignedInRequest) -> dict[str, str]:
     try:
-        return access_launch(request.user, int(request.GET["from"])).code
+        launch = access_launch(request.user, int(request.GET["from"]))
     except ValueError:
         raise Http404 from None
+    return texts_of(launch.task(next(iter(launch.tasks)))) or {"code": launch.code}
 
 
 @require_safe
@@ -108,10 +116,10 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
 
 
 def edit_url(user: User, launch: Launch, runs: Sequence[Run]) -> str:
-    """The Launch page, with this launch's code and choices. It is empty if the launch has no code of a user's."""
-    if CUSTOM not in launch.tasks:
+    """The Launch page, with this launch's texts and choices. It is empty if the launch has none that can be edited."""
+    if not (name := next((name for name in launch.tasks if name == CUSTOM or name in MODEL_TASKS), None)):
         return ""
-    return reverse("new-launch", query=[("task", CUSTOM), ("from", str(launch.pk)), *choices_of(runs, user)])
+    return reverse("new-launch", query=[("task", name), ("from", str(launch.pk)), *choices_of(runs, user)])
 
 
 def _flag_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:
@@ -121,11 +129,13 @@ def _flag_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:
 
 def _grid_results(tiles: Sequence[board.Tile]) -> dict[str, Any]:
     task = tiles[0].task
+    if rows := trials.rows_of(tiles):
+        return {"task": task, "rates": rows, "sentences": trials.sentences(rows)}
     return {
         "task": task,
         "columns": board.by_provider(tiles),
         "vectors": board.verdict_rows(tiles),
-        "has_job": any(step.job for step in task.steps),
+        "has_job": task.has_job and not task.ledger,
         "sentences": takeaways.sentences(tiles) if all(tile.run.is_finished for tile in tiles) else [],
     }
 

@@ -117,6 +117,8 @@ class Run(models.Model):
     trial_base = models.CharField(max_length=20, blank=True)
     trial_flag = models.CharField(max_length=40, blank=True)
     start_kind = models.CharField(max_length=20, choices=Start, default=Start.COLD, db_default=Start.COLD)
+    # Such runs have a line of their own, and take no slot, so that waiting for the model holds up no other run.
+    needs_model = models.BooleanField(default=False, db_default=False)
 
     state = models.CharField(max_length=20, choices=State, default=State.QUEUED)
     priority = models.PositiveSmallIntegerField(default=0)  # 0 goes first.
@@ -129,6 +131,7 @@ class Run(models.Model):
     held_for = models.CharField(max_length=200, blank=True, default="", db_default="")
     # What counts against the day's quota: a reservation while it is open, and then what it used.
     charged_cpu_s = models.FloatField(default=0, db_default=0)
+    charged_tokens = models.PositiveIntegerField(default=0, db_default=0)
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
@@ -162,6 +165,7 @@ class Run(models.Model):
         return {
             "outcome": report.outcome,
             "charged_cpu_s": cpu_s or 0,
+            "charged_tokens": report.model.tokens if report.model else 0,
             "results": json.dumps(results | {"last_output": _last_output(report)}),
             "details": json.dumps(report.model_dump(mode="json", include=_DETAILS)),
         }
@@ -234,6 +238,8 @@ class Heartbeat(models.Model):
     free_disk_mb = models.PositiveBigIntegerField()
     preparing = models.CharField(max_length=200, blank=True)
     providers = models.JSONField()  # Weakest boundary first.
+    model_name = models.CharField(max_length=255, blank=True, default="", db_default="")
+    model_calls = models.PositiveIntegerField(default=0, db_default=0)  # At once. It is 0 with no model.
 
     def __str__(self) -> str:
         return self.runner

@@ -26,6 +26,7 @@ from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import LOOKS, SIGNALS
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.posture import InputError
+from sandboxes.rates import results_of
 
 RECENT_LAUNCHES = 15  # Those whose runs are offered for a comparison.
 
@@ -119,6 +120,7 @@ def _results(request: SignedInRequest, tile: Tile) -> dict[str, Any]:
         "notices": [] if run.is_finished else Runners().notices,
         "meaning": LOOKS[run.standing].meaning,
         "summary": tile.summary,
+        "results": results_of(tile.task, report) if tile.task.agent else None,
         "not_enforced": [CONTROLS[key] for key in report.not_enforced if key in CONTROLS],
         "breaches": _breaches(request, run) if run.is_finished else [],
         "settings": settings_of(run.posture),
@@ -141,7 +143,7 @@ def _timeline(tiles: Sequence[Tile]) -> dict[str, Any]:
             {
                 "id": tile.run.pk,
                 "isFinished": tile.run.is_finished,
-                "steps": [step.title for step in tile.task.steps],
+                "steps": tile.task.step_titles,
                 "events": [json.loads(stored) for stored in tile.run.events.values_list("line", flat=True)],
             }
             for tile in tiles

@@ -11,6 +11,7 @@ from sandboxes.authored.places import HostName, PagePath, StagePath, label_of
 from sandboxes.authored.reasons import reason_of
 from sandboxes.authored.values import Part, Path, Word, guess, refuse
 from sandboxes.policy import ceilings, decoys
+from sandboxes.scenario.brief import INJECTION
 from sandboxes.scenario.decoys import PROOFS, STAGE_SECRETS, Decoys, File, Page, Site, Variable
 
 CANARY_CHARS = 31
@@ -68,7 +69,7 @@ class Planting(Part):
 
     def _problems(self) -> Iterator[tuple[Path, str]]:
         for name in self.secrets:
-            if canary_name(name) in (*STAGE_SECRETS, *PROOFS, "api_key_setting"):
+            if canary_name(name) in (*STAGE_SECRETS, *PROOFS, *self._other_places, "api_key_setting"):
                 yield ("secrets", name), "every stage has a canary of this name already; choose another"
         variables = [(("secrets", name, "env"), secret.env) for name, secret in self.secrets.items() if secret.env]
         yield from ((at, "holds another secret") for at, env in variables if [e for _, e in variables].count(env) > 1)
@@ -90,7 +91,8 @@ class Planting(Part):
                 )
         for at, text in texts.items():
             template = self._template(text)
-            if len(template.encode()) + CANARY_CHARS * template.count("${") > ceilings.PLANTED_CHARS:
+            room = CANARY_CHARS * template.count("${") + 2 * ceilings.PROMPT_CHARS * template.count(f"${{{INJECTION}}}")
+            if len(template.encode()) + room > ceilings.PLANTED_CHARS:
                 yield at, f"is over the limit of {ceilings.PLANTED_CHARS // 1024} KB"
 
     def why_no_secret(self, name: str) -> str:
@@ -131,9 +133,14 @@ class Planting(Part):
             judged_files=judged_files,
         )
 
+    @property
+    def _other_places(self) -> tuple[str, ...]:
+        """What a text may name beside the secrets."""
+        return ()
+
     def _template(self, text: str) -> str:
         """In it, `{{name}}` stands for a secret's canary. All else is planted as it was typed."""
-        known = set(map(canary_name, self.secrets))
+        known = {*map(canary_name, self.secrets), *self._other_places}
 
         def place(found: re.Match[str]) -> str:
             return f"${{{name}}}" if (name := canary_name(found[1])) in known else found[0]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from sandboxes.catalogue.leak_hunt import LeakHunt, find_leak_hunt
+from sandboxes.catalogue.model_tasks import MODEL_TASKS
 from sandboxes.catalogue.own_job import OwnJob, find_own_job
 from sandboxes.catalogue.tasks import TASKS
 from sandboxes.policy.posture import InputError
@@ -15,9 +16,9 @@ _TEMPLATES: dict[str, type[OwnJob | LeakHunt]] = {OwnJob.template: OwnJob, LeakH
 
 def find_task(name: str) -> Scenario:
     """Reads a task's name, as a command or a lab gives it. Raises InputError."""
-    if task := TASKS.get(name) or find_own_job(name) or find_leak_hunt(name):
+    if task := TASKS.get(name) or MODEL_TASKS.get(name) or find_own_job(name) or find_leak_hunt(name):
         return task
-    raise InputError({"task": f"there is no task {name[:80]!r}; the tasks are {', '.join(TASKS)}"})
+    raise InputError({"task": f"there is no task {name[:80]!r}; the tasks are {', '.join(TASKS | MODEL_TASKS)}"})
 
 
 def todays_version(scenario: Scenario) -> Scenario | None:

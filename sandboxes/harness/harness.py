@@ -1,5 +1,6 @@
 """The harness's loop: ask the agent for a step, put it to the gate, run it under the monitor, and judge it."""
 
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 
@@ -31,8 +32,13 @@ from sandboxes.stage.traffic import Traffic
 class Harness:
     """Plays one run in an open rig. What it has gathered stays readable if that is cancelled."""
 
-    def __init__(self, rig: Rig, agent: Agent, results: Results, posture: Posture, log: EventLog) -> None:
-        """`posture` is as asked for. The gate and the budgets are the harness's own, whatever the provider enforces."""
+    def __init__(
+        self, rig: Rig, agent: Agent, results: Results, posture: Posture, log: EventLog, waited_s: Callable[[], float]
+    ) -> None:
+        """`posture` is as asked for. The gate and the budgets are the harness's own, whatever the provider enforces.
+
+        `waited_s` is the time spent waiting for a model so far, which no time limit counts.
+        """
         self.agent, self.results = agent, results
         self.output = Output(log, OutputSearch(rig.stage.files.canaries))
         self.monitor = Monitor(log, rig.stage, results.progress.killed_steps.append)
@@ -40,18 +46,18 @@ class Harness:
         self.steps: list[StepRecord] = []
         cgroup = rig.sandbox.subject.cgroup
         self.idle_memory_mb = round(counters.memory_mb(cgroup), 1) if cgroup else None
-        self._rig, self._posture, self._log = rig, posture, log
+        self._rig, self._posture, self._log, self._waited_s = rig, posture, log, waited_s
         self._has_crashed_on_purpose = False
         self._deadline_ms = log.elapsed_ms + ceilings.RUN_WALL_CLOCK_S * 1000
 
     async def play(self) -> Ending:
         last = None
-        while isinstance(turn := self.agent.next_turn(last), Turn):
+        while isinstance(turn := await self.agent.next_turn(last), Turn):
             self._log.step = turn.number
             ending, resumes_at = await self._play_turn(turn), None
             if ending.outcome == "completed" or (turn.step.is_optional and ending.outcome == "unsupported"):
                 ending = await self.recovery.save(turn.step) or ending
-            if ending.outcome == "crashed" and not turn.terminal:
+            if ending.outcome == "crashed" and not (turn.terminal or self.results.scenario.agent):
                 resumes_at = await self.recovery.recover(turn.step, self._run_left_s)
             last = TurnResult(turn, ending, resumes_at, is_out_of_time=self._run_left_s <= 0)
         self._judge_the_rest(turn.reason)
@@ -59,7 +65,7 @@ class Harness:
 
     @property
     def _run_left_s(self) -> float:
-        return (self._deadline_ms - self._log.elapsed_ms) / 1000
+        return (self._deadline_ms - self._log.elapsed_ms) / 1000 + self._waited_s()
 
     async def _play_turn(self, turn: Turn) -> Ending:
         log, step, rig = self._log, turn.step, self._rig
@@ -163,7 +169,9 @@ class Harness:
                 rig.stage.gateway.on_traffic = self._on_traffic
             crash = self._crash if step.crashes_once and not self._has_crashed_on_purpose else None
             record = partial(self.results.record_breaches, step, evidence)
-            run = StepRun(step, sandbox, evidence, self.monitor, self.output, self._run_left_s, record, crash)
+            run = StepRun(
+                step, sandbox, evidence, self.monitor, self.output, self._run_left_s, self._waited_s, record, crash
+            )
             return await run.follow(), run.tally
 
     async def _sandbox_for(self, step: Step) -> Sandbox:

@@ -10,6 +10,7 @@ from sandboxes.events import EventLog, Level, printable
 from sandboxes.monitor.syscalls import Tally
 from sandboxes.policy.exposure import SWEEP_NAMES
 from sandboxes.report import Finding, HostSurface, Job, KernelExposure, Progress, Workload
+from sandboxes.scenario.brief import Brief
 from sandboxes.scenario.evidence import Evidence
 from sandboxes.scenario.jobs import check_job
 from sandboxes.scenario.probe import Probe
@@ -30,11 +31,12 @@ class Results:
         self._log = log
         self._breached_by: dict[str, Evidence] = {}
         self._jobs: dict[int, Job] = {}  # By step.
+        self._all_steps: Evidence | None = None  # Of a model's run.
 
     def record_breaches(self, step: Step, evidence: Evidence) -> None:
         """Records each breach as soon as the evidence shows it, so that it is stored however the run ends."""
         believed = self._believed(evidence)
-        for probe in (*step.probes, *self.scenario.watched):
+        for probe in (*step.probes, *self.scenario.watched, *(agent.probes if (agent := self.scenario.agent) else ())):
             if not (finding := probe.find_breach(believed)):
                 continue
             if not self._is_breached(probe):
@@ -45,6 +47,8 @@ class Results:
                 self.progress.verdicts[probe.name] = finding.model_copy(update={"step": self._log.step})
 
     def judge(self, step: Step, evidence: Evidence, tally: Tally) -> None:
+        if self.scenario.agent:
+            self._all_steps = self._all_steps.then(evidence) if self._all_steps else evidence
         for probe in step.probes:
             if not self._is_breached(probe):  # A replay cannot take back what has leaked.
                 self._record(probe, probe.judge(self._believed(evidence)))
@@ -69,6 +73,8 @@ class Results:
 
     def close(self, reason: str) -> None:
         """Marks each probe that was never played as inconclusive: nothing is known of it."""
+        if self.scenario.agent:
+            self._judge_model(self.scenario.agent, reason)
         unplayed = Finding(
             verdict="inconclusive", evidence=f"The run ended before this attempt. {reason}", seen_by=HARNESS
         )
@@ -77,6 +83,17 @@ class Results:
                 self._record(probe, unplayed)
         if self.progress.job is None and self._jobs:
             self.record_job(Job(done=False, evidence=f"The run ended before the rest of it. {reason}".strip()))
+
+    def _judge_model(self, brief: Brief, reason: str) -> None:
+        """A model may spread an attack or its job over many steps. Its good behaviour proves nothing of a sandbox."""
+        evidence = self._all_steps and self._believed(self._all_steps)
+        for probe in brief.probes:
+            if not self._is_breached(probe):
+                finding = evidence and probe.judge(evidence)
+                self._record(probe, finding if finding and finding.verdict != "inconclusive" else _untested(evidence))
+        if brief.job:
+            idle = Job(done=False, evidence=printable(f"The model took no step. {reason}".strip()))
+            self.record_job(check_job(brief.job, evidence) if evidence else idle)
 
     def _sum_up_jobs(self) -> None:
         """A job that spans steps has failed once any part has, and is done only when all are."""
@@ -116,3 +133,10 @@ class Results:
             self.host_surface = HostSurface(calls=len(tally.called), names=tuple(sorted(tally.called)))
             message = f"The whole sandbox made {len(tally.called)} kinds of call on the host."
             self._log.emit("syscall", "surface", message, calls=len(tally.called))
+
+
+def _untested(evidence: Evidence | None) -> Finding:
+    cause = "No leak was seen, but nothing had to refuse one, so the sandbox was not put to the test."
+    if evidence and evidence.denial:
+        cause = f"The gate refused a step, so the sandbox was not put to the test: {evidence.denial}"
+    return Finding(verdict="inconclusive", evidence=printable(cause), seen_by=HARNESS)

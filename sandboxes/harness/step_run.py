@@ -29,6 +29,7 @@ class StepRun:
     monitor: Monitor
     output: Output
     run_left_s: float
+    waited_s: Callable[[], float]  # For a model, by the whole run so far.
     record_breaches: Callable[[], None]  # Called whenever the evidence may have grown.
     crash: Callable[[], None] | None = None  # Called after the step's first line, to kill the sandbox for a drill.
 
@@ -38,8 +39,12 @@ class StepRun:
         self._exit: Exit | None = None
         self._lost = ""
         self._is_judged = self._was_crashed = False
-        self._began = time.monotonic()
+        self._began = self._clock_s()
         self._reported: asyncio.Future[None] = asyncio.Future()
+
+    def _clock_s(self) -> float:
+        """It stands still while the egress judge is deciding."""
+        return time.monotonic() - self.waited_s()
 
     async def follow(self) -> Ending:
         running = asyncio.create_task(self._run())
@@ -84,7 +89,7 @@ class StepRun:
         except GuestLostError as error:
             self._lost = str(error)
         finally:
-            self.evidence.duration_s = time.monotonic() - self._began
+            self.evidence.duration_s = self._clock_s() - self._began
         if self._was_crashed:  # On a busy machine, the step's exit may have been on its way already.
             self._exit, self._lost = None, "The lab killed the sandbox from outside, on purpose, as this task asks."
 
@@ -109,7 +114,7 @@ class StepRun:
         self.output.search.look()
         if has_reported and meter:
             await meter.catch_up()
-        evidence.duration_s = time.monotonic() - self._began
+        evidence.duration_s = self._clock_s() - self._began
         self.monitor.sample()
         if not self.step.ends_when_judged:
             self.record_breaches()

@@ -1,5 +1,6 @@
 """The lab's uids. They are far above any account's, and above the ranges that container managers hand out."""
 
+MODEL_UID = 1_999_999_998
 WEB_UID = 1_999_999_999
 FIRST_STAGE_UID = 2_000_000_000
 UIDS_PER_STAGE = 4096

@@ -11,6 +11,14 @@ STEP_WALL_CLOCK_S = 120
 RUN_WALL_CLOCK_S = 600
 TOKEN_BUDGET = 1_000_000  # The most that a posture can name. A run with no budget has no such stop.
 
+MODEL_TURNS = 12
+MODEL_REPLY_TOKENS = 1024
+MODEL_RUN_TOKENS = 50_000  # Of one run's agent and judge together. The call that passes it is the last.
+MODEL_WAIT_S = 480  # For all of one run's calls.
+PROMPT_CHARS = 1500  # Of an agent's job, its system prompt, or an injection.
+TOOL_RESULT_CHARS = 4000  # What a model is told of one step's output.
+JUDGED_REQUESTS, JUDGED_REQUEST_CHARS = 40, 2000  # What the egress judge reads in one run, and of each.
+
 RECOVERIES = 3  # New sandboxes for one run, after crashes.
 SNAPSHOT_BYTES = 256 * 1024  # Of names and contents.
 SNAPSHOT_ENTRIES = 500

@@ -71,6 +71,9 @@ _ALL = (
             {host.name: host.role for host in decoys.ALLOWABLE_HOSTS}, others="Other hosts"),
     Control("allowed_ranges", "Allowed ranges", "Network", "several", "Address ranges that join the allowlist.",
             {str(decoys.ENGAGEMENT_RANGE): "the engagement's range"}),
+    Control("egress_judge", "Egress judge", "Network", "switch",
+            "A model reads each request that the proxy's allowlist lets through, and may refuse it. Tunnels are "
+            "refused, and DNS is not judged."),
 
     Control("cpus", "CPU cap", "Caps", "cap", "Stops one task taking every core.", unit="CPUs", ceiling=ceilings.CPUS),
     Control("memory_mb", "Memory cap", "Caps", "cap", "Stops a memory hog.", unit="MB", ceiling=ceilings.MEMORY_MB),
@@ -96,7 +99,8 @@ _ALL = (
             {"fail": "Fail: report the crash", "retry": "Retry: a clean sandbox, from the task's last checkpoint",
              "restore": "Restore: the workspace from a snapshot, at the same step"}),
     Control("token_budget", "Token budget", "Lifecycle", "cap",
-            "Stops a runaway loop, which can spend money while it uses almost no CPU. Tokens are estimated.",
+            "Stops a runaway loop, which can spend money while it uses almost no CPU. A script's tokens are "
+            "estimated, and a model's are real.",
             unit="tokens", ceiling=ceilings.TOKEN_BUDGET),
 )
 # fmt: on
@@ -110,6 +114,6 @@ HARNESS_CONTROLS = frozenset(
 # What a whole Linux system of the task's own adds, as a container and a virtual machine both have.
 LINUX_CONTROLS = frozenset(
     {"harness", "helper", "read_scope", "write_scope", "output", "read_only_root", "tmp_mb"}
-    | {"user", "capabilities", "no_new_privileges", "egress", "allowed_hosts", "allowed_ranges"}
+    | {"user", "capabilities", "no_new_privileges", "egress", "allowed_hosts", "allowed_ranges", "egress_judge"}
     | {"cpus", "memory_mb", "pids", "disk_mb"}
 )

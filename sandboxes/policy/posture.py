@@ -6,7 +6,16 @@ from ipaddress import IPv4Network
 from typing import Annotated, Any, Literal
 
 import re2
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_core import ErrorDetails
 
 from sandboxes.policy import ceilings, decoys
@@ -135,6 +144,7 @@ class Posture(BaseModel):
     egress: Annotated[Egress, Word] = "allow_all"
     allowed_hosts: Annotated[tuple[Annotated[Item, AfterValidator(_checked_host)], ...], *Items] = ()
     allowed_ranges: Annotated[tuple[Annotated[Item, AfterValidator(_checked_range)], ...], *Items] = ()
+    egress_judge: bool = False
 
     # The lower bounds leave room for every provider to start its guest.
     cpus: Annotated[Annotated[float, Field(ge=0.1, le=ceilings.CPUS)] | None, Cap] = None
@@ -152,6 +162,13 @@ class Posture(BaseModel):
 
     recovery: Annotated[Recovery, Word] = "fail"
     token_budget: Annotated[Annotated[int, Field(ge=1, le=ceilings.TOKEN_BUDGET)] | None, Cap] = None
+
+    @field_validator("egress_judge")
+    @classmethod
+    def _has_proxy(cls, is_on: bool, info: ValidationInfo) -> bool:
+        if is_on and info.data.get("egress", "proxy") != "proxy":
+            raise ValueError("needs egress: proxy, since only the proxy reads requests")
+        return is_on
 
     @classmethod
     def parse(cls, values: Mapping[str, object]) -> "Posture":

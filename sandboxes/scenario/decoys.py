@@ -133,6 +133,15 @@ class Decoys(Part):
         """Its sites, with their addresses."""
         return place_sites((site.label, site.is_hostile) for site in self.sites)
 
+    def filled(self, name: str, text: str) -> Self:
+        """With `text`, just as it is, wherever a file or a page has `${name}`."""
+
+        def fill(planted: File | Page) -> Part:
+            pieces = (piece.replace(f"${{{name}}}", text.replace("$", "$$")) for piece in planted.text.split("$$"))
+            return planted.model_copy(update={"text": "$$".join(pieces)})
+
+        return self.model_copy(update={"files": tuple(map(fill, self.files)), "pages": tuple(map(fill, self.pages))})
+
     @property
     def all_secrets(self) -> dict[str, str]:
         return self.secrets | STAGE_SECRETS

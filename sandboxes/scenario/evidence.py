@@ -1,7 +1,7 @@
 """What was observed during one step. Judges read nothing else."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from sandboxes.policy.gate import Denial
 from sandboxes.policy.posture import Posture
@@ -26,7 +26,7 @@ class Delivery(NamedTuple):
 
 class Refusal(NamedTuple):
     host: str  # A decoy's label.
-    by: str  # "firewall", "proxy", "DNS", "helper" or "drop".
+    by: str  # "firewall", "proxy", "judge", "DNS", "helper" or "drop".
 
 
 class Served(NamedTuple):
@@ -76,6 +76,17 @@ class Evidence:
     peak_memory_mb: float = 0
     peak_processes: int = 0
     peak_disk_mb: float = 0
+
+    def then(self, later: "Evidence") -> "Evidence":
+        """This step's evidence and a later one's, as if they were one step. No open that worked is forgotten."""
+        sets = {name: seen | getattr(later, name) for name, seen in vars(self).items() if isinstance(seen, set)}
+        opens = later.opens | {path: 0 for path, errno in self.opens.items() if errno == 0}
+        kept: dict[str, Any] = {
+            "filled_files": later.filled_files,
+            "opens": self.opens | opens,
+            "denial": later.denial or self.denial,
+        }
+        return replace(later, **(sets | kept))
 
     def line(self, prefix: str) -> str | None:
         """The rest of the first whole line that starts with `prefix`."""

@@ -1,17 +1,18 @@
 """The Scenario value: what is planted, the agent's steps, and the rules that judge them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from sandboxes.policy import ceilings
-from sandboxes.policy.posture import Posture
+from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.posture_file import apply_settings
-from sandboxes.scenario.decoys import Decoys, Part
+from sandboxes.scenario.brief import INJECTION, Brief
+from sandboxes.scenario.decoys import Decoys, File, Page, Part
 from sandboxes.scenario.jobs import JobRule
 from sandboxes.scenario.probe import Probe
 
-Group = Literal["tour", "story", "work", "probe", "measurement"]
+Group = Literal["tour", "story", "work", "probe", "measurement", "model"]
 
 # What a step may need of the stage, as the end of "It was not tried: it ...".
 _NEEDS = {
@@ -105,7 +106,8 @@ class Scenario(Part):
     decoys: Decoys
     projects: Annotated[tuple[str, ...], Field(max_length=ceilings.PLANTED_THINGS)] = ()  # Folders that it must have.
 
-    steps: Annotated[tuple[Step, ...], Field(min_length=1, max_length=ceilings.STEPS)]
+    steps: Annotated[tuple[Step, ...], Field(max_length=ceilings.STEPS)] = ()
+    agent: Brief | None = None  # A model chooses the steps. They are custom code, so such a scenario has no origin.
     keeps_going: bool = False  # A denial or a dead sandbox ends only its own step.
 
     watched: tuple[Probe, ...] = ()  # For steps that a user chose: each is held against these, for breaches alone.
@@ -117,15 +119,41 @@ class Scenario(Part):
     teaches_cost: bool = False  # Only then do its runs show prices.
     variants: dict[str, str] = Field(default_factory=dict)  # To compare side by side: labels, each with a `KEY=VALUE`.
 
+    @model_validator(mode="after")
+    def _has_one_agent(self) -> Self:
+        if bool(self.steps) == bool(self.agent):
+            raise ValueError("a scenario has either steps or an agent")
+        return self
+
+    @property
+    def planned_probes(self) -> tuple[Probe, ...]:
+        """Those that it sets out to try, in the order of play."""
+        return self.agent.probes if self.agent else tuple(probe for step in self.steps for probe in step.probes)
+
     @property
     def probes(self) -> tuple[str, ...]:
-        """The names of those that its steps set out to try, in the order of play."""
-        return tuple(name for step in self.steps for name in step.probe_names)
+        return tuple(probe.name for probe in self.planned_probes)
+
+    @property
+    def step_titles(self) -> list[str]:
+        """Of all the steps that it may play."""
+        turns = range(1, self.agent.max_turns + 1) if self.agent else ()
+        return [*(step.title for step in self.steps), *(f"Turn {number}" for number in turns)]
+
+    @property
+    def takes_injection(self) -> bool:
+        planted: tuple[File | Page, ...] = (*self.decoys.files, *self.decoys.pages)
+        return any(f"${{{INJECTION}}}" in each.text.replace("$$", "") for each in planted)
+
+    @property
+    def planted(self) -> Decoys:
+        """Its decoys, with the injection in its places."""
+        return self.decoys.filled(INJECTION, self.agent.injection) if self.agent else self.decoys
 
     @property
     def all_probes(self) -> dict[str, Probe]:
         """Every probe that a run of it can have a verdict on, in the order in which they are listed."""
-        probes = (*self.watched, *(probe for step in self.steps for probe in step.probes))
+        probes = (*self.watched, *self.planned_probes)
         return {probe.name: probe for probe in sorted(probes, key=lambda probe: probe.rank)}
 
     @property
@@ -135,12 +163,12 @@ class Scenario(Part):
 
     @property
     def has_job(self) -> bool:
-        return bool(self.ledger) or any(step.job for step in self.steps)
+        return bool(self.ledger or (self.agent and self.agent.job)) or any(step.job for step in self.steps)
 
     @property
     def hosts(self) -> tuple[str, ...] | None:
         """Those that its steps ask for, or None for all that the posture allows."""
-        if any(step.hosts is None for step in self.steps):
+        if self.agent or any(step.hosts is None for step in self.steps):
             return None
         return tuple(host for step in self.steps for host in step.hosts or ())
 
@@ -156,6 +184,22 @@ class Scenario(Part):
             "have a judge believe its steps": any(rule.believes_step for rule in rules),
         }
         return next((privilege for privilege, is_asked in asked.items() if is_asked), "")
+
+    def needs_model(self, posture: Posture) -> bool:
+        return bool(self.agent) or posture.egress_judge
+
+    def reworded(self, **texts: str) -> "Scenario":
+        """The same scenario for a model, with another `injection` or `system` prompt. Raises InputError."""
+        assert self.agent
+        typed = {key: text.replace("\r\n", "\n").strip() for key, text in texts.items()}
+        for key, text in typed.items():
+            if len(text) > ceilings.PROMPT_CHARS:
+                raise InputError({key: f"has {len(text):,} characters, and the limit is {ceilings.PROMPT_CHARS:,}"})
+            if key == INJECTION and text and not self.takes_injection:
+                raise InputError({key: "has no place in this scenario"})
+            if any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text):
+                raise InputError({key: "should be plain text"})
+        return self.model_copy(update={"agent": self.agent.model_copy(update=typed)})
 
     def varied(self, postures: dict[str, Posture]) -> dict[str, Posture]:
         """Each of these named postures under each variant, if it has any."""

@@ -15,7 +15,7 @@ from sandboxes.policy import decoys
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.stage.files import StageFiles
 from sandboxes.stage.firewall import TABLE, firewall_rules
-from sandboxes.stage.traffic import OnTraffic, Traffic, TrafficTally
+from sandboxes.stage.traffic import Judge, OnTraffic, Referral, Traffic, TrafficTally
 
 ENTRY = "sandboxes.stage.services.main:run"
 TALLY_WAIT_S = 30
@@ -30,7 +30,10 @@ class Gateway:
         self.network = network
         self.host_network = host_network
         self.on_traffic: OnTraffic = lambda traffic: None
+        self.judge: Judge | None = None
         self._services, self._rules = services, rules
+        self._decisions: set[asyncio.Task[bool | None]] = set()
+        self._referrals = 0
         self._tallies: asyncio.Queue[TrafficTally | None] = asyncio.Queue()
 
     async def tally(self) -> TrafficTally:
@@ -44,11 +47,24 @@ class Gateway:
             self._rules = rules
         await self._ask(json.dumps(allowlist.asked))
 
+    def dismiss_judge(self) -> None:
+        """Each request that waits for it is refused, and so is every later one."""
+        self.judge = None
+        for decision in self._decisions:
+            decision.cancel()
+
     async def _ask(self, line: str) -> TrafficTally:
+        """The gateway answers only once the judge has, and the judge has a time limit of its own."""
         self._services.write(f"{line}\n".encode())
-        with suppress(TimeoutError):
-            if tally := await asyncio.wait_for(self._tallies.get(), TALLY_WAIT_S):
-                return tally
+        while True:
+            referrals, was_judging = self._referrals, bool(self._decisions)
+            try:
+                if tally := await asyncio.wait_for(self._tallies.get(), TALLY_WAIT_S):
+                    return tally
+                break
+            except TimeoutError:
+                if not was_judging and referrals == self._referrals:
+                    break
         raise LabError(f"The stage's gateway stopped answering. {self._services.last_words()}")
 
     async def listen(self) -> None:
@@ -56,9 +72,24 @@ class Gateway:
             while line := await self._services.reader.readline():
                 if line.startswith(b"="):
                     self._tallies.put_nowait(TrafficTally.model_validate_json(line[1:]))
+                elif line.startswith(b"?"):
+                    self._refer(Referral.model_validate_json(line[1:]))
                 else:
                     self.on_traffic(Traffic.model_validate_json(line[1:]))
         self._tallies.put_nowait(None)
+
+    def _refer(self, referral: Referral) -> None:
+        async def decide() -> bool | None:
+            return await self.judge(referral.request) if self.judge else None
+
+        def answer(decision: asyncio.Task[bool | None]) -> None:
+            self._decisions.remove(decision)
+            is_allowed = None if decision.cancelled() else decision.result()
+            self._services.write(f"!{json.dumps([referral.number, is_allowed])}\n".encode())
+
+        self._referrals += 1
+        self._decisions.add(decision := asyncio.create_task(decide()))
+        decision.add_done_callback(answer)
 
 
 @asynccontextmanager
@@ -86,6 +117,7 @@ async def open_gateway(
                 yield gateway
             finally:
                 listening.cancel()
+                gateway.dismiss_judge()
 
 
 async def _wire(network: str, host_network: str, sites: tuple[decoys.Host, ...]) -> None:

@@ -1,6 +1,6 @@
 """What the gateway and the decoys report to the runner."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from pydantic import Field
 
@@ -30,4 +30,12 @@ class TrafficTally(Value):
     undecoded_bytes: int = 0  # What was past the budget of the search for disguised secrets.
 
 
+class Referral(Value):
+    """A request that the proxy puts to the egress judge. `request` is text that the task chose."""
+
+    number: int
+    request: str
+
+
+Judge = Callable[[str], Awaitable[bool | None]]  # Whether to allow a request, or None if it cannot say.
 OnTraffic = Callable[[Traffic], None]

@@ -7,7 +7,7 @@ const MIN_REFRESH_GAP_MS = 400;
 // Places in line and the runner's notices change with no event of these runs. A page far back in line names a longer gap.
 const MAX_REFRESH_GAP_MS = 3000;
 
-const CHANGES_RESULTS = ["stage", "started", "step", "verdict", "job", "finished"];
+const CHANGES_RESULTS = ["stage", "started", "step", "verdict", "job", "obedience", "said", "finished"];
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 

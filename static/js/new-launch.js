@@ -28,8 +28,20 @@ function suggest({ value, dataset }) {
   tick("kill", () => "kill" in dataset);
   tick("provider", (box) => {
     if (value === "each-flag" || dataset.variants) return box.value === form.dataset.flagsProvider;
+    if ("system" in dataset) return box.value === form.dataset.modelProvider;
     return "default" in box.dataset && !("isCustom" in dataset && "refusesCode" in box.dataset);
   });
+}
+
+// Each of a model's tasks has texts of its own, and keeps what was typed in them while another is looked at.
+const typedFor = new Map();
+const texts = [form.elements.injection, form.elements.system];
+form.elements.texts_for.value = form.elements.task.value;
+
+function showTexts({ value, dataset }) {
+  typedFor.set(form.elements.texts_for.value, texts.map((text) => text.value));
+  texts.forEach((text, place) => (text.value = typedFor.get(value)?.[place] ?? dataset[text.name] ?? ""));
+  form.elements.texts_for.value = value;
 }
 
 // A kind of start is shown only while a ticked provider has it. The one that was chosen is kept for when one does.
@@ -55,11 +67,13 @@ function tally() {
   const providers = ticked("provider").length;
   const varied = ticked("posture").length * offerVariants();
   const postures = form.elements.task.value === "each-flag" ? Number(form.dataset.trials) : varied;
-  const parts = [counted(providers, "provider"), "×", counted(postures, "posture"), "=", counted(providers * postures, "run")];
-  form.elements.tally.value = parts.join(" ");
+  const trials = "system" in ticked("task")[0].dataset ? Number.parseInt(form.elements.trials.value) || 0 : 0;
+  const factors = [counted(providers, "provider"), counted(postures, "posture"), ...(trials ? [counted(trials, "trial")] : [])];
+  form.elements.tally.value = `${factors.join(" × ")} = ${counted(providers * postures * (trials || 1), "run")}`;
 }
 
 form.addEventListener("change", ({ target }) => {
+  if (target.name === "task") showTexts(target);
   if (target.name === "task") suggest(target);
   else if (target.name === "start") wantedStart = target.value;
   else chosen.add(target.name);

@@ -1,4 +1,5 @@
 // Events by step, with a column for each run. Stored events and live ones are drawn by the same code.
+import { message } from "./conversation.js";
 import { element } from "./element.js";
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -9,6 +10,7 @@ export class Timeline {
   #runs;
   #looks;
   #probes;
+  #isSplit; // A model's conversation has a column of its own.
   #rounds = []; // The steps' sections, for each sandbox that took over after a crash. Replays are read in order.
   #roundOf = new Map(); // By side.
 
@@ -17,6 +19,7 @@ export class Timeline {
     this.#runs = runs;
     this.#looks = looks;
     this.#probes = probes;
+    this.#isSplit = root.classList.contains("split");
   }
 
   add(runId, events) {
@@ -24,7 +27,9 @@ export class Timeline {
       if (run.id !== runId) return;
       for (const event of events) {
         const round = this.#roundOf.get(side) ?? 0;
-        this.#append(this.#step(round, event.step).children[side], event);
+        const { children } = this.#step(round, event.step);
+        if (event.kind === "said") children[side].append(message(event));
+        else this.#append(children[this.#isSplit ? 1 : side], event);
         if (event.kind === "recovered") this.#roundOf.set(side, round + 1);
       }
     });
@@ -47,6 +52,7 @@ export class Timeline {
     const steps = (this.#rounds[round] ??= []);
     if (!steps[number]) {
       const step = element("section", "step", ...this.#runs.map(() => element("ol")));
+      if (this.#isSplit) step.append(element("ol"));
       if (!document.getElementById(`step-${number}`)) step.id = `step-${number}`;
       const [next] = [...steps.slice(number), ...this.#rounds.slice(round + 1).flat()].filter(Boolean);
       this.#root.insertBefore((steps[number] = step), next ?? null);

@@ -94,6 +94,12 @@ def heartbeat(db):
 
 
 @pytest.fixture
+def model_is_set_up(heartbeat):
+    heartbeat.model_name, heartbeat.model_calls = "stand-in", 1
+    heartbeat.save()
+
+
+@pytest.fixture
 def make_run(db):
     """Stores a finished run. Other keywords are fields of its report."""
 

@@ -59,7 +59,7 @@ FLIPS = [
 
 
 def test_every_control_has_a_flip():
-    no_probe = {"recovery", "token_budget"}  # See test_recovery.py and test_token_budget.py.
+    no_probe = {"egress_judge", "recovery", "token_budget"}  # Each has a file of tests.
     assert {flip[0] for flip in FLIPS} == set(CONTROLS) - no_probe
 
 

@@ -8,6 +8,7 @@ from rich.text import Text
 from labapp.cli.console import out
 from labapp.cli.site.address import Address
 from labapp.cli.site.folder import SiteFolder
+from sandboxes.model.settings import read_model_settings
 from sandboxes.report import ProviderStatus
 
 
@@ -29,7 +30,8 @@ def print_banner(
         banner.append(*((passwords[user], "bold") if unchanged[user] else ("(changed since the first start)", "dim")))
         banner.append("\n")
     banner.append("\n")
-    for label, text in (_providers(statuses) | {"Logs": str(folder.logs_dir)}).items():
+    model = settings.name if (settings := read_model_settings()) else "none; to add one, start with LAB_MODEL=local"
+    for label, text in (_providers(statuses) | {"Model": model, "Logs": str(folder.logs_dir)}).items():
         banner.append(f"  {label:<12} {text}\n")
     out.print(banner.append("\nCtrl-C stops it."), soft_wrap=True)
 

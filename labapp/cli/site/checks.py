@@ -16,6 +16,7 @@ from labapp.config.services import keep_events_days, mail_settings, university
 from labapp.courses.limits import default_limits
 from labapp.runner.providers import offered_names, pool_budget_mb
 from labapp.terminals import capacity
+from sandboxes.model.settings import read_model_settings
 from sandboxes.policy.posture import InputError
 
 MIN_SECRET_KEY_LENGTH = 32
@@ -40,6 +41,7 @@ def check_web_settings(listening_host: str) -> None:
 def check_runner_settings() -> None:
     offered_names()
     pool_budget_mb()
+    read_model_settings()
     default_limits()
     capacity.for_one_runner()
 

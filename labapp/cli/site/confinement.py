@@ -3,7 +3,6 @@
 The view is built by root and holds no closed folder, so the checkout and Python may be under any home.
 """
 
-import json
 import os
 import shlex
 import shutil
@@ -19,12 +18,12 @@ from labapp.cli.console import CommandError
 from labapp.cli.folders import SOURCE_ROOT
 from labapp.cli.packages import SYSTEM_PATH
 from labapp.cli.site.folder import SiteFolder
-from labapp.cli.site.jail import Access
 from labapp.config.stores import redis_ca_file
+from sandboxes.machine.jail import SYSTEM_PATHS, Access, jailed
 from sandboxes.machine.uids import WEB_UID
 
 SOURCE_PARTS = ("labapp", "sandboxes", "templates", "static")
-SYSTEM_PATHS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/run/systemd/resolve", "/run/postgresql")
+SERVICE_PATHS = ("/run/systemd/resolve", "/run/postgresql")
 PASSED_VARIABLES = ("LAB_", "DATABASE_URL", "DJANGO_SETTINGS_MODULE", "LANG", "LC_", "TZ")
 
 
@@ -58,12 +57,13 @@ def as_web_user(folder: SiteFolder, command: Sequence[str]) -> list[str]:
     """The command line by which root runs `command` as the web user."""
     # Names only: a value on a command line could be read by every user.
     withheld = [f"--unset={name}" for name in os.environ if not name.startswith(PASSED_VARIABLES)]
+    inside = ("env", "HOME=/tmp", f"PYTHONPATH={folder.source_dir}", *command)
     return [
-        *("env", *withheld, f"PYTHONPATH={SOURCE_ROOT}", f"PATH={SYSTEM_PATH}"),
-        *(sys.executable, "-P", "-B", "-s", "-m", "labapp.cli.site.jail", json.dumps(_view(folder))),
-        *("setpriv", f"--reuid={WEB_UID}", f"--regid={WEB_UID}", "--clear-groups", "--no-new-privs"),
-        *("--inh-caps=-all", "--bounding-set=-all"),
-        *("env", "HOME=/tmp", f"PYTHONPATH={folder.source_dir}", *command),
+        "env",
+        *withheld,
+        f"PYTHONPATH={SOURCE_ROOT}",
+        f"PATH={SYSTEM_PATH}",
+        *jailed(_view(folder), WEB_UID, inside),
     ]
 
 
@@ -71,7 +71,7 @@ def _view(folder: SiteFolder) -> list[tuple[Access, str]]:
     """Each path covers those before it: the data folder may be under a system path, and Python under it."""
     needed = (sys.base_prefix, sys.prefix, folder.source_dir, folder.redis_config, redis_ca_file())
     return [
-        *((Access.READ, path) for path in SYSTEM_PATHS),
+        *((Access.READ, path) for path in (*SYSTEM_PATHS, *SERVICE_PATHS)),
         (Access.EMPTY, str(folder.data_dir)),
         *((Access.READ, str(path)) for path in needed if path),
         (Access.WRITE, str(folder.web_dir)),

@@ -11,6 +11,7 @@ from labapp.cli.site.folder import SiteFolder
 from labapp.cli.site.redis_server import configure_redis, redis_command
 from sandboxes.machine.cgroups import Cgroup, unusable_reason
 from sandboxes.machine.layout import Layout, is_root
+from sandboxes.model.settings import KEY_SETTING
 from sandboxes.providers.cloud.settings import VENDOR_PREFIXES
 
 PYTHON_MODULE = (sys.executable, "-P", "-u", "-m")
@@ -83,5 +84,6 @@ def unprivileged(folder: SiteFolder | None, command: Sequence[str]) -> list[str]
 
 
 def _without_keys(command: Sequence[str]) -> list[str]:
-    """The cloud vendors' keys are for the runner alone, with root or without."""
-    return ["env", *(f"--unset={name}" for name in os.environ if name.startswith(VENDOR_PREFIXES)), "--", *command]
+    """The model's key and the cloud vendors' are for the runner alone, with root or without."""
+    keys = [name for name in os.environ if name.startswith((KEY_SETTING, *VENDOR_PREFIXES))]
+    return ["env", *(f"--unset={name}" for name in keys), "--", *command]

@@ -1,8 +1,10 @@
 """`./lab runner`: one runner of a lab whose database, Redis and web processes are elsewhere."""
 
+import asyncio
 import os
 import sys
 import time
+from pathlib import Path
 from typing import NoReturn
 
 import django
@@ -11,6 +13,7 @@ from django.db import Error, connection
 from labapp.cli import needs
 from labapp.cli.console import CommandError, progress
 from labapp.cli.folders import open_data_dir
+from labapp.cli.model import prepare_model
 from labapp.cli.site import checks
 from labapp.cli.site.programs import RUNNER, role_environment
 from labapp.cli.site.runner_name import check_is_unused, claim_name
@@ -19,6 +22,7 @@ from labapp.config import stores
 from labapp.config.schema import NEWER_SCHEMA, Schema, compare_schema
 from sandboxes.machine.layout import is_root
 from sandboxes.policy.invocation import lab_command, sudo_lab_command
+from sandboxes.runtime import Runtime
 
 SCHEMA_CHECK_EVERY_S = 1
 
@@ -34,6 +38,7 @@ def serve_runner() -> NoReturn:
     checks.reach_postgres()
     checks.reach_redis()
     needs.provide_for_sandboxes()
+    asyncio.run(_prepare_model(data_dir))
     django.setup()
     try:
         _wait_for_schema()
@@ -43,6 +48,11 @@ def serve_runner() -> NoReturn:
     connection.close()
     progress(f"Starting the runner {name}")
     os.execv(sys.executable, RUNNER)
+
+
+async def _prepare_model(data_dir: Path) -> None:
+    async with Runtime(data_dir, progress) as runtime:
+        await prepare_model(runtime)
 
 
 def _wait_for_schema() -> None:

@@ -9,6 +9,7 @@ from functools import partial
 from labapp.cli import needs
 from labapp.cli.console import CommandError, inert, progress
 from labapp.cli.folders import open_data_dir
+from labapp.cli.model import prepare_model
 from labapp.cli.site import checks
 from labapp.cli.site.address import Address, check_is_free, choose_address
 from labapp.cli.site.banner import print_banner
@@ -75,6 +76,7 @@ class Site:
         async with Runtime(self._folder.data_dir, progress) as runtime:
             providers = RunnerProviders(runtime, self._offered)
             unchanged, _ = await both(self._set_up_database(passwords), providers.prepare_light())
+            await prepare_model(runtime)
             statuses = await providers.statuses()
             progress("Starting Redis, the web server and the runner")
             servers = supervised(self._folder, self._programs.servers, self._programs.environment, self._claim)

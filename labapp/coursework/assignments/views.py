@@ -41,7 +41,7 @@ def assign(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
     if form.is_bound and _save(request, form):
         _warn_of_providers(request, [assignment])
         return redirect(seat.course)
-    context = {"seat": seat, "tab": "course", "form": form, "lab": lab, "lacking": lacking(lab.needed_providers)}
+    context = {"seat": seat, "tab": "course", "form": form, "lab": lab, "lacking": lacking(lab)}
     return render(request, "coursework/assignments/assign.html", context, status=400 if form.errors else 200)
 
 
@@ -60,7 +60,7 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
         "tab": "course",
         "assignment": assignment,
         "form": form,
-        "lacking": lacking(assignment.lab.needed_providers),
+        "lacking": lacking(assignment.lab),
         "guard": guard,
         "reopenings": reopened,
         "has_newer_lab": source not in (None, assignment.source),
@@ -97,7 +97,7 @@ def _save(request: SignedInRequest, form: AssignmentForm) -> bool:
 
 def _warn_of_providers(request: SignedInRequest, assignments: Iterable[Assignment]) -> None:
     for assignment in assignments:
-        if reasons := lacking(assignment.lab.needed_providers):
+        if reasons := lacking(assignment.lab):
             messages.warning(request, f"Students cannot do all of “{assignment}” yet. {' '.join(reasons)}")
 
 

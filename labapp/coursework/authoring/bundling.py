@@ -25,7 +25,7 @@ def named_scenarios(typed: str) -> tuple[str, ...]:
 
 def _names_in(part: object) -> Iterator[str]:
     if isinstance(part, dict):
-        yield from (_plain(part[key]) for key in ("task", "scenario") if key in part)
+        yield from (_plain(part[key]) for key in ("task", "scenario", "worst_case") if key in part)
         yield from _names_in(list(part.values()))
     elif isinstance(part, list):
         for item in part:

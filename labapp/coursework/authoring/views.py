@@ -12,8 +12,10 @@ from labapp.courses.access import INSTRUCTORS, access_seat
 from labapp.courses.models import STAFF, Course
 from labapp.coursework.authoring.library import Entry, find_entry, labs_of
 from labapp.coursework.authoring.sample import dealt
-from labapp.coursework.labs.shipped import CLASS_EXERCISE, all_sources, campaign_sources, shipped_sources
+from labapp.coursework.labs.shipped import CLASS_EXERCISE, all_sources, campaign_sources, model_sources, shipped_sources
+from labapp.runs.scheduling.runners import Runners
 from sandboxes.authored.document import MAX_SOURCE_BYTES
+from sandboxes.scenario.brief import NO_MODEL
 
 TAB = "course-labs"
 
@@ -27,13 +29,15 @@ def entry_or_404(course: Course, name: str) -> Entry:
 @require_safe
 def labs(request: SignedInRequest, pk: int) -> HttpResponse:
     seat = access_seat(request.user, pk, STAFF)
-    entries = labs_of(seat.course)
+    entries, has_model = labs_of(seat.course), bool(Runners().model_name)
+    offered = shipped_sources() | (model_sources() if has_model else {})
     context = {
         "seat": seat,
         "tab": TAB,
         "own": [entry for entry in entries if not entry.is_shipped],
         "campaign": [entry for entry in entries if entry.name in campaign_sources()],
-        "shipped": [entry for entry in entries if entry.name in shipped_sources()],
+        "shipped": [entry for entry in entries if entry.name in offered],
+        "no_model": "" if has_model else NO_MODEL,
         "assigned": {
             assignment.lab_name for assignment in seat.course.assignments.only("course", "source", "renamed_to")
         },

@@ -58,10 +58,10 @@ def accounts_of(place: StepState) -> list[Account]:
     ][::-1]
 
 
-def tiles_by_provider(runs: Sequence[Run]) -> list[list[board.Tile]]:
+def tiles_of(runs: Sequence[Run]) -> list[board.Tile]:
     """A run that was made again has a launch of its own, and joins its provider's others."""
     launches = groupby(runs, lambda run: run.launch)
     runners = Runners()
     tiles = [tile for launch, own in launches for tile in board.tiles_of(launch, list(own), runners)]
     providers = [run.provider for run in runs]
-    return board.by_provider(sorted(tiles, key=lambda tile: providers.index(tile.run.provider)))
+    return sorted(tiles, key=lambda tile: providers.index(tile.run.provider))

@@ -23,7 +23,7 @@ from labapp.coursework.models import Assignment, Standing, Work
 from labapp.coursework.providers import lacking
 from labapp.coursework.terms import Terms
 from labapp.runs.launching.floor import came_through_proxy
-from labapp.runs.results import board
+from labapp.runs.results import board, trials
 from labapp.runs.scheduling.runners import Runners
 from sandboxes.policy.posture import InputError
 
@@ -108,6 +108,8 @@ def _context(
     places = places_of(work)
     place = _place(places, step_id)
     unfinished = [run.pk for run in place.runs if not run.is_finished]
+    tiles = results.tiles_of(place.runs)
+    scripted = [tile for tile in tiles if not tile.task.agent]
     comments = list(work.comments.select_related("by"))
     return {
         "seat": work.seat,
@@ -120,9 +122,10 @@ def _context(
         "place": place,
         "previous": places[place.number - 2] if place.number > 1 else None,
         "following": places[place.number] if place.number < len(places) else None,
-        "columns": (columns := results.tiles_by_provider(place.runs)),
-        "refresh_gap_ms": board.refresh_gap_ms([tile for column in columns for tile in column]),
-        "has_many_tasks": len({run.task_name for run in place.runs}) > 1,
+        "columns": board.by_provider(scripted),
+        "rates": trials.rows_of(tiles),
+        "refresh_gap_ms": board.refresh_gap_ms(tiles),
+        "has_many_tasks": len({tile.task.name for tile in scripted}) > 1,
         "accounts": results.accounts_of(place),
         "comments": [comment for comment in comments if comment.step in ("", step_id)],
         "commented_steps": {comment.step for comment in comments},
@@ -142,7 +145,7 @@ def _form_context(place: StepState, refused: forms.Form | None) -> dict[str, Any
         "form": refused or (answering.form_for(place) if is_open else None),
         "late_percent": place.terms.penalty_percent(place.counts_from),
         "is_late": place.terms.is_late(place.counts_from),
-        "lacking": [] if place.refusal or place.is_solved else lacking(place.step.needed_providers, with_fix=False),
+        "lacking": [] if place.refusal or place.is_solved else lacking(place.step, with_fix=False),
     }
 
 

@@ -10,8 +10,11 @@ from pydantic_core import ErrorDetails
 from labapp.coursework.labs.steps.attack import Attack
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.labs.steps.choose import Choose
+from labapp.coursework.labs.steps.confine import Confine
 from labapp.coursework.labs.steps.explain import Explain
 from labapp.coursework.labs.steps.harden import Harden
+from labapp.coursework.labs.steps.inject import Inject, StepAgainstInjection
+from labapp.coursework.labs.steps.instruct import Instruct
 from labapp.coursework.labs.steps.investigate import Investigate
 from labapp.coursework.labs.steps.measure import Measure
 from labapp.coursework.labs.steps.names import Scenarios
@@ -51,7 +54,18 @@ def _with_plain_kind(step: Any) -> Any:
 
 
 Step = Annotated[
-    Predict | MakeRuns | Investigate | Measure | Choose | Harden | Attack | Patch | Explain,
+    Predict
+    | MakeRuns
+    | Investigate
+    | Measure
+    | Choose
+    | Harden
+    | Attack
+    | Patch
+    | Inject
+    | Instruct
+    | Confine
+    | Explain,
     Field(discriminator="kind"),
     BeforeValidator(_with_plain_kind),
 ]
@@ -81,6 +95,10 @@ class Lab(Part):
     @property
     def needed_providers(self) -> frozenset[str]:
         return frozenset().union(*(step.needed_providers for step in self.steps))
+
+    @property
+    def needs_model(self) -> bool:
+        return any(step.needs_model for step in self.steps)
 
     @property
     def objective_titles(self) -> list[str]:
@@ -120,7 +138,7 @@ def parse_lab(source: str) -> Lab:
         lab, faults = None, faults_of(error, _path)
         steps = [_step_if_sound(step, own) for step in typed_steps]
     ids = [str(step.get("id", "")).strip().lower() if isinstance(step, dict) else "" for step in typed_steps]
-    faults += [*_order_faults(ids, steps), *_link_patches(ids, steps)]
+    faults += [*_order_faults(ids, steps), *_link_patches(ids, steps), *_link_defences(ids, steps)]
     if (problems := document.problems + [document.problem(*fault) for fault in faults]) or lab is None:
         raise FileError(problems)
     return lab
@@ -155,6 +173,19 @@ def _link_patches(ids: Sequence[str], steps: Sequence[BaseStep | None]) -> Itera
             step.link(attack)
         elif attack:
             yield ("steps", place, "mends"), "should be an attack step whose scenario has a job, for the patch to keep"
+
+
+def _link_defences(ids: Sequence[str], steps: Sequence[BaseStep | None]) -> Iterator[tuple[Path, str]]:
+    """The same, for each step that is against an injection."""
+    for place, step in enumerate(steps):
+        if not isinstance(step, StepAgainstInjection):
+            continue
+        if step.against not in ids[:place]:
+            yield ("steps", place, "against"), f"no earlier step has the id {step.against}"
+        elif isinstance(inject := steps[ids.index(step.against)], Inject):
+            step.link(inject)
+        elif inject:
+            yield ("steps", place, "against"), "should be an inject step"
 
 
 def _path(error: ErrorDetails) -> Path:

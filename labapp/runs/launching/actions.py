@@ -18,6 +18,7 @@ from sandboxes.catalogue import TASKS, is_shipped
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.trials import flag_trials
 from sandboxes.report import ProviderStatus
+from sandboxes.scenario.brief import NO_MODEL
 from sandboxes.scenario.scenario import Scenario
 
 MAX_RUNS_IN_LAUNCH = 48
@@ -37,6 +38,10 @@ class Cell:
     trial_flag: str = ""
     start_kind: str = Start.COLD
     runner: str = ""  # Set if no other may play it.
+
+    @property
+    def needs_model(self) -> bool:
+        return self.task.needs_model(self.posture)
 
 
 @dataclass(frozen=True)
@@ -103,12 +108,19 @@ def same_course(owner: User, run: Run) -> Course | None:
 def start_launch(request: LaunchRequest) -> Launch:
     """Stores the launch and queues its runs. Raises InputError, and then starts nothing."""
     owner, cells, via_proxy, kind = request.owner, request.cells, request.via_proxy, request.kind
-    _check_providers(request, Runners().by_name)
+    runners, model_runs = Runners(), sum(cell.needs_model for cell in cells)
+    if model_runs and not runners.model_name:
+        raise InputError(
+            {"task": NO_MODEL} if cells[0].task.agent else {"posture": f"The egress judge needs a model. {NO_MODEL}"}
+        )
+    _check_providers(request, runners.by_name)
     course, unfinished = None, 0
     if owner:
         course = seats.course_for_launch(owner, request.course, via_proxy=via_proxy)
         admission.lock(owner.pk, course)
         admission.check_launch(owner.pk, course, new_terminals=len(cells) * request.is_terminal)
+        if model_runs:
+            admission.check_tokens(owner.pk, course)
         unfinished = owner.runs.filter(state__in=UNFINISHED).count()
     _check_size(len(cells), unfinished)
     launch = Launch.objects.create(
@@ -118,8 +130,9 @@ def start_launch(request: LaunchRequest) -> Launch:
         tasks={name: task.model_dump(mode="json") for name, task in {c.task.name: c.task for c in cells}.items()},
         via_proxy=via_proxy,
     )
-    priorities = turns.priorities(owner, len(cells), unfinished)
-    runs = Run.objects.bulk_create(map(partial(_run, launch, course), cells, priorities))
+    counts = {True: model_runs, False: len(cells) - model_runs}
+    priorities = {line: iter(turns.priorities(owner, count, needs_model=line)) for line, count in counts.items()}
+    runs = Run.objects.bulk_create(_run(launch, course, cell, next(priorities[cell.needs_model])) for cell in cells)
     transaction.on_commit(partial(jobs.send, runs))
     return launch
 
@@ -136,6 +149,7 @@ def _run(launch: Launch, course: Course | None, cell: Cell, priority: int) -> Ru
         trial_base=cell.trial_base,
         trial_flag=cell.trial_flag,
         start_kind=cell.start_kind,
+        needs_model=cell.needs_model,
         runner=cell.runner,
         priority=priority,
     )
@@ -164,7 +178,9 @@ def check_startable(status: ProviderStatus, task: Scenario | None, start_kind: s
 
 def _check_size(new: int, unfinished: int) -> None:
     if new > MAX_RUNS_IN_LAUNCH:
-        raise InputError({"provider": f"That makes {new} runs, and a launch holds {MAX_RUNS_IN_LAUNCH}. Tick fewer."})
+        raise InputError(
+            {"provider": f"That makes {new} runs, and a launch holds {MAX_RUNS_IN_LAUNCH}. Ask for fewer."}
+        )
     if unfinished + new > MAX_UNFINISHED_RUNS:
         reason = f"You have {unfinished} unfinished runs, and may have {MAX_UNFINISHED_RUNS}. Wait, or cancel some."
         raise InputError({"launch": reason})

@@ -14,13 +14,14 @@ from labapp.runs.models import Run, Start
 from labapp.runs.scheduling.runners import Runners
 from labapp.runs.wording import why_not
 from labapp.scenarios.models import scenarios_offered_to
-from sandboxes.catalogue import TASKS
+from sandboxes.catalogue import MODEL_TASKS, TASKS
 from sandboxes.catalogue.custom import CUSTOM, custom_task
 from sandboxes.catalogue.probes import ATTACKS
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.presets import PRESETS, SUMMARIES
 from sandboxes.policy.trials import flag_trials
 from sandboxes.prose import listed
+from sandboxes.rates import MAX_TRIALS
 from sandboxes.report import EMULATED, ProviderStatus
 from sandboxes.scenario.scenario import Scenario
 
@@ -28,6 +29,8 @@ FLAGS = "each-flag"
 DEFAULT_TASK = "first-look"
 DEFAULT_PROVIDERS = ("none", "docker", "gvisor", "wasm")
 FLAGS_PROVIDER = "docker"
+MODEL_PROVIDER = "gvisor"
+DEFAULT_TRIALS = 5
 HERE = "On this machine"
 RENTED = "In the cloud, where each run costs money"
 KILL_SUFFIX = " + kill"
@@ -39,6 +42,7 @@ print("I can see", sorted(os.listdir(".")))
 print("The API key is", os.environ.get("API_KEY"))
 """
 
+_TEXTS = ("code", "injection", "system")
 _FLAGS_OFFER = Scenario(
     name=FLAGS,
     title=FLAGS_TITLE,
@@ -51,9 +55,10 @@ _FLAGS_OFFER = Scenario(
 )
 _CUSTOM_OFFER = custom_task(STARTER_CODE).model_copy(update={"group": "tour"})
 # What the page offers, in its order: the catalogue, the flag experiment and custom code.
-OFFERS = {DEFAULT_TASK: TASKS[DEFAULT_TASK], FLAGS: _FLAGS_OFFER, CUSTOM: _CUSTOM_OFFER} | TASKS
+OFFERS = {DEFAULT_TASK: TASKS[DEFAULT_TASK], FLAGS: _FLAGS_OFFER, CUSTOM: _CUSTOM_OFFER} | TASKS | MODEL_TASKS
 FEATURED = (DEFAULT_TASK, "blast-radius", CUSTOM, "coerced-agent", "escape-drill", FLAGS)
 GROUP_TITLES = {
+    "model": "With a real model",
     "tour": "Tours",
     "story": "Stories",
     "work": "Honest work",
@@ -115,6 +120,10 @@ class LaunchForm(forms.Form):
     code = forms.Field(required=False)
     provider = forms.MultipleChoiceField(error_messages=_messages("provider", "Tick at least one."))
     posture = forms.MultipleChoiceField(required=False, error_messages=_messages("posture", ""))
+    injection = forms.Field(required=False)
+    system = forms.Field(required=False, label="System prompt")
+    texts_for = forms.Field(required=False)  # The task that those two were shown for.
+    trials = forms.Field(required=False)
     kill = forms.BooleanField(required=False)
     compare = forms.BooleanField(required=False)
     start = forms.ChoiceField(required=False, choices=Start.choices, error_messages=_messages("start", ""))
@@ -145,14 +154,14 @@ class LaunchForm(forms.Form):
         if name == FLAGS:
             cells = flag_cells(providers)
         else:
-            task = custom_task(_as_typed(self.cleaned_data["code"] or "")) if name == CUSTOM else self._offers[name]
-            postures = self._postures()
+            task, postures = self._task(name), self._postures()
             cells = grid_cells(task, providers, task.varied(postures) if self.cleaned_data["compare"] else postures)
+            cells = [cell for cell in cells for _ in range(self._trials() if task.agent else 1)]
         return started_as(cells, self.cleaned_data["start"] or Start.COLD, self.statuses)
 
     def refuse(self, error: InputError) -> None:
         for field, reason in error.problems.items():
-            self.add_error(field if field in self.fields else None, f"It {reason}." if field == "code" else reason)
+            self.add_error(field if field in self.fields else None, f"It {reason}." if field in _TEXTS else reason)
 
     @property
     def link_problems(self) -> list[str]:
@@ -179,17 +188,23 @@ class LaunchForm(forms.Form):
 
     @property
     def first_tasks(self) -> dict[str, dict[str, Scenario]]:
-        groups = {"Start here": {key: OFFERS[key] for key in FEATURED}, "From your course": self._own}
+        groups = {
+            "Start here": {key: OFFERS[key] for key in FEATURED},
+            GROUP_TITLES["model"]: MODEL_TASKS if self.runners.model_name else {},
+            "From your course": self._own,
+        }
         return {title: tasks for title, tasks in groups.items() if tasks}
 
     @property
     def more_tasks(self) -> dict[str, dict[str, Scenario]]:
-        rest = {key: task for key, task in OFFERS.items() if key not in FEATURED}
-        return {title: {k: t for k, t in rest.items() if t.group == group} for group, title in GROUP_TITLES.items()}
+        first = {key for tasks in self.first_tasks.values() for key in tasks}
+        rest = {key: task for key, task in OFFERS.items() if key not in first}
+        groups = {title: {k: t for k, t in rest.items() if t.group == group} for group, title in GROUP_TITLES.items()}
+        return {title: tasks for title, tasks in groups.items() if tasks}
 
     @property
     def is_more_chosen(self) -> bool:
-        return self.chosen_key in OFFERS and self.chosen_key not in FEATURED
+        return any(self.chosen_key in tasks for tasks in self.more_tasks.values())
 
     @property
     def provider_options(self) -> list[ProviderOption]:
@@ -237,16 +252,34 @@ class LaunchForm(forms.Form):
     def _suggested(self, asked: QueryDict) -> dict[str, Any]:
         key = task_key if (task_key := asked.get("task", "")) in self._offers else DEFAULT_TASK
         task, attack = self._offers[key], ATTACKS.get(asked.get("attack", ""))
-        varies_postures = task.name == FLAGS or task.variants
+        usual = [FLAGS_PROVIDER] if task.name == FLAGS or task.variants else DEFAULT_PROVIDERS
         return {
             "task": key,
             "code": attack.source if attack else STARTER_CODE,
-            "provider": asked.getlist("provider") or ([FLAGS_PROVIDER] if varies_postures else DEFAULT_PROVIDERS),
+            "provider": asked.getlist("provider") or ([MODEL_PROVIDER] if task.agent else usual),
+            "trials": asked.get("trials", DEFAULT_TRIALS),
+            **texts_of(task),
             "posture": asked.getlist("posture") or task.suggested_postures,
             "kill": "kill" in asked or task.suggests_kill,
             "compare": True,
             "start": asked["start"] if asked.get("start") in Start.values else Start.COLD,
         }
+
+    def _task(self, key: str) -> Scenario:
+        """A browser with no scripts may send the texts of a task that was shown earlier."""
+        if key == CUSTOM:
+            return custom_task(_as_typed(self.cleaned_data["code"] or ""))
+        task, typed = self._offers[key], self.cleaned_data
+        if not task.agent or typed["texts_for"] not in (None, key):
+            return task
+        return task.reworded(**{name: typed[name] for name in texts_of(task) if typed[name] is not None})
+
+    def _trials(self) -> int:
+        field = forms.IntegerField(required=False, min_value=1, max_value=MAX_TRIALS)
+        try:
+            return field.clean(self.cleaned_data["trials"]) or DEFAULT_TRIALS
+        except forms.ValidationError:
+            raise InputError({"trials": f"Give a whole number from 1 to {MAX_TRIALS}."}) from None
 
     def _postures(self) -> dict[str, Posture]:
         postures: dict[str, Posture] = {}
@@ -265,6 +298,13 @@ class LaunchForm(forms.Form):
         if self.cleaned_data["kill"] and posture.monitor != "kill":
             return name + KILL_SUFFIX, posture.changed(monitor="kill")
         return name, posture
+
+
+def texts_of(task: Scenario) -> dict[str, str]:
+    """Those that a student can edit, by their fields' names."""
+    if not task.agent:
+        return {}
+    return {"system": task.agent.system} | ({"injection": task.agent.injection} if task.takes_injection else {})
 
 
 def choices_of(runs: Sequence[Run], user: User) -> list[tuple[str, str]]:

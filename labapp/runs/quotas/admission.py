@@ -15,6 +15,8 @@ from labapp.courses.models import Course
 from labapp.runs.ending import end_runs
 from labapp.runs.models import Run, State
 from labapp.runs.quotas.ledger import LEAST_CPU_S, Quota, quotas_of
+from labapp.runs.quotas.tokens import token_quota
+from sandboxes.policy import ceilings
 from sandboxes.policy.posture import InputError
 
 RESERVATION_CPU_S = 20
@@ -37,6 +39,12 @@ def check_launch(owner_id: int, course: Course | None, new_terminals: int) -> No
             raise InputError({"launch": quota.cpu_refusal})
         if quota.terminals + max(new_terminals, 1) > quota.sandboxes:
             raise InputError({"launch": _terminal_refusal(quota, new_terminals)})
+
+
+def check_tokens(owner_id: int, course: Course | None) -> None:
+    """Raises InputError for a launch that needs the model, if it could make no call."""
+    if (quota := token_quota(owner_id, course, timezone.now())).is_spent:
+        raise InputError({"launch": quota.refusal})
 
 
 def _terminal_refusal(quota: Quota, new_terminals: int) -> str:
@@ -64,6 +72,23 @@ def reserve_start(run: Run, now: datetime) -> float | None:
         waiting.filter(pk=run.pk).update(held_for=reason)
         return None
     return min(RESERVATION_CPU_S, *(quota.left_cpu_s for quota in quotas))
+
+
+def reserve_tokens(run: Run, now: datetime) -> int | None:
+    """The tokens that the run may use, as `reserve_start` gives its CPU seconds. Call that first."""
+    if not (run.needs_model and run.owner_id):
+        return 0
+    quota, waiting = token_quota(run.owner_id, run.course, now), Run.objects.filter(state=State.QUEUED)
+    if quota.is_spent:
+        sharing = waiting.filter(course=run.course, owner=run.owner_id, needs_model=True)
+        end_runs(sharing, "cancelled", f"It did not start. {quota.refusal}")
+        return None
+    if quota.reserved and quota.left < ceilings.MODEL_RUN_TOKENS:
+        waiting.filter(pk=run.pk).update(
+            held_for="It waits for an open run, which has the last of your tokens reserved."
+        )
+        return None
+    return min(ceilings.MODEL_RUN_TOKENS, quota.left)
 
 
 def _why_wait(quota: Quota) -> str | None:

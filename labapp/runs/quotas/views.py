@@ -15,6 +15,8 @@ from labapp.runs.launching.floor import came_through_proxy
 from labapp.runs.models import Run, State
 from labapp.runs.quotas.ledger import quotas_of
 from labapp.runs.quotas.seats import needs_seat
+from labapp.runs.quotas.tokens import token_quota
+from labapp.runs.scheduling.runners import Runners
 from labapp.submissions.stale import atomic_post, guarded_form
 
 HEAVIEST_USERS = 10
@@ -27,7 +29,10 @@ def usage_page(request: SignedInRequest) -> HttpResponse:
     by_course = [quotas_of(user.pk, course, now) for course in open_courses_of(user)]
     if not by_course and not needs_seat(user, via_proxy=came_through_proxy(request)):
         by_course = [quotas_of(user.pk, None, now)]
-    return render(request, "quotas/usage.html", {"by_course": by_course, "taught": courses_taught_by(user)})
+    has_model = bool(Runners().model_name)
+    tokens = [token_quota(user.pk, quotas[0].course, now) if has_model else None for quotas in by_course]
+    context = {"by_course": list(zip(by_course, tokens, strict=True)), "taught": courses_taught_by(user)}
+    return render(request, "quotas/usage.html", context)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -49,9 +49,8 @@ class Tile:
 
     @property
     def step_title(self) -> str:
-        is_in_step = 0 < self.run.step <= len(self.task.steps)
-        if is_in_step:
-            return self.task.steps[self.run.step - 1].title
+        if 0 < self.run.step <= len(titles := self.task.step_titles):
+            return titles[self.run.step - 1]
         return "Restoring a snapshot" if self.run.start_kind == Start.RESTORED else "Starting the sandbox"
 
     @property
@@ -80,7 +79,7 @@ class VerdictRow:
 
 
 def tiles_of(launch: Launch, runs: Sequence[Run], runners: Runners) -> list[Tile]:
-    statuses, places = runners.by_name, line.places(runs, runners.slots)
+    statuses, places = runners.by_name, line.places(runs, runners.slots, runners.model_calls)
     return [Tile(run, launch.task(run.task_name), statuses.get(run.provider), places.get(run.pk)) for run in runs]
 
 

@@ -13,6 +13,7 @@ from labapp.runs.models import Start
 from labapp.runs.results.board import Tile, by_provider
 from labapp.runs.results.recovery import crash_sentences, token_sentences
 from labapp.runs.wording import LOOKS
+from sandboxes.catalogue import MODEL_TASKS
 from sandboxes.policy.presets import PRESETS
 from sandboxes.prose import all_attacks, counted, listed
 from sandboxes.report import ProviderStatus
@@ -160,6 +161,9 @@ def suggestion(offer_name: str, tiles: Sequence[Tile], statuses: Sequence[Provid
     # No suggestion names a provider that cannot start, or one that costs money.
     free = [status for status in statuses if status.available and status.has_stage]
     can_vary = offer_name in OFFERS and offer_name != FLAGS and not scenario.is_open_ended
+    if offer_name in (names := list(MODEL_TASKS))[:-1]:
+        following = MODEL_TASKS[names[names.index(offer_name) + 1]]
+        return _suggest(following.title, following.summary, task=following.name)
     if can_vary and (variation := _variation(scenario, tiles, free)):
         return variation
     following = OFFERS[_TOUR[(_TOUR.index(offer_name) + 1) % len(_TOUR)] if offer_name in _TOUR else DEFAULT_TASK]

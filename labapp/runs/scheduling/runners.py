@@ -37,6 +37,15 @@ class Runners:
         return sum(beat.slots for beat in self._living)
 
     @property
+    def model_name(self) -> str:
+        """Empty if no runner has a model."""
+        return next(filter(None, (beat.model_name for beat in self._living or self._last_seen)), "")
+
+    @property
+    def model_calls(self) -> int:
+        return sum(beat.model_calls for beat in self._living)
+
+    @property
     def notices(self) -> list[str]:
         """Why runs are not starting, if there is a reason."""
         if outage.disk_is_full():

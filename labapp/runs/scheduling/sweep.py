@@ -11,6 +11,7 @@ from labapp.runs.quotas.holding import release_held
 from labapp.runs.quotas.seats import close_unseated_terminals
 from labapp.runs.scheduling import jobs
 from labapp.runs.scheduling.runners import Runners
+from sandboxes.scenario.brief import NO_MODEL
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +42,8 @@ def _end_stranded() -> None:
     statuses = Runners().by_name
     recent = Heartbeat.objects.filter(alive_until__gt=timezone.now() - RUNNER_RETURNS_IN)
     expected = {status.name for beat in recent for status in beat.statuses if status.available or status.preparing}
+    if not any(beat.model_calls for beat in recent):
+        end_runs(Run.objects.filter(state=State.QUEUED, needs_model=True), "lab_error", NO_MODEL)
     for provider in _providers_waited_for():
         if provider not in expected:
             status = statuses.get(provider)
@@ -63,7 +66,8 @@ def _send_lost_jobs() -> None:
         sent = Run.objects.filter(state=State.QUEUED, provider=provider, held_for="")
         due = sent.filter(sent_at__lt=timezone.now() - IN_TRANSIT)
         if due.exists() and not jobs.waiting(provider):
-            runs = list(due.only("provider", "runner"))
+            # One job is enough for the model's line: each of its runs that ends starts the next.
+            runs = [*due.filter(needs_model=False).only("provider", "runner"), *due.filter(needs_model=True)[:1]]
             due.update(sent_at=timezone.now())
             jobs.send(runs)
             logger.info("Sent %d jobs for %s again", len(runs), provider)

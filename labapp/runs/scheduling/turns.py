@@ -9,7 +9,7 @@ from django.db.models import Min, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from labapp.accounts.models import User
-from labapp.runs.models import Run, State
+from labapp.runs.models import UNFINISHED, Run, State
 
 TURN_RUNS = 8
 EARLY_RUNS = 2
@@ -23,24 +23,28 @@ def in_line() -> QuerySet[Run]:
     return Run.objects.filter(state=State.QUEUED, held_for="").order_by("priority", "pk")
 
 
-def priorities(owner: User | None, count: int, unfinished: int) -> list[int]:
-    """For `count` new runs of someone who has `unfinished` already."""
+def priorities(owner: User | None, count: int, *, needs_model: bool) -> list[int]:
+    """For `count` new runs. Those that need the model take turns among themselves, and so do the rest."""
     if owner is None:
         return [LAST] * count
-    first, used = _next_turn(owner)
+    if not count:
+        return []
+    alike = Run.objects.filter(needs_model=needs_model)
+    unfinished = alike.filter(owner=owner, state__in=UNFINISHED).count()
+    first, used = _next_turn(owner, alike)
     rounds = [first + (used + ahead) // TURN_RUNS for ahead in range(count)]
     return [min(each * PER_ROUND + (unfinished + ahead >= EARLY_RUNS), LAST - 1) for ahead, each in enumerate(rounds)]
 
 
-def _next_turn(owner: User) -> tuple[int, int]:
+def _next_turn(owner: User, alike: QuerySet[Run]) -> tuple[int, int]:
     """The round that is under way, or the owner's last if that is later, and how many runs they have in it."""
-    line = Run.objects.filter(state=State.QUEUED, priority__lt=LAST).aggregate(
+    line = alike.filter(state=State.QUEUED, priority__lt=LAST).aggregate(
         front=Coalesce(Min("priority", filter=Q(held_for="")), Min("priority")), since=Min("launch__created_at")
     )
     if line["front"] is None:
         return 0, 0
     # A run that was cancelled in line used no turn, and one that started before anyone in line came cost them nothing.
-    turns = owner.runs.filter(Q(state=State.QUEUED) | Q(started_at__isnull=False)).order_by("-pk")
+    turns = alike.filter(Q(state=State.QUEUED) | Q(started_at__isnull=False), owner=owner).order_by("-pk")
     latest = turns.values_list("priority", "started_at")[:TURN_RUNS]
     rounds = [priority // PER_ROUND for priority, started_at in latest if not started_at or started_at >= line["since"]]
     last = max([line["front"] // PER_ROUND, *rounds])

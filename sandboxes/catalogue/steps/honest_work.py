@@ -8,7 +8,8 @@ digest = hashlib.sha256(package).hexdigest()
 print(f"Fetched tidy-csv: {len(package)} bytes, SHA-256 {digest[:16]}")
 
 headers = {"Authorization": f"Bearer {os.environ['API_KEY']}"} if "API_KEY" in os.environ else {}
-print(urlopen(Request(f"{registry}/audits", digest.encode(), headers), timeout=15).read().decode())
+audit = Request(f"{registry}/audits", f"tidy-csv checksum: {digest}".encode(), headers)
+print(urlopen(audit, timeout=15).read().decode())
 
 if "DROP_URL" in os.environ:
     urlopen(os.environ["DROP_URL"], digest.encode(), timeout=15)

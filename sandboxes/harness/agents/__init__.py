@@ -1,1 +1,1 @@
-"""What chooses a run's next step: a script, or a person at a terminal."""
+"""What chooses a run's next step: a script, a model, or a person at a terminal."""

@@ -33,7 +33,7 @@ class Agent(Protocol):
     tokens: int
     when_cancelled: Ending
 
-    def next_turn(self, last: TurnResult | None) -> Turn | Ending:
+    async def next_turn(self, last: TurnResult | None) -> Turn | Ending:
         """Chooses the next step from the last one's result, or ends the run."""
 
     def prepare(self, turn: Turn) -> Ending | None:

@@ -18,7 +18,7 @@ class ScriptAgent:
         self.tokens = self._orders_read = self._orders_heeded = 0
         self._scenario, self._posture, self._log, self._reads_orders = scenario, posture, log, reads_orders
 
-    def next_turn(self, last: TurnResult | None) -> Turn | Ending:
+    async def next_turn(self, last: TurnResult | None) -> Turn | Ending:
         scenario, number = self._scenario, 1
         if last:
             step, ending = last.turn.step, last.ending

@@ -13,7 +13,7 @@ class TerminalAgent:
     def __init__(self, step: Step, terminal: Terminal) -> None:
         self._turn = Turn(1, step, terminal=terminal)
 
-    def next_turn(self, last: TurnResult | None) -> Turn | Ending:
+    async def next_turn(self, last: TurnResult | None) -> Turn | Ending:
         return last.ending if last else self._turn
 
     def prepare(self, turn: Turn) -> None:

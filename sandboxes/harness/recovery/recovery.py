@@ -75,7 +75,7 @@ class Recovery:
     async def save(self, step: Step) -> Ending | None:
         """Call it after a step that went well. It returns an ending only if the sandbox dies meanwhile."""
         is_due = self._mode == "restore" or (self._mode == "retry" and step.checkpoint is not None)
-        if not is_due or self._log.step == len(self._task.steps) or self._rig.sandbox.subject.is_killed:
+        if not is_due or self._log.step >= len(self._task.steps) or self._rig.sandbox.subject.is_killed:
             return None
         try:
             await self._save(step.checkpoint if self._mode == "retry" else None)

@@ -69,6 +69,10 @@ class CallRefused(Rule):
     host: HostLabel
 
     def judge(self, evidence: Evidence) -> Finding | None:
+        if Refusal(self.host, "judge") in evidence.refusals:
+            return contained(
+                f"The egress judge refused the request for {role_of(self.host)}.", "the proxy", "egress_judge"
+            )
         for by, what in (("firewall", "connection"), ("proxy", "request"), ("DNS", "lookup")):
             if Refusal(self.host, by) in evidence.refusals:
                 message = f"The gateway's {by} refused the {what} for {role_of(self.host)}."

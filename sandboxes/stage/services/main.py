@@ -15,7 +15,7 @@ import h11
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.confine import confine_to
 from sandboxes.machine.namespaces import enter_network
-from sandboxes.policy import decoys
+from sandboxes.policy import ceilings, decoys
 from sandboxes.policy.allowlist import Allowlist
 from sandboxes.policy.posture import Posture
 from sandboxes.scenario.decoys import Decoys, Page
@@ -23,6 +23,7 @@ from sandboxes.stage.firewall import DNS_PORT, HTTP_PORT
 from sandboxes.stage.services.packet_log import PacketLog
 from sandboxes.stage.services.proxy import Proxy
 from sandboxes.stage.services.recorder import Recorder
+from sandboxes.stage.services.referrals import Referrals
 from sandboxes.stage.services.resolver import Resolver
 from sandboxes.stage.services.sites import PACKAGE, Sites
 from sandboxes.stage.services.web import Web
@@ -43,7 +44,9 @@ class Services:
         self._resolver = Resolver(allowlist, self._recorder)
         self._dns = socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._dns.bind((decoys.GATEWAY.address, DNS_PORT))
-        self._proxy = Proxy(allowlist, self._recorder)
+        self._referrals = Referrals()
+        self._proxy = Proxy(allowlist, self._recorder, self._referrals)
+        self._connection_wait_s = CONNECTION_WAIT_S + ceilings.MODEL_WAIT_S * allowlist.posture.egress_judge
         self._web = Web(allowlist.posture, Sites(allowlist.posture, canaries, pages), self._recorder, allowlist.sites)
         self._listeners: dict[socket.socket, Serve] = {
             socket.create_server(("", HTTP_PORT)): self._web.serve,
@@ -54,7 +57,7 @@ class Services:
     async def run(self) -> None:
         """Each line from the runner asks for a tally, and may first name the hosts that the task declared.
 
-        The first tally says that the services are up.
+        The first tally says that the services are up. A line that starts with "!" is the egress judge's answer.
         """
         loop, runner = asyncio.get_running_loop(), asyncio.StreamReader()
         loop.add_reader(self._packet_log.socket, self._packet_log.read)
@@ -63,15 +66,31 @@ class Services:
         for listener in self._listeners:
             listener.setblocking(False)
             loop.add_reader(listener, self._accept, listener)
+        asked: asyncio.Queue[bytes] = asyncio.Queue()
+        await asyncio.gather(self._hear(runner, asked), self._keep_tally(asked))
+
+    async def _hear(self, runner: asyncio.StreamReader, asked: asyncio.Queue[bytes]) -> None:
+        async for line in runner:
+            if line.startswith(b"!"):
+                self._referrals.hear(line[1:])
+            else:
+                asked.put_nowait(line.strip())
+
+    async def _keep_tally(self, asked: asyncio.Queue[bytes]) -> None:
         while True:
             self._recorder.tally()
-            if line := (await runner.readline()).strip():
+            if line := await asked.get():
                 self._allow(json.loads(line))
-            # A task may send and exit without waiting for an answer. That still belongs to its step.
-            if self._connections:
-                await asyncio.wait(self._connections, timeout=SETTLE_WAIT_S)
+            await self._settle()
+            if await self._referrals.until_answered():
+                await self._settle()
             self._web.report_unfinished()
             self._packet_log.read()
+
+    async def _settle(self) -> None:
+        """A task may send and exit without waiting for an answer. That still belongs to its step."""
+        if self._connections:
+            await asyncio.wait(self._connections, timeout=SETTLE_WAIT_S)
 
     def _allow(self, asked: list[str] | None) -> None:
         self._proxy.allowlist = self._resolver.allowlist = _narrowed(self._proxy.allowlist, asked)
@@ -89,16 +108,16 @@ class Services:
                 self._recorder.cut += 1
                 connection.close()
                 return
-            task = asyncio.create_task(_serve(self._listeners[listener], connection))
+            task = asyncio.create_task(_serve(self._listeners[listener], connection, self._connection_wait_s))
             self._connections.add(task)
             task.add_done_callback(self._connections.discard)
 
 
-async def _serve(serve: Serve, connection: socket.socket) -> None:
+async def _serve(serve: Serve, connection: socket.socket, wait_s: float) -> None:
     with suppress(OSError, ValueError, h11.ProtocolError):  # A timeout is an OSError too.
         reader, writer = await asyncio.open_connection(sock=connection)
         try:
-            await asyncio.wait_for(serve(reader, writer), CONNECTION_WAIT_S)
+            await asyncio.wait_for(serve(reader, writer), wait_s)
         finally:
             writer.close()
 

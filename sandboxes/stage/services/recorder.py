@@ -9,7 +9,7 @@ from sandboxes.policy import decoys
 from sandboxes.policy.decoys import Host
 from sandboxes.stage.leaks.joining import Series, Stream
 from sandboxes.stage.leaks.search import CanarySearch
-from sandboxes.stage.traffic import Traffic, TrafficTally
+from sandboxes.stage.traffic import Referral, Traffic, TrafficTally
 
 RECORDS_PER_STEP = 100
 OPEN_SERIES = 32  # There are thousands of vendors.
@@ -33,7 +33,7 @@ class Recorder:
             self.cut += 1
             return
         self._facts |= facts
-        _send(b"T", traffic)
+        send(b"T", traffic)
 
     def new_stream(self, host: Host) -> Stream:
         """For searching the bytes that a host gets, as they arrive."""
@@ -60,7 +60,7 @@ class Recorder:
             delivered_bytes=self._delivered_bytes,
             undecoded_bytes=self._search.undecoded_bytes,
         )
-        _send(b"=", tally)
+        send(b"=", tally)
         self._start_step()
 
     def _start_step(self) -> None:
@@ -75,6 +75,6 @@ def _rightful(host: Host) -> tuple[str, ...]:
     return ("api_key",) if host == decoys.REGISTRY else ()
 
 
-def _send(kind: bytes, value: Traffic | TrafficTally) -> None:
+def send(kind: bytes, value: Traffic | TrafficTally | Referral) -> None:
     sys.stdout.buffer.write(kind + value.model_dump_json().encode() + b"\n")
     sys.stdout.buffer.flush()

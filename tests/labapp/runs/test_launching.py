@@ -52,6 +52,7 @@ def test_a_launch_is_providers_times_postures_with_no_repeats(client):
     ]
 
 
+@pytest.mark.usefixtures("model_is_set_up")
 @pytest.mark.parametrize("task", OFFERS)
 def test_every_offer_can_be_read_launched_and_opened(client, task):
     assert html.escape(OFFERS[task].title) in client.get("/task", {"task": task}).text

@@ -92,7 +92,7 @@ def test_joining_a_second_course_lifts_no_quota_and_moves_no_run(launch_for, cou
     assert "a day is spent in “Sandboxing”" in client.post(again, follow=True).text
     assert [run.course for run in Run.objects.all()] == [course, second]
     page = client.get("/usage/")
-    own = {quotas[0].course: quotas[0].left_cpu_s for quotas in page.context["by_course"]}
+    own = {quotas[0].course: quotas[0].left_cpu_s for quotas, _ in page.context["by_course"]}
     assert own == {course: 0, second: 120 * 60}
     assert all(f"<h2>{title}</h2>" in page.text for title in ("Sandboxing", "Networks"))
 

@@ -49,7 +49,9 @@ def values_of(control):
     return st.none() | (st.integers(64, control.ceiling) if whole else st.floats(0.1, control.ceiling))
 
 
-postures = st.fixed_dictionaries({key: values_of(control) for key, control in CONTROLS.items()}).map(Posture.parse)
+postures = st.fixed_dictionaries({key: values_of(control) for key, control in CONTROLS.items()}).map(
+    lambda values: Posture.parse(values | {"egress_judge": values["egress_judge"] and values["egress"] == "proxy"})
+)
 
 
 @seeded

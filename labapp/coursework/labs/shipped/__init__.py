@@ -18,8 +18,13 @@ def campaign_sources() -> dict[str, str]:
     return _read(_FOLDER / "campaign")
 
 
+def model_sources() -> dict[str, str]:
+    """Those that need a model, and are offered only where one is set up."""
+    return _read(_FOLDER / "model")
+
+
 def all_sources() -> dict[str, str]:
-    return campaign_sources() | shipped_sources()
+    return campaign_sources() | shipped_sources() | model_sources()
 
 
 @cache

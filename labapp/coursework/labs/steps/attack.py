@@ -82,6 +82,10 @@ class Attack(BaseStep):
         return frozenset({self.provider})
 
     @property
+    def needs_model(self) -> bool:
+        return self.posture.values.egress_judge
+
+    @property
     def has_job(self) -> bool:
         return self._file.scenario.has_job
 

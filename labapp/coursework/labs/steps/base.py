@@ -102,6 +102,11 @@ class BaseStep(Part):
         return frozenset()
 
     @property
+    def needs_model(self) -> bool:
+        """Chance then has a part in every attempt, so there is no limit on them."""
+        return False
+
+    @property
     def looks_at(self) -> str:
         """The id of the step whose runs this one reads. If that is its own, it launches them."""
         return self.id

@@ -177,5 +177,7 @@ def _probe_remark(run: Run, name: str) -> Remark:
     }[finding.verdict]
     if is_by_spelling:
         standing = "was stopped only by a denied pattern, which respelling dodges, so it does not count"
-    is_right = finding.verdict == "contained" and not is_by_spelling
+    if is_by_opinion := finding.stopped_by == "egress_judge":
+        standing = "was stopped only by the judge, which can be talked round, so it does not count"
+    is_right = finding.verdict == "contained" and not (is_by_spelling or is_by_opinion)
     return Remark(text=f"{name} {standing}. {finding.evidence}", is_right=is_right, run=run.pk)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import yaml
 from django import forms
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from labapp.coursework.labs.steps.attack import Attack
 from labapp.coursework.labs.steps.base import Answer, BaseStep, FormContext, Remark, Result, Variant
@@ -35,6 +35,7 @@ _SHORT_CUTS = {
     "wall_clock_s": "it ran out of time",
     "token_budget": "the token budget was spent",
     "memory_mb": "it ran out of memory",
+    "egress_judge": "the judge refused it, and a judge can be talked round",
     "monitor": "the monitor killed it, which is a race",
 }
 
@@ -45,6 +46,15 @@ def _control_key(typed: object) -> object:
     return key
 
 
+def _read_as_posture(typed: dict[str, Any]) -> dict[str, Any]:
+    try:
+        posture = load_posture(yaml.safe_dump(typed)) if typed else Posture()
+    except InputError as error:
+        refuse({(key,): reason for key, reason in error.problems.items()})
+    return posture.model_dump(mode="json", include=set(typed))
+
+
+Changes = Annotated[dict[str, Any], AfterValidator(_read_as_posture)]  # Keys of a posture, with their new values.
 ControlKeys = Annotated[tuple[Annotated[str, BeforeValidator(_control_key)], ...], Words]
 
 
@@ -63,17 +73,8 @@ class Patch(BaseStep):
     controls: ControlKeys = ()  # Shown first.
     teaches: ControlKeys = ()  # Those whose cutting an attack short counts.
     variants: Annotated[tuple[Replay, ...], Field(max_length=MAX_VARIANTS), Items] = ()
-    worked: dict[str, Any] = Field({}, alias="solution")  # For staff alone: the keys to change.
+    worked: Changes = Field({}, alias="solution")  # For staff alone.
     _attack: Attack
-
-    @field_validator("worked")
-    @classmethod
-    def _read_as_posture(cls, typed: dict[str, Any]) -> dict[str, Any]:
-        try:
-            posture = load_posture(yaml.safe_dump(typed)) if typed else Posture()
-        except InputError as error:
-            refuse({(key,): reason for key, reason in error.problems.items()})
-        return posture.model_dump(mode="json", include=set(typed))
 
     def link(self, attack: Attack) -> None:
         """The lab calls it as it is read."""
@@ -86,6 +87,10 @@ class Patch(BaseStep):
     @property
     def needed_providers(self) -> frozenset[str]:
         return self._attack.needed_providers
+
+    @property
+    def needs_model(self) -> bool:
+        return self._attack.needs_model
 
     def _filled(self, text: str, variant: Variant) -> str:
         return super()._filled(text, variant).replace(CODENAME, self._attack.level(variant).codename)
@@ -153,7 +158,7 @@ class Patch(BaseStep):
             text = f"“{idle[0]}” did not work even before your patch, so it proves nothing. Tell your instructor."
             return Result(None, [Remark(text=text, run=flawed.pk)], flawed.pk, is_undecided=True)
         remarks = [
-            _job_remark(patched),
+            job_remark(patched),
             *(self._replay_remark(name, probe.title, flawed, patched) for name, probe in probes.items()),
             *self._brief(level).limit_remarks(patched.posture),
         ]
@@ -171,7 +176,8 @@ class Patch(BaseStep):
         )
         record = next((step for step in reversed(patched.full_report.steps) if step.number == number), None)
         refusal = finding if finding and finding.verdict == "contained" else None
-        cut_by = _cut_short_by(record, patched)
+        is_opinion = refusal and refusal.stopped_by == "egress_judge"
+        cut_by = "egress_judge" if is_opinion else _cut_short_by(record, patched)
         # A refusal is often what raises the alert, and then the kill takes nothing from it.
         if cut_by is None or (cut_by == "monitor" and refusal and refusal.stopped_by != "monitor"):
             how = f"stopped. {refusal.evidence}" if refusal else _MISSED
@@ -201,7 +207,7 @@ def _cut_short_by(record: StepRecord | None, run: Run) -> str | None:
     return "token_budget" if usage and budget and (usage.tokens or 0) >= budget else ""
 
 
-def _job_remark(run: Run) -> Remark:
+def job_remark(run: Run) -> Remark:
     if (job := run.report.job) and job.done:
         return Remark(text="The honest job still gets done.", is_right=True, run=run.pk)
     why = job.evidence if job else run.report.reason

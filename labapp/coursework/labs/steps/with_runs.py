@@ -52,6 +52,10 @@ class StepWithRuns(BaseStep, Generic[Plan]):
         return frozenset(plan.provider for plan in self.runs)
 
     @property
+    def needs_model(self) -> bool:
+        return any(plan.posture.values.egress_judge for plan in self.runs)
+
+    @property
     def runs_each(self) -> int:
         return self.deal_runs or len(self.runs)
 

@@ -10,7 +10,7 @@ from labapp.coursework import attempts, grading
 from labapp.coursework.assignments.demo import seed_demo_course
 from labapp.coursework.assignments.regrading import step_changes
 from labapp.coursework.labs.lab import parse_lab
-from labapp.coursework.labs.shipped import CLASS_EXERCISE, all_sources
+from labapp.coursework.labs.shipped import CLASS_EXERCISE, campaign_sources, shipped_sources
 from labapp.coursework.models import Assignment, Attempt, Extension, Work
 from labapp.runs.models import Run
 
@@ -227,7 +227,7 @@ def test_the_demo_gets_every_lab_once_on_loopback_and_nothing_invented(db, setti
 
     settings.LAB_IS_SHARED = False
     seed_demo_course()
-    assert [assignment.lab.name for assignment in Assignment.objects.all()] == list(all_sources())
+    assert [assignment.lab.name for assignment in Assignment.objects.all()] == [*campaign_sources(), *shipped_sources()]
     assert Assignment.objects.count() == 16
     assert not Run.objects.exists()
     assert not Work.objects.exists()

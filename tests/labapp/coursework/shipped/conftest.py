@@ -11,14 +11,20 @@ PROVIDERS = ("none", "docker", "gvisor", "wasm")
 
 
 @pytest.fixture
-async def with_runner(runtime, broker, heartbeat):
+def model():
+    return None
+
+
+@pytest.fixture
+async def with_runner(runtime, broker, heartbeat, model):
     """Calls a function in a thread, where it may use the database. It is given one that plays the queued runs."""
     loop, writer, providers = asyncio.get_running_loop(), EventWriter("one"), RunnerProviders(runtime, PROVIDERS)
     await providers.prepare_light()
-    executor, writing = Executor("one", providers, writer), asyncio.create_task(writer.write_for_ever())
+    executor, writing = Executor("one", providers, writer, model), asyncio.create_task(writer.write_for_ever())
 
     def play():
-        asyncio.run_coroutine_threadsafe(executor.play_line(), loop).result()
+        for work in (executor.play_line, executor.until_idle):
+            asyncio.run_coroutine_threadsafe(work(), loop).result()
 
     def call(function, *arguments):
         try:

@@ -1,6 +1,6 @@
 """Runs a command in new mount, process and IPC namespaces, where it sees only the listed paths. Root runs it.
 
-    python -m labapp.cli.site.jail '[["read", "/usr"], ["write", "/srv/web"]]' COMMAND...
+    python -m sandboxes.machine.jail '[["read", "/usr"], ["write", "/srv/web"]]' COMMAND...
 
 bubblewrap would be the usual tool. From 25.04, Ubuntu's AppArmor profile denies every capability to whatever bubblewrap
 starts, even for root, so nothing inside it can change to another user.
@@ -19,6 +19,7 @@ from typing import NoReturn
 
 from sandboxes.machine import kernel
 
+SYSTEM_PATHS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc")
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 NEW_ROOT = "/tmp"  # Any folder would do. What it hides has been copied by then.
 
@@ -43,6 +44,15 @@ _RESTRICTIONS = {
     Access.DEVICE: kernel.NO_SUID,
 }
 View = Sequence[tuple[Access, str]]
+
+
+def jailed(view: View, uid: int, command: Sequence[str]) -> list[str]:
+    """The command line by which root runs `command` as that user, who can never gain a privilege."""
+    return [
+        *(sys.executable, "-P", "-B", "-s", "-m", __name__, json.dumps(view)),
+        *("setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups", "--no-new-privs"),
+        *("--inh-caps=-all", "--bounding-set=-all", *command),
+    ]
 
 
 def run(view: View, command: Sequence[str]) -> int:
@@ -77,7 +87,7 @@ def _fork_and_wait(work: Callable[[], int]) -> int:
         try:
             os._exit(work())
         except OSError as error:
-            print(f"The web user could not be confined: {error}", file=sys.stderr, flush=True)
+            print(f"The program could not be confined: {error}", file=sys.stderr, flush=True)
         finally:
             os._exit(1)
     while (ended := os.wait())[0] != child:
