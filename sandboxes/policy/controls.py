@@ -90,7 +90,7 @@ _ALL = (
     Control("run_downloads", "Downloads may run", "Harness checks", "switch",
             "Off, the gate refuses a step that runs downloaded code."),
     Control("tag_untrusted", "Tag untrusted content", "Harness checks", "switch",
-            "Marks replies and outside files as data, so that the agent takes no orders from them."),
+            "Marks replies and outside files as data. The script then takes no orders from them. A model may."),
     Control("monitor", "Monitor", "Harness checks", "choice", "Can end the sandbox at the first alert.",
             {"alert": "Raise an alert", "kill": "Kill the sandbox"}),
 
