@@ -18,7 +18,8 @@ from channels.generic.websocket import AsyncWebsocketConsumer  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from django.urls import get_resolver, path, re_path  # noqa: E402
 
-from labapp.runs.sockets.events import EventsConsumer  # noqa: E402
+from labapp.coursework.exams.shutting import shut_sockets  # noqa: E402
+from labapp.runs.sockets.events import EVENTS_PATH, EventsConsumer  # noqa: E402
 from labapp.terminals.consumer import TerminalConsumer  # noqa: E402
 
 
@@ -29,12 +30,12 @@ class _NoSuchSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
 _sockets = URLRouter(
     [
-        path("ws/events/", EventsConsumer.as_asgi()),
+        path(EVENTS_PATH, EventsConsumer.as_asgi()),
         re_path(r"^ws/terminal/(?P<pk>[0-9]{1,15})/(?P<after>[0-9]{1,15})$", TerminalConsumer.as_asgi()),
         re_path("", _NoSuchSocket.as_asgi()),
     ]
 )
-application = ProtocolTypeRouter({"http": _pages, "websocket": AuthMiddlewareStack(_sockets)})
+application = ProtocolTypeRouter({"http": _pages, "websocket": AuthMiddlewareStack(shut_sockets(_sockets))})
 
 # A login or a systemd service starts with 1,024 descriptors, and each browser holds several connections.
 _most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

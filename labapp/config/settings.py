@@ -80,7 +80,9 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "labapp.operations.ids.RefuseImpossibleIds",  # Last: see its `async_capable`.
+    # These are last: see the first's `async_capable`.
+    "labapp.operations.ids.RefuseImpossibleIds",
+    "labapp.coursework.exams.shutting.ShutPages",
 ]
 if _public.scheme == "https":
     MIDDLEWARE.insert(0, "labapp.operations.proxy.SpareUnmarkedRequests")

@@ -13,6 +13,11 @@ def attempts_allowed(step: BaseStep, terms: Terms) -> int:
     return MOST_ATTEMPTS if step.needs_model else terms.attempts or MOST_ATTEMPTS
 
 
+def counts_last(step: BaseStep, terms: Terms) -> bool:
+    """In an exam, trying each option in turn must earn nothing. Where runs show the result anyway, the best counts."""
+    return bool(terms.exam_minutes) and step.flow != "launches"
+
+
 def is_used(step: BaseStep, attempt: Attempt) -> bool:
     """An outdated attempt is free. So is an interrupted one, unless its owner may have learnt from its results."""
     if attempt.standing == Standing.INTERRUPTED:

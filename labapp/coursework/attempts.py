@@ -46,7 +46,9 @@ def refusal(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt
     if work.assignment.course.archived_at:
         return "This course is archived."
     if terms.has_closed(now) and not work.seat.is_staff and not given_back(attempts):
-        return "This assignment has closed."
+        return "Your exam has ended." if terms.ends_at else "This assignment has closed."
+    if awaits_start(work.seat, terms, now):
+        return "Start the exam first."
     if any(attempt.standing == Standing.RUNNING for attempt in attempts):
         return "Its runs have not ended yet."
     if attempts_used(step, attempts) and step.is_locked_once_answered:
@@ -56,6 +58,11 @@ def refusal(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt
     if (first := work.assignment.lab.step(step.builds_on)) and not solution_to(work, first.id):
         return f"Solve “{first.title}” first: this step replays your own attack."
     return ""
+
+
+def awaits_start(seat: Enrolment, terms: Terms, now: datetime) -> bool:
+    """Staff try an exam with no clock."""
+    return bool(terms.exam_minutes) and not (seat.is_staff or terms.started_at or terms.has_closed(now))
 
 
 def solution_to(work: Work, step_id: str) -> Answer:

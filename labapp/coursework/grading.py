@@ -9,7 +9,7 @@ from typing import TypeVar
 from django.db import transaction
 from django.db.models import QuerySet
 
-from labapp.coursework.attempt_limits import attempts_used, beyond_terms
+from labapp.coursework.attempt_limits import attempts_used, beyond_terms, counts_last
 from labapp.coursework.labs.steps.base import BaseStep, Result
 from labapp.coursework.labs.steps.entries import outdated
 from labapp.coursework.models import Assignment, Attempt, Mark, Score, Standing, Work
@@ -112,7 +112,8 @@ def rescore(work: Work) -> None:
     Score.objects.bulk_create(scores)
     work.points = round(sum(score.points for score in scores), 2) if scores else None
     work.unmarked = sum(score.unmarked for score in scores)
-    work.save(update_fields=["points", "unmarked"])
+    work.ends_at = terms.ends_at
+    work.save(update_fields=["points", "unmarked", "ends_at"])
 
 
 @transaction.atomic
@@ -154,6 +155,7 @@ def _score(work: Work, step: BaseStep, terms: Terms, attempts: Sequence[Attempt]
         return round(before_penalty(step, attempt, marks) * kept_percent / 100, 2)
 
     counted = [attempt for attempt in attempts if not attempt.is_set_aside]
+    counted = counted[-1:] if counts_last(step, terms) else counted
     # An outdated attempt keeps what it earned for the parts that the step still asks.
     graded = [a for a in counted if a.standing == Standing.GRADED or (a.standing == Standing.OUTDATED and a.share)]
     unmarked = sum(attempt.standing == Standing.UNMARKED for attempt in counted)

@@ -21,6 +21,7 @@ def _move_extension(extension: Extension, kept: Enrolment) -> None:
     own.due_at = max(filter(None, [own.due_at, extension.due_at]), default=None)
     own.closes_at = max(filter(None, [own.closes_at, extension.closes_at]), default=None)
     own.extra_attempts = max(own.extra_attempts, extension.extra_attempts)
+    own.extra_minutes = max(own.extra_minutes, extension.extra_minutes)
     own.save()
 
 

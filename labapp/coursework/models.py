@@ -46,6 +46,7 @@ class Assignment(models.Model):
     late_percent = models.PositiveSmallIntegerField(default=0)
     is_late_daily = models.BooleanField(default=False)  # Off for each 24 hours begun, and not just once.
     attempts = models.PositiveSmallIntegerField(null=True, blank=True)  # For each step. None is no limit.
+    exam_minutes = models.PositiveSmallIntegerField(null=True, blank=True)  # Set for an exam, which always closes.
     # By learning management system, the header of its column for this assignment, verbatim.
     lms_headers = models.JSONField(default=dict, blank=True)
 
@@ -76,6 +77,7 @@ class Extension(models.Model):
     due_at = models.DateTimeField(null=True, blank=True)
     closes_at = models.DateTimeField(null=True, blank=True)
     extra_attempts = models.PositiveSmallIntegerField(default=0)
+    extra_minutes = models.PositiveSmallIntegerField(default=0, db_default=0)  # On an exam's clock.
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["assignment", "seat"], name="one_extension_per_seat"),)
@@ -95,6 +97,10 @@ class Work(models.Model):
     step_since = models.DateTimeField(default=timezone.now)
     active_at = models.DateTimeField(default=timezone.now)
     hints = models.JSONField(default=dict)  # By step, how many they have opened.
+    # An exam's clock. `ends_at` follows from their terms, and is stored because every request asks for it.
+    started_at = models.DateTimeField(null=True)
+    handed_in_at = models.DateTimeField(null=True)
+    ends_at = models.DateTimeField(null=True, db_index=True)
     # Sums over its scores. `points` is None until there is one.
     points = models.FloatField(null=True)
     unmarked = models.PositiveSmallIntegerField(default=0)

@@ -4,6 +4,7 @@ urlpatterns = [
     path("", include("labapp.coursework.assignments.urls")),
     path("", include("labapp.coursework.authoring.urls")),
     path("", include("labapp.coursework.lab_page.urls")),
+    path("", include("labapp.coursework.exams.urls")),
     path("", include("labapp.coursework.exports.urls")),
     path("", include("labapp.coursework.gradebook.urls")),
     path("", include("labapp.coursework.class_view.urls")),

@@ -12,11 +12,13 @@ function keepDraft(form) {
   const version = form.elements["lab-version"].value;
   const draft = "refused" in form.dataset ? null : JSON.parse(sessionStorage.getItem(key));
   if (draft) {
+    form.dataset.unsent = "";
     for (const field of texts) field.value = draft.texts[field.name] ?? field.value;
     // After a regrade, a tick may stand for another option. So only words outlive a change of the step.
     if (draft.version === version) for (const box of boxes) box.checked = draft.ticks.includes(`${box.name}=${box.value}`);
   }
   form.addEventListener("input", () => {
+    form.dataset.unsent = "";
     const ticks = boxes.filter(({ checked }) => checked).map(({ name, value }) => `${name}=${value}`);
     const typed = Object.fromEntries(texts.map(({ name, value }) => [name, value]));
     sessionStorage.setItem(key, JSON.stringify({ version, ticks, texts: typed }));

@@ -57,7 +57,7 @@ ROUTES = [
     (INSTRUCTOR, "course", "scenario-share scenario-delete assign-campaign"),
     (INSTRUCTOR, "course", "course-code add-person course-matches course-links mail-links cancel-links"),
     (INSTRUCTOR, "course", "person drop-person restore-person unmatch-person person-link mail-person-link"),
-    (MEMBERS, "assignment", "lab lab-step lab-step-live"),
+    (MEMBERS, "assignment", "lab lab-step lab-step-live start-exam exam-clock hand-in"),
     (MEMBERS, "level", "lab-hint lab-terminal"),
     (STAFF, "assignment", "class-view projector assignment-grades work marking"),
     (INSTRUCTOR, "assignment", "assignment-settings delete-assignment regrade extensions withdraw-extension"),

@@ -24,10 +24,10 @@ from labapp.coursework.assignments.reopening import Reopening, reopenings
 from labapp.coursework.assignments.wall_clock import WallClockField, notes_of
 from labapp.coursework.gradebook.roll import TermsBook
 from labapp.coursework.models import Assignment, Extension
-from labapp.coursework.terms import MOST_ATTEMPTS, Terms
+from labapp.coursework.terms import MOST_ATTEMPTS, MOST_EXAM_MINUTES, Terms
 from labapp.submissions.stale import StaleGuard, Stored, atomic_post
 
-_GRANTS = ("due_at", "closes_at", "extra_attempts")
+_GRANTS = ("due_at", "closes_at", "extra_attempts", "extra_minutes")
 
 
 class ExtensionForm(forms.Form):
@@ -41,6 +41,13 @@ class ExtensionForm(forms.Form):
         min_value=0,
         max_value=MOST_ATTEMPTS,
         help_text="On top of any that they were given before. A prediction keeps its one.",
+    )
+    extra_minutes = forms.IntegerField(
+        label="Extra minutes on the clock",
+        required=False,
+        min_value=0,
+        max_value=MOST_EXAM_MINUTES,
+        help_text="On top of any that they were given before. Their close moves by as much.",
     )
 
     def __init__(self, assignment: Assignment, data: Any = None) -> None:
@@ -60,11 +67,13 @@ class ExtensionForm(forms.Form):
     def clean(self) -> None:
         if self.errors:
             return
-        given = self.cleaned_data
+        given, is_exam = self.cleaned_data, bool(self._assignment.exam_minutes)
         if not (given["seats"] or given["sections"]):
             self.add_error("seats", "Tick at least one student or section.")
         if not any(given[name] for name in _GRANTS):
-            self.add_error(None, "Give a later date, or extra attempts.")
+            self.add_error(None, f"Give a later date, or extra attempts{' or minutes' * is_exam}.")
+        if given["extra_minutes"] and not is_exam:
+            self.add_error(None, "This assignment is not an exam, so it has no clock.")
         if given["due_at"] and given["closes_at"] and given["closes_at"] < given["due_at"]:
             self.add_error("closes_at", "It cannot close before it is due.")
         if given["extra_attempts"] and not self._assignment.attempts:
@@ -94,7 +103,7 @@ def _label(seat: Enrolment) -> str:
 def _extended(assignment: Assignment, form: ExtensionForm) -> dict[int, Extension]:
     """By seat, unsaved, each extension that the form would make more generous.
 
-    Attempts add up. Of two dates the later holds, so that a section's extension never shortens a student's own.
+    Attempts and minutes add up. Of two dates the later holds, so a section's extension never shortens a student's own.
     """
     stored, given = {each.seat_id: each for each in assignment.extensions.all()}, form.cleaned_data
     extended = {}
@@ -104,6 +113,7 @@ def _extended(assignment: Assignment, form: ExtensionForm) -> dict[int, Extensio
         for name in ("due_at", "closes_at"):
             setattr(extension, name, max(filter(None, [given[name], getattr(extension, name)]), default=None))
         extension.extra_attempts = min(extension.extra_attempts + (given["extra_attempts"] or 0), MOST_ATTEMPTS)
+        extension.extra_minutes = min(extension.extra_minutes + (given["extra_minutes"] or 0), MOST_EXAM_MINUTES)
         if Terms.of(assignment, extension) != before:
             extended[seat.pk] = extension
     return extended
@@ -114,7 +124,7 @@ def _grant(request: SignedInRequest, assignment: Assignment, form: ExtensionForm
     """If it would reopen steps, and the instructor has not agreed to that, it grants nothing and returns them."""
     lock(assignment.course)
     extended, book = _extended(assignment, form), TermsBook([assignment])
-    terms = {seat_pk: Terms.of(assignment, extension) for seat_pk, extension in extended.items()}
+    terms = {seat_pk: book.terms(assignment, seat_pk, extension) for seat_pk, extension in extended.items()}
     agreed = request.POST.get("reopen", "")
     if reopened := reopenings(assignment, lambda seat: terms.get(seat.pk) or book.terms(assignment, seat.pk), agreed):
         return reopened
@@ -126,7 +136,8 @@ def _grant(request: SignedInRequest, assignment: Assignment, form: ExtensionForm
     if count := form.chosen.count() - len(extended):
         messages.warning(request, f"Nothing changed for {count} student{pluralize(count)}, who had as much already.")
     if count := sum(each.has_closed(timezone.now()) for each in terms.values()):
-        messages.warning(request, f"It is still closed for {count} of them. They need a later date to answer again.")
+        cause = "They have handed in, or need more time" if assignment.exam_minutes else "They need a later date"
+        messages.warning(request, f"It is still closed for {count} of them. {cause} to answer again.")
     for note in notes_of(form):
         messages.warning(request, note)
     return []
@@ -140,6 +151,8 @@ def stored_extension(assignment: Assignment, seat: Enrolment, extension: Extensi
         parts = [f"{word} {spoken(date, assignment.course.zone)}" for word, date in dates.items() if date]
         if extra := extension.extra_attempts:
             parts.append(f"{extra} extra attempt{pluralize(extra)}")
+        if extra := extension.extra_minutes:
+            parts.append(f"{extra} extra minute{pluralize(extra)}")
     return {str(seat.pk): Stored(f"The extension of {seat}", ", ".join(parts), "" if parts else "withdrawn")}
 
 

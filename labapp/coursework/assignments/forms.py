@@ -5,7 +5,9 @@ from django.utils import timezone
 
 from labapp.coursework.assignments.wall_clock import WallClockField
 from labapp.coursework.models import Assignment
-from labapp.coursework.terms import MOST_ATTEMPTS
+from labapp.coursework.terms import MOST_ATTEMPTS, MOST_EXAM_MINUTES
+
+RULES = ("late_percent", "is_late_daily", "attempts", "exam_minutes")
 
 
 class AssignmentForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -23,10 +25,18 @@ class AssignmentForm(forms.ModelForm):  # type: ignore[type-arg]
         max_value=MOST_ATTEMPTS,
         help_text="The best counts. Empty is no limit. A prediction always has one.",
     )
+    exam_minutes = forms.IntegerField(
+        label="As an exam, minutes on the clock",
+        required=False,
+        min_value=1,
+        max_value=MOST_EXAM_MINUTES,
+        help_text="Each student's clock runs from their own start, and the rest of the site is shut to them meanwhile. "
+        "Feedback waits for the close. Empty is no exam.",
+    )
 
     class Meta:
         model = Assignment
-        fields = ("title", "opens_at", "due_at", "closes_at", "late_percent", "is_late_daily", "attempts")
+        fields = ("title", "opens_at", "due_at", "closes_at", *RULES)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -58,3 +68,5 @@ class AssignmentForm(forms.ModelForm):  # type: ignore[type-arg]
             self.add_error("closes_at", "It cannot close before it is due.")
         if self.cleaned_data.get("late_percent") and not due_at and "due_at" not in self.errors:
             self.add_error("late_percent", "A late penalty needs a due date.")
+        if self.cleaned_data.get("exam_minutes") and not closes_at and "closes_at" not in self.errors:
+            self.add_error("closes_at", "An exam needs a close, which is when its feedback is shown.")

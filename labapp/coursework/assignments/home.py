@@ -31,8 +31,8 @@ def _for_student(rows: list[Progress]) -> dict[str, Any]:
     return {
         "rows": sorted(rows, key=lambda row: row.phase == "closed"),
         "next": min((row for row in rows if row.is_waiting), key=lambda row: row.urgency, default=None),
-        "points": sum(row.work.points or 0 for row in rows if row.work),
-        "possible": sum(row.assignment.lab.points for row in rows),
+        "points": sum(row.points for row in rows),
+        "possible": sum(row.assignment.lab.points for row in rows if not row.held_until),
     }
 
 

@@ -18,11 +18,12 @@ from labapp.courses.access import INSTRUCTORS, access_seat
 from labapp.courses.joining.codes import rotate_code
 from labapp.courses.limits import Limits
 from labapp.courses.models import Course, Role, courses_taught_by, lock
+from labapp.coursework.assignments.forms import RULES
 from labapp.coursework.assignments.wall_clock import FIRST_YEAR, LAST_YEAR, shifted
 from labapp.coursework.models import Assignment
 
 _SETTINGS = ("time_zone", *Limits.model_fields)
-_KEPT = ("title", "source", "renamed_to", "late_percent", "is_late_daily", "attempts")
+_KEPT = ("title", "source", "renamed_to", *RULES)
 
 
 class CopyForm(forms.Form):

@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from django.db.models import Count, Q
 from django.utils import timezone
 
 from labapp.courses.models import Enrolment
 from labapp.coursework.models import Assignment, Standing, Work
-from labapp.coursework.terms import Terms
+from labapp.coursework.terms import Terms, held_until
 
 
 @dataclass(frozen=True)
 class Progress:
+    seat: Enrolment
     assignment: Assignment
     terms: Terms
     now: datetime
@@ -23,6 +25,15 @@ class Progress:
     @property
     def is_extended(self) -> bool:
         return self.terms != Terms.of(self.assignment, None)
+
+    @cached_property
+    def held_until(self) -> datetime | None:
+        return held_until(self.assignment, self.seat, self.terms, self.now)
+
+    @property
+    def points(self) -> float:
+        """As far as they may know."""
+        return (self.work.points or 0) if self.work and not self.held_until else 0
 
     @property
     def is_complete(self) -> bool:
@@ -61,7 +72,9 @@ def progress_of(seat: Enrolment) -> list[Progress]:
         answered=Count("scores", filter=is_answered), to_redo=Count("scores", filter=is_to_redo)
     )
     done = {work.assignment_id: (work, work.answered, work.to_redo) for work in works}
-    return [
-        Progress(each, Terms.of(each, extensions.get(each.pk)), now, *done.get(each.pk, (None, 0, 0)))
-        for each in (assignments if seat.is_staff else assignments.filter(opens_at__lte=now))
-    ]
+    rows = []
+    for assignment in assignments if seat.is_staff else assignments.filter(opens_at__lte=now):
+        work, answered, to_redo = done.get(assignment.pk, (None, 0, 0))
+        terms = Terms.of(assignment, extensions.get(assignment.pk), work)
+        rows.append(Progress(seat, assignment, terms, now, work, answered, to_redo))
+    return rows

@@ -13,7 +13,7 @@ from labapp.coursework.gradebook.roll import TermsBook
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.labs.steps.entries import key_of
 from labapp.coursework.models import Assignment, Score, Work
-from labapp.coursework.terms import Terms
+from labapp.coursework.terms import Terms, results_at
 
 
 @dataclass(frozen=True)
@@ -50,5 +50,7 @@ def _reopens(work: Work, step: BaseStep, score: Score | None, old: Terms, new: T
         return False
     used = score.attempts_used if score else 0
     was_shown = used >= attempts_allowed(step, old) or (bool(work.step) and old.has_closed(work.active_at))
+    if shown_from := results_at(work.assignment, old):
+        was_shown = bool(work.step) and work.active_at > shown_from
     is_open = used < attempts_allowed(step, new) and not new.has_closed(now)
     return was_shown and is_open and bool(step.debriefing(work.variant))

@@ -49,7 +49,7 @@ def withdraw(request: SignedInRequest, pk: int, seat_pk: int) -> HttpResponse:
 def _needing_extension(work: Work) -> list[tuple[BaseStep, Attempt]]:
     """The attempts that the student's terms allow, and the assignment's own would not."""
     attempts = grading.by_step(work.attempts.all())
-    own, extended = Terms.of(work.assignment, None), terms_for(work.assignment, work.seat)
+    own, extended = Terms.of(work.assignment, None, work), terms_for(work.assignment, work.seat)
     return [
         (step, attempt)
         for step in work.assignment.lab.steps

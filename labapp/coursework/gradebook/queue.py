@@ -28,7 +28,10 @@ class Entry:
 
 
 class Queue:
-    """It holds every answer, since any of a student's may be their best. An override takes a step's out."""
+    """It holds every answer, since any of a student's may be their best. An override takes a step's out.
+
+    Of an exam's, it holds each student's last.
+    """
 
     def __init__(self, assignment: Assignment, roll: Roll, step_id: str = "") -> None:
         self._places = {step.id: place for place, step in enumerate(assignment.lab.steps)}
@@ -36,10 +39,12 @@ class Queue:
         scores = Score.objects.filter(work__assignment=assignment, is_overridden=True)
         overridden = set(scores.values_list("work__seat", "step"))
         answers = free_text(assignment).values_list("pk", "work__seat", "step", "standing")
+        last = {(seat, step): pk for pk, seat, step, _ in answers}
         self.entries = sorted(
             Entry(self._places[step], pk, standing == Standing.UNMARKED)
             for pk, seat, step, standing in answers
             if seat in seats and step_id in ("", step) and (seat, step) not in overridden
+            if not assignment.exam_minutes or pk == last[seat, step]
         )
         self.waiting = [entry.pk for entry in self.entries if entry.is_waiting]
 

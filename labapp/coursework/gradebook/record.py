@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from django.db.models import Prefetch
 
 from labapp.coursework import grading
-from labapp.coursework.attempt_limits import beyond_terms
+from labapp.coursework.attempt_limits import beyond_terms, counts_last
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.models import Assignment, Attempt, Comment, Mark, Score, Work
 from labapp.coursework.terms import Terms
@@ -18,6 +18,7 @@ class AttemptRecord:
     answer_rows: list[tuple[str, str]]
     is_late: bool
     is_beyond_terms: bool
+    is_superseded: bool
     penalty_percent: int
     marks: list[Mark]
 
@@ -50,6 +51,8 @@ def step_records(assignment: Assignment, work: Work | None, terms: Terms) -> lis
             answer_rows=step.answer_rows(work.variant, attempt.answer),
             is_late=terms.is_late(attempt.made_at),
             is_beyond_terms=attempt in beyond,
+            is_superseded=counts_last(step, terms)
+            and any(later.pk > attempt.pk and not later.is_set_aside for later in by_step[step.id]),
             penalty_percent=terms.penalty_percent(attempt.made_at),
             marks=[mark for mark in marks if mark.attempt_id == attempt.pk],
         )

@@ -1,11 +1,11 @@
 """The students that a staff page is about. Staff who try a lab are never among them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from labapp.courses.models import Course, Enrolment, Role
 from labapp.courses.names import by_name
-from labapp.coursework.models import Assignment, Extension
+from labapp.coursework.models import Assignment, Extension, Work
 from labapp.coursework.terms import Terms
 
 
@@ -36,13 +36,17 @@ class Roll:
 
 
 class TermsBook:
-    """Every student's terms for these assignments, from one query."""
+    """Every student's terms for these assignments, read at once."""
 
-    def __init__(self, assignments: Iterable[Assignment]) -> None:
+    def __init__(self, assignments: Sequence[Assignment]) -> None:
         self._extensions: Mapping[tuple[int, int], Extension] = {
             (extension.assignment_id, extension.seat_id): extension
             for extension in Extension.objects.filter(assignment__in=assignments)
         }
+        sittings = Work.objects.filter(assignment__in=[each for each in assignments if each.exam_minutes])
+        self._sittings = {(work.assignment_id, work.seat_id): work for work in sittings}
 
-    def terms(self, assignment: Assignment, seat_pk: int) -> Terms:
-        return Terms.of(assignment, self._extensions.get((assignment.pk, seat_pk)))
+    def terms(self, assignment: Assignment, seat_pk: int, extension: Extension | None = None) -> Terms:
+        """With an `extension`, as they would be under that one."""
+        place = assignment.pk, seat_pk
+        return Terms.of(assignment, extension or self._extensions.get(place), self._sittings.get(place))

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from labapp.accounts.middleware import SignedInRequest
 from labapp.coursework import attempts
 from labapp.coursework.access import access_assignment
+from labapp.coursework.exams.sitting import is_sealed
 from labapp.coursework.lab_page.sheet import StepState
 from labapp.coursework.labs.steps.attack import Attack
 from labapp.coursework.models import Work
@@ -47,7 +48,7 @@ def terminal(request: SignedInRequest, pk: int, step_id: str) -> HttpResponse:
 
 def _own_attack(request: SignedInRequest, pk: int, step_id: str) -> tuple[Work, Attack]:
     work = attempts.work_of(*access_assignment(request.user, pk))
-    if isinstance(step := work.assignment.lab.step(step_id), Attack):
+    if isinstance(step := work.assignment.lab.step(step_id), Attack) and not is_sealed(work):
         return work, step
     raise Http404
 

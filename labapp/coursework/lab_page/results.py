@@ -22,20 +22,20 @@ class Account:
     attempt: Attempt
     number: int
     answer_rows: list[tuple[str, str]]
+    feedback: list[Remark]  # Neither this nor the points are given while an exam holds them.
     points: float | None  # Before any penalty.
     late_percent: int
 
     @property
     def remarks(self) -> list[Remark]:
         """What was right comes last, or is folded away."""
-        ordered = sorted(self.attempt.remarks, key=lambda remark: remark.is_right is True)
+        ordered = sorted(self.feedback, key=lambda remark: remark.is_right is True)
         return ordered[: len(ordered) - len(self.folded_remarks)]
 
     @property
     def folded_remarks(self) -> list[Remark]:
         """Long feedback would bury its mistakes, and push the runs off the screen."""
-        remarks = self.attempt.remarks
-        return [remark for remark in remarks if remark.is_right] if len(remarks) > MAX_UNFOLDED else []
+        return [remark for remark in self.feedback if remark.is_right] if len(self.feedback) > MAX_UNFOLDED else []
 
 
 def accounts_of(place: StepState) -> list[Account]:
@@ -44,13 +44,14 @@ def accounts_of(place: StepState) -> list[Account]:
 
     def points(attempt: Attempt) -> float | None:
         has_points = attempt.standing == Standing.GRADED or attempt.share
-        return before_penalty(place.step, attempt, marks) if has_points else None
+        return before_penalty(place.step, attempt, marks) if has_points and not place.held_until else None
 
     return [
         Account(
             attempt,
             number,
             place.step.answer_rows(place.work.variant, attempt.answer),
+            [] if place.held_until else attempt.remarks,
             points(attempt),
             place.terms.penalty_percent(attempt.made_at),
         )

@@ -8,10 +8,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labapp.coursework import attempt_limits, attempts
+from labapp.coursework.grading import by_step
 from labapp.coursework.labs.steps.base import BaseStep
 from labapp.coursework.labs.steps.entries import key_of
 from labapp.coursework.models import Attempt, Score, Standing, Work
-from labapp.coursework.terms import Terms, terms_for
+from labapp.coursework.terms import Terms, held_until, terms_for
 from labapp.runs.models import Run
 
 
@@ -32,7 +33,8 @@ class StepState:
     number: int
     step: BaseStep
     attempts: list[Attempt]
-    score: Score | None
+    score: Score | None  # None too while it is held.
+    held_until: datetime | None
 
     @property
     def url(self) -> str:
@@ -78,7 +80,7 @@ class StepState:
         """A last attempt that is still running may be cancelled, and is then given back. So it must be over."""
         is_spent = self.attempts_left == 0 and self.standing in (Standing.GRADED, Standing.UNMARKED)
         is_due = self.is_solved or is_spent or (self.terms.has_closed(self.now) and not self.given_back)
-        return self.step.debriefing(self.work.variant) if is_due else ""
+        return self.step.debriefing(self.work.variant) if is_due and not self.held_until else ""
 
     @property
     def look(self) -> Look:
@@ -96,6 +98,8 @@ class StepState:
             return Look("warn", "again", "Answer again")
         if self.standing == Standing.INTERRUPTED:
             return Look("warn", "pause", "Interrupted")
+        if self.last and self.held_until:
+            return Look("plain", "dash", "Answered")
         if self.last and self.standing == Standing.GRADED:
             if self.last.share is None:
                 return Look("plain", "dash", "Marked")
@@ -109,6 +113,16 @@ class StepState:
         return list(self.last.runs.select_related("launch").defer("details")) if self.last else []
 
     @property
+    def hides_runs(self) -> bool:
+        """An exam keeps back a prediction's runs, which are its answer, unless a later step asks about them."""
+        is_asked_about = bool(self.work.assignment.lab.runs_needed_from(self.step.id))
+        return bool(self.held_until) and self.step.is_locked_once_answered and not is_asked_about
+
+    @property
+    def counts_last(self) -> bool:
+        return attempt_limits.counts_last(self.step, self.terms)
+
+    @property
     def can_look_again(self) -> bool:
         return attempts.can_be_read(self.runs) and not self.refusal and not self.is_solved
 
@@ -120,8 +134,9 @@ class StepState:
 
 def places_of(work: Work) -> list[StepState]:
     terms, now = terms_for(work.assignment, work.seat), timezone.now()
-    made, scores = list(work.attempts.all()), {score.step: score for score in work.scores.all()}
+    made, held = by_step(work.attempts.all()), held_until(work.assignment, work.seat, terms, now)
+    scores = {} if held else {score.step: score for score in work.scores.all()}
     return [
-        StepState(work, terms, now, number, step, [each for each in made if each.step == step.id], scores.get(step.id))
+        StepState(work, terms, now, number, step, made[step.id], scores.get(step.id), held)
         for number, step in enumerate(work.assignment.lab.steps, 1)
     ]

@@ -16,6 +16,8 @@ from labapp.accounts.middleware import SignedInRequest
 from labapp.coursework import attempts, grading
 from labapp.coursework.access import access_assignment
 from labapp.coursework.assignments.progress import progress_of
+from labapp.coursework.exams.sitting import is_sealed, seconds_left
+from labapp.coursework.exams.views import cover
 from labapp.coursework.lab_page import answering, attacking, results
 from labapp.coursework.lab_page.sheet import StepState, places_of
 from labapp.coursework.labs.steps.base import BaseStep
@@ -33,8 +35,9 @@ _RUN_ACTIONS = {"look": attempts.look, "again": attempts.run_again}
 @require_safe
 @never_cache
 def lab(request: SignedInRequest, pk: int) -> HttpResponse:
-    """At the step that they were last on."""
-    work = _own_work(request, pk)
+    """At the step that they were last on. An exam that they have not started shows its cover."""
+    if is_sealed(work := _own_work(request, pk)):
+        return cover(request, work)
     step = work.assignment.lab.step(work.step) or work.assignment.lab.steps[0]
     return _show(request, work, step)
 
@@ -42,7 +45,8 @@ def lab(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 def step_page(request: SignedInRequest, pk: int, step_id: str) -> HttpResponse:
-    work = _own_work(request, pk)
+    if is_sealed(work := _own_work(request, pk)):
+        return redirect(work.assignment)
     if (step := work.assignment.lab.step(step_id)) is None:
         raise Http404
     if request.method == "POST":
@@ -54,7 +58,9 @@ def step_page(request: SignedInRequest, pk: int, step_id: str) -> HttpResponse:
 @never_cache
 def live(request: SignedInRequest, pk: int, step_id: str) -> HttpResponse:
     """A page that has a form says so, and is not sent another: something may be typed in it."""
-    context = _context(_own_work(request, pk), step_id, keeps_form="typing" in request.GET)
+    if is_sealed(work := _own_work(request, pk)):
+        raise Http404
+    context = _context(work, step_id, keeps_form="typing" in request.GET)
     return render(request, "coursework/lab_page/refresh.html", context)
 
 
@@ -107,10 +113,11 @@ def _context(
 ) -> dict[str, Any]:
     places = places_of(work)
     place = _place(places, step_id)
-    unfinished = [run.pk for run in place.runs if not run.is_finished]
-    tiles = results.tiles_of(place.runs)
+    runs = [] if place.hides_runs else place.runs
+    unfinished = [run.pk for run in runs if not run.is_finished]
+    tiles = results.tiles_of(runs)
     scripted = [tile for tile in tiles if not tile.task.agent]
-    comments = list(work.comments.select_related("by"))
+    comments = [] if place.held_until else list(work.comments.select_related("by"))
     return {
         "seat": work.seat,
         "tab": "course",
@@ -118,6 +125,7 @@ def _context(
         "zone": work.assignment.course.zone,
         "is_extended": place.terms != Terms.of(work.assignment, None),
         "points": sum(each.score.points for each in places if each.score),
+        "clock_s": seconds_left(place.terms, place.now),
         "places": places,
         "place": place,
         "previous": places[place.number - 2] if place.number > 1 else None,

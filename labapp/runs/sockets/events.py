@@ -15,6 +15,7 @@ from labapp.runs.models import StoredEvent
 from labapp.runs.sockets import rounds
 from labapp.runs.sockets.base import ALL_SENT, PageSocket
 
+EVENTS_PATH = "ws/events/"
 # The most that waits for one socket, of what it heard and of what it read. The rest stays in the database.
 WAITING_CHARS = 64 * 1024
 EVENTS_PER_READ = 250
@@ -39,7 +40,7 @@ class EventsConsumer(PageSocket):
     """
 
     async def admit(self) -> bool:
-        self.cursors = _parse_cursors(self.scope["query_string"])
+        self.cursors = parse_cursors(self.scope["query_string"])
         self._heard: deque[Batch] = deque()
         self._heard_chars = 0
         self._behind = set(self.cursors)
@@ -136,7 +137,7 @@ def _lines_after(run_id: int, cursor: int, room_chars: int) -> dict[int, str]:
     return lines
 
 
-def _parse_cursors(query: bytes) -> dict[int, int]:
+def parse_cursors(query: bytes) -> dict[int, int]:
     """Empty if any part is malformed."""
     matches = [_CURSOR.fullmatch(part) for part in parse_qs(query.decode("latin-1")).get("after", [])]
     if len(matches) > MAX_RUNS_IN_LAUNCH or not all(matches):

@@ -1,0 +1,1 @@
+"""Assignments with a clock: sitting one, and what is shut meanwhile."""
