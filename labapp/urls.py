@@ -2,6 +2,8 @@ from django.urls import include, path
 
 urlpatterns = [
     path("", include("labapp.operations.urls")),
+    path("", include("labapp.api.urls")),
+    path("", include("labapp.lti.urls")),
     path("accounts/", include("labapp.accounts.urls")),
     path("", include("labapp.courses.urls")),
     path("", include("labapp.coursework.urls")),

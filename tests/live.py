@@ -121,8 +121,12 @@ class Site:
 
     @property
     def runner_pid(self):
+        return self.pid_of("labapp.runner")
+
+    def pid_of(self, module):
+        """Of one of its own programs."""
         programs = [pid for child in _children(self.process.pid) for pid in _children(child)]
-        return next(pid for pid in programs if b"\0labapp.runner\0" in Path(f"/proc/{pid}/cmdline").read_bytes())
+        return next(pid for pid in programs if f"\0{module}\0".encode() in Path(f"/proc/{pid}/cmdline").read_bytes())
 
     def stop(self, number=signal.SIGINT):
         """Signals the whole group, as a terminal does, and returns the exit code."""

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 
 from labapp.accounts.codes import digest_of
 from labapp.accounts.models import User
+from labapp.accounts.revoking import revoke_access
 
 # By account, never by address: a whole class may sit behind one.
 MOST_GUESSES, LOCKOUT_S = 10, 300
@@ -24,6 +25,10 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     ) -> None:
         if message_template not in GREETINGS:
             super().add_message(request, level, message_template, *args, **kwargs)
+
+    def set_password(self, user: User, password: str) -> None:
+        super().set_password(user, password)
+        revoke_access(user)
 
     def authenticate(self, request: HttpRequest, **credentials: str) -> Any:
         """Checks a password, unless too many wrong ones were tried. A try counts as wrong until it proves right."""

@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from labapp.accounts.forms import NewPasswordForm, posted
 from labapp.accounts.links import dead_link
 from labapp.accounts.models import OneTimeLink, User
+from labapp.accounts.revoking import revoke_access
 from labapp.accounts.university import connections_of
 
 
@@ -24,6 +25,7 @@ def reset_page(request: HttpRequest, link: OneTimeLink, user: User) -> HttpRespo
         if not link.sent_to:
             _close_other_ways_in(user)
         user.save(update_fields=["password", "proven_email"])
+        revoke_access(user)
     login(request, user)
     messages.success(request, f"Your password is changed. You sign in as {user.username}.")
     return redirect("courses")

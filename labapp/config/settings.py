@@ -58,6 +58,7 @@ INSTALLED_APPS = [
     "allauth.socialaccount.providers.openid_connect",
     "csp",
     "django_htmx",
+    "ninja",
     "labapp.submissions",
     "labapp.accounts",
     "labapp.courses",
@@ -65,6 +66,8 @@ INSTALLED_APPS = [
     "labapp.scenarios",
     "labapp.runs",
     "labapp.coursework",
+    "labapp.api",
+    "labapp.lti",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

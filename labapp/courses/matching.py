@@ -26,6 +26,7 @@ def match(joined: Enrolment, waiting: Enrolment) -> Enrolment:
         raise SeatError(f"{joined} cannot be matched with {waiting}: one of the two has been matched or dropped.")
     for field in ROSTER_FIELDS:
         setattr(kept, field, getattr(absorbed, field) or getattr(kept, field))
+    kept.lti_subject = kept.lti_subject or absorbed.lti_subject
     kept.joined_by_code = False
     seats_merging.send(Enrolment, kept=kept, absorbed=absorbed)
     absorbed.delete()
@@ -52,6 +53,7 @@ def unmatch(seat: Enrolment) -> None:
         raise SeatError(f"{seat} has only the address that the university confirms for this account.")
     waiting.save()
     seat.name, seat.joined_by_code = seat.user.get_full_name()[:200], True
+    seat.lti_subject = ""  # It may be either's. Their next launch, or the next sync, says whose.
     seat.save()
 
 

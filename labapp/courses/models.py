@@ -73,6 +73,7 @@ class Enrolment(models.Model):
     login = _text(200)
     email = _text(254)
     student_id = _text(200)
+    lti_subject = _text(255)  # What the course's learning system calls them.
     # By learning management system, its identity cells by header, verbatim. They go back into its export.
     lms_cells = models.JSONField(default=dict, blank=True)
     # By field, what a roster import last said. A field that differs from this was changed by hand.
@@ -87,7 +88,8 @@ class Enrolment(models.Model):
         constraints = (models.UniqueConstraint(fields=["course", "user"], name="one_role_per_course"),)
 
     def __str__(self) -> str:
-        return self.name or (self.user.username if self.user else self.login or self.email or self.student_id)
+        listed_as = self.login or self.email or self.student_id or self.lti_subject
+        return self.name or (self.user.username if self.user else listed_as)
 
     @property
     def is_staff(self) -> bool:

@@ -2,7 +2,6 @@
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -13,7 +12,7 @@ from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS, access_seat, may_create_courses
 from labapp.courses.forms import CourseForm
-from labapp.courses.joining.codes import rotate_code
+from labapp.courses.founding import found_course
 from labapp.courses.models import Course, Role
 from labapp.submissions.stale import atomic_post, guarded_form
 
@@ -41,11 +40,7 @@ def new_course(request: SignedInRequest) -> HttpResponse:
         raise PermissionDenied("Only an instructor can create a course.")
     form = CourseForm(posted(request))
     if form.is_valid():
-        with transaction.atomic():
-            course = form.save()
-            course.enrolments.create(user=request.user, role=Role.INSTRUCTOR, claimed_at=timezone.now())
-            rotate_code(course)
-        return redirect(course)
+        return redirect(found_course(form.instance, request.user))
     return render(request, "courses/new.html", {"form": form}, status=400 if form.errors else 200)
 
 

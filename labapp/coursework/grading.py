@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 
 from labapp.coursework.attempt_limits import attempts_used, beyond_terms, counts_last
 from labapp.coursework.labs.steps.base import BaseStep, Result
@@ -17,6 +18,9 @@ from labapp.coursework.terms import Terms, terms_for
 from labapp.runs.models import UNFINISHED, UNMEASURED_OUTCOMES, Run
 
 logger = logging.getLogger(__name__)
+
+# Sent with `work`, in the transaction that has worked its scores out again.
+work_rescored = Signal()
 
 _Row = TypeVar("_Row", Attempt, Mark)
 
@@ -114,6 +118,7 @@ def rescore(work: Work) -> None:
     work.unmarked = sum(score.unmarked for score in scores)
     work.ends_at = terms.ends_at
     work.save(update_fields=["points", "unmarked", "ends_at"])
+    work_rescored.send(Work, work=work)
 
 
 @transaction.atomic

@@ -38,6 +38,7 @@ class Assignment(models.Model):
     renamed_to = models.CharField(max_length=40, blank=True)  # Its lab's name, if that has changed since `source`.
     # By the key of a Rewording, the text that an instructor said means the same. Empty if they said that none does.
     corrections = models.JSONField(default=dict, blank=True)
+    copy_of = models.BigIntegerField(null=True, blank=True)  # The id of the first in a line of copies to next term.
     needs_upgrade = models.BooleanField(default=False)  # Its scores are an earlier release's. See `upgrade`.
     seed = models.CharField(max_length=32, default=new_seed)
     opens_at = models.DateTimeField(default=timezone.now)
@@ -62,6 +63,11 @@ class Assignment(models.Model):
     @property
     def lab(self) -> Lab:
         return parse_lab(self.source)
+
+    @property
+    def lineage(self) -> int:
+        """The same for an assignment and for its copies in later terms."""
+        return self.copy_of or self.pk
 
     @property
     def lab_name(self) -> str:

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
+from labapp.accounts.revoking import revoke_access
 from labapp.accounts.sessions import sessions_of
 from labapp.courses.models import SeatLink
 from labapp.operations.access import check_is_administrator
@@ -22,7 +23,7 @@ logger = logging.getLogger(__name__)
 @require_POST
 @transaction.atomic
 def switch_off(request: SignedInRequest, pk: int) -> HttpResponse:
-    """Ends the account's sessions, and so its sockets, its runs and its links. Switching it on brings none back."""
+    """Ends the account's sessions, and so its sockets, its runs, links and tokens. Switching it on brings none back."""
     check_is_administrator(request.user)
     user = get_object_or_404(User, pk=pk)
     # As with removals, administrators take turns, so that two cannot switch each other off.
@@ -32,6 +33,7 @@ def switch_off(request: SignedInRequest, pk: int) -> HttpResponse:
     elif request.user in administrators:
         User.objects.filter(pk=pk).update(is_active=False)
         sessions_of(user).delete()
+        revoke_access(user)
         user.links.all().delete()
         SeatLink.objects.filter(Q(seat__user=user) | Q(by=user)).delete()
         cancel_runs(user.runs.all())

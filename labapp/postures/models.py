@@ -26,5 +26,10 @@ class SavedPosture(models.Model):
         return reverse("posture", args=[self.pk])
 
     @property
+    def offer_key(self) -> str:
+        """What the Launch page calls it."""
+        return f"saved-{self.pk}"
+
+    @property
     def posture(self) -> Posture:
         return Posture.parse(self.values)

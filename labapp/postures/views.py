@@ -111,7 +111,7 @@ def _save(request: SignedInRequest, saved: SavedPosture | None, design: _Design)
         return redirect(result)
     preset = _compared_preset(design.draft, "" if design.source else request.POST.get("compare", ""))
     messages.success(request, f"{done} Pick a task and press Launch, to run it beside {preset}.")
-    return redirect(reverse("new-launch", query=[("posture", preset), ("posture", f"saved-{result.pk}")]))
+    return redirect(reverse("new-launch", query=[("posture", preset), ("posture", result.offer_key)]))
 
 
 def _stored(saved: SavedPosture) -> dict[str, Stored]:

@@ -38,7 +38,7 @@ class TerminalForm(forms.Form):
         super().__init__(data)
         self._user, self._via_proxy = user, via_proxy
         self.providers = {status.name: self._offered(status) for status in Runners().statuses}
-        self._saved = {f"saved-{saved.pk}": saved for saved in user.postures.all()}
+        self._saved = {saved.offer_key: saved for saved in user.postures.all()}
         self.postures = {name: name for name in PRESETS} | {key: saved.name for key, saved in self._saved.items()}
         for name, offered in (("provider", self.providers), ("posture", self.postures)):
             field = self.fields[name]

@@ -13,6 +13,7 @@ from labapp.config.celery import app
 from labapp.coursework import retention
 from labapp.coursework.grading import grade_finished
 from labapp.coursework.models import Attempt
+from labapp.lti.scores.sending import send_due
 from labapp.runs.scheduling.sweep import sweep
 from labapp.submissions.models import forget_old_submissions
 
@@ -49,10 +50,14 @@ def _prune(after_pk: int = 0) -> None:
 
 sweep_runs = app.task(sweep, base=Chore, name="sweep_runs")
 grade_attempts = app.task(_grade, base=Chore, name="grade_attempts")
+send_scores = app.task(send_due, base=Chore, name="send_scores")
 prune_events = app.task(_prune, base=Chore, name="prune_events")
 forget_submissions = app.task(forget_old_submissions, base=Chore, name="forget_submissions")
 
-_PERIODS_S = {sweep_runs: OFTEN_S, grade_attempts: OFTEN_S, prune_events: SELDOM_S, forget_submissions: SELDOM_S}
+_PERIODS_S = {
+    **dict.fromkeys([sweep_runs, grade_attempts, send_scores], OFTEN_S),
+    **dict.fromkeys([prune_events, forget_submissions], SELDOM_S),
+}
 # Each is due as soon as a worker starts. One that no worker took in time is dropped, since the next does its work.
 SCHEDULE: dict[str, dict[str, Any]] = {
     chore.name: {

@@ -19,6 +19,7 @@ from labapp.courses.models import SeatLink
 from labapp.coursework import attempts
 from labapp.coursework.labs.shipped import campaign_sources
 from labapp.coursework.models import Assignment, Comment, CourseLab, Extension
+from labapp.lti.models import Invitation, Platform
 from labapp.postures.models import SavedPosture
 from labapp.runs.launching.actions import LaunchRequest, grid_cells, start_launch
 from sandboxes.catalogue.terminal import TERMINAL
@@ -35,6 +36,13 @@ ANYONE = SIGNED_IN | {"anonymous"}
 ROUTES = [
     (ANYONE, None, "healthz account_login account_logout account_inactive forgotten-password join-code"),
     (ANYONE, None, "join account-link university-login university-callback"),
+    (ANYONE, None, "lti-keys lti-login lti-launch lti-answer lti-arrival lti-register"),
+    (SIGNED_IN, None, "tokens"),
+    (SIGNED_IN, "token", "revoke-token"),  # Each revokes only their own.
+    ({"stranger"}, None, "platforms new-platform rotate-key"),
+    ({"stranger"}, "platform", "platform remove-platform decide-platform allow-deployment"),
+    (STAFF, "course", "course-lti send-scores"),
+    (INSTRUCTOR, "course", "sync-roster unlink-course forget-link"),
     ({"anonymous", "stranger"}, None, "seat-link"),  # The rest have a seat in its course already.
     (SIGNED_IN, None, "account account_change_password university-disconnect courses usage history"),
     (SIGNED_IN, None, "new-launch task-panel launch-ladder terminals postures preview-posture"),
@@ -82,7 +90,7 @@ def all_routes(patterns=None, above=()):
         parameters = (*above, *pattern.pattern.regex.groupindex)
         if not isinstance(pattern, URLResolver):
             yield pattern.name, parameters
-        elif pattern.url_patterns:
+        elif pattern.url_patterns and pattern.namespace != "api":  # Its own tests try each of its routes.
             yield from all_routes(pattern.url_patterns, parameters)
 
 
@@ -95,7 +103,7 @@ def visitors(student, classmate, assistant, instructor, stranger):
 
 
 @pytest.fixture
-def things(broker, course, student, instructor, launch_for):
+def things(broker, course, student, instructor, stranger, visitors, launch_for):
     """The ids of one of everything, which are the owner's where they are anyone's."""
     seat, run = student.enrolments.get(), launch_for(student).runs.get()
     terminal = start_launch(LaunchRequest(student, grid_cells(TERMINAL, ["gvisor"], {"open": OPEN}), is_terminal=True))
@@ -109,7 +117,13 @@ def things(broker, course, student, instructor, launch_for):
     Extension.objects.create(assignment=assignment, seat=seat, extra_attempts=1)
     link = SeatLink.draw(timedelta(days=1), seat=course.enrolments.create(role="student", name="Zoë"), by=instructor)
     link.save()
+    platform = Platform.objects.create(name="Campus")
+    platform.contexts.create(course=course, key="1")
+    (invitation := Invitation.draw(timedelta(days=1), by=stranger)).save()
     return {
+        "platform": platform.pk,
+        "lti-register": invitation.code,
+        "token": student.tokens.create(name=PRIVATE).pk,
         "course": course.pk,
         "assignment": assignment.pk,
         "level": level.pk,
@@ -129,6 +143,7 @@ def things(broker, course, student, instructor, launch_for):
 def address_of(name, things):
     values = {"pk": things.get(RULES[name][1]), "seat_pk": things["seat"], "code": things.get(name)}
     values |= {"name": "own", "step_id": "attack" if RULES[name][1] == "level" else "say", "number": 1, "probe": "goal"}
+    values |= {"frame": "a", "mark": "a", "link_pk": 1}
     path = reverse(name, kwargs={key: values[key] for key in dict(all_routes())[name]})
     return path + QUERIES.get(name, "").format(**things)
 

@@ -151,6 +151,8 @@ def _was_set_by_hand(seat: Enrolment, key: str) -> bool:
 def _new_values(seat: Enrolment, student: Student, system: str) -> dict[str, Any]:
     values: dict[str, Any] = {key: _better(getattr(seat, key), getattr(student, key)) for key in LABELS}
     values |= {"dropped_at": None, "joined_by_code": False}
+    if student.lti_subject:
+        values["lti_subject"] = student.lti_subject
     if student.cells:
         known = seat.lms_cells.get(system, {})
         cells = {header: _better(known.get(header, ""), cell) for header, cell in student.cells.items()}

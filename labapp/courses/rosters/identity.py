@@ -7,6 +7,7 @@ from typing import Protocol
 from labapp.courses.rosters.headers import plain
 
 Key = tuple[str, str]  # A kind of identifier, as messages call it, and its value.
+LTI_SUBJECT = "learning system's id"
 
 
 class Person(Protocol):
@@ -18,6 +19,8 @@ class Person(Protocol):
     def email(self) -> str: ...
     @property
     def student_id(self) -> str: ...
+    @property
+    def lti_subject(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ def identity_of(person: Person, canvas_cells: Mapping[str, str]) -> Identity:
         "login": person.login.casefold(),
         "e-mail": person.email.casefold(),
         "Canvas id": canvas_cells.get("ID", "").strip(),
+        LTI_SUBJECT: person.lti_subject,
     }
     return Identity(name_key(person.name), {kind: value for kind, value in identifiers.items() if value})
 

@@ -12,7 +12,7 @@ from labapp.courses.rosters.changes import Change, Changes, compare, seats_of
 from labapp.courses.rosters.roster import LABELS, Roster
 
 _STORED = TypeAdapter(Roster)
-_WRITTEN = [*LABELS, "lms_cells", "imported", "dropped_at", "joined_by_code"]
+_WRITTEN = [*LABELS, "lti_subject", "lms_cells", "imported", "dropped_at", "joined_by_code"]
 
 
 class StalePreviewError(Exception):
@@ -78,6 +78,7 @@ def _add_seats(course: Course, changes: Changes, system: str) -> None:
             course=course,
             role=Role.STUDENT,
             lms_cells={system: student.cells} if student.cells else {},
+            lti_subject=student.lti_subject,
             imported={key: getattr(student, key) for key in LABELS},
             **{key: getattr(student, key) for key in LABELS},
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from labapp.courses.models import Enrolment
 from labapp.courses.rosters.fields import spoken_name
-from labapp.courses.rosters.identity import Identity, Key, identity_of, name_key, without_zeros
+from labapp.courses.rosters.identity import LTI_SUBJECT, Identity, Key, identity_of, name_key, without_zeros
 from labapp.courses.rosters.roster import LABELS, LeftOut, Student, quoted
 
 _MAX_NAMESAKES = 20
@@ -61,6 +61,8 @@ class Seats:
     def _by_identifier(self, student: Student) -> Match:
         identity = identity_of(student, student.cells)
         found = list(dict.fromkeys(seat for key in identity.keys for seat in self._by_key.get(key, ())))
+        if linked := self._by_key.get((LTI_SUBJECT, student.lti_subject)):  # It outlasts any change of name.
+            return Match(student, identity, linked[:1])
         if len(recalled := self._imported_from(identity)) == 1 and found in ([], recalled):
             return Match(student, identity, recalled)
         match = Match(student, identity, [seat for seat in found if not seat.is_staff] or found[:1])

@@ -49,9 +49,10 @@ class Student:
     student_id: str = ""
     section: str = ""
     cells: dict[str, str] = field(default_factory=dict)  # Its system's identity cells, verbatim.
+    lti_subject: str = ""
 
     def __str__(self) -> str:
-        return self.name or self.login or self.email or self.student_id
+        return self.name or self.login or self.email or self.student_id or self.lti_subject
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def roster(request: SignedInRequest, pk: int) -> HttpResponse:
     form = RosterForm(request.POST, request.FILES) if request.method == "POST" else RosterForm()
     if form.is_valid():
         keep_draft(seat, form.cleaned_data["roster"])
-        return _preview(request, seat, form.cleaned_data["roster"])
+        return preview(request, seat, form.cleaned_data["roster"])
     context = {"seat": seat, "tab": "course-people", "form": form, "max_mb": MAX_MB, "max_rows": MAX_ROWS}
     return render(request, "courses/rosters/upload.html", context)
 
@@ -46,12 +46,12 @@ def _decide(request: SignedInRequest, seat: Enrolment) -> HttpResponse:
     if "source" in request.POST and draft.table:
         columns = ColumnsForm(draft.table, draft.system, request.POST)
         if request.POST["source"] != columns.source or not columns.is_valid():
-            return _preview(request, seat, draft, is_stale=True)
+            return preview(request, seat, draft, is_stale=True)
         # Also on Confirm, which must not import a reading that nobody has seen.
         if columns.chosen.columns != draft.table.columns:
             return _preview_again(request, seat, draft, columns.chosen)
     if "reread" in request.POST or not draft.students:
-        return _preview(request, seat, draft)
+        return preview(request, seat, draft)
     choices = Choices(
         drop_absent="drop" in request.POST,
         drop_joined=request.POST.getlist("drop-joined"),
@@ -61,7 +61,7 @@ def _decide(request: SignedInRequest, seat: Enrolment) -> HttpResponse:
     try:
         done = apply_roster(seat.course, draft, request.POST["fingerprint"], choices)
     except StalePreviewError:
-        return _preview(request, seat, draft, is_stale=True)
+        return preview(request, seat, draft, is_stale=True)
     discard_draft(seat)
     messages.success(request, _summary(done))
     return redirect("course-people", seat.course_id)
@@ -73,10 +73,10 @@ def _preview_again(request: SignedInRequest, seat: Enrolment, draft: Roster, tab
     except RosterError as error:
         messages.error(request, f"The columns stay as they were. {error}")
     keep_draft(seat, draft)
-    return _preview(request, seat, draft)
+    return preview(request, seat, draft)
 
 
-def _preview(request: SignedInRequest, seat: Enrolment, draft: Roster, is_stale: bool = False) -> HttpResponse:
+def preview(request: SignedInRequest, seat: Enrolment, draft: Roster, is_stale: bool = False) -> HttpResponse:
     context = {
         "seat": seat,
         "tab": "course-people",
@@ -95,4 +95,5 @@ def _summary(done: Changes) -> str:
     summary = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count) or "no student changed"
     if done.conflicts:
         summary += ". What you had set by hand stays"
-    return f"Roster imported: {summary}." + (" Next, give the new students their sign-in links." if done.added else "")
+    needs_links = any(not student.lti_subject for student in done.added)
+    return f"Roster imported: {summary}." + " Next, give the new students their sign-in links." * needs_links

@@ -8,16 +8,15 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.accounts.models import User
 from labapp.courses.access import INSTRUCTORS, access_seat
-from labapp.courses.joining.codes import rotate_code
+from labapp.courses.founding import found_course
 from labapp.courses.limits import Limits
-from labapp.courses.models import Course, Role, courses_taught_by, lock
+from labapp.courses.models import Course, courses_taught_by, lock
 from labapp.coursework.assignments.forms import RULES
 from labapp.coursework.assignments.wall_clock import FIRST_YEAR, LAST_YEAR, shifted
 from labapp.coursework.models import Assignment
@@ -34,9 +33,10 @@ class CopyForm(forms.Form):
         help_text="Every date moves by the same number of days, and keeps its time on the clock.",
     )
 
-    def __init__(self, user: User, first: date | None, data: Any = None) -> None:
+    def __init__(self, user: User, course: Course, data: Any = None) -> None:
         super().__init__(data)
-        self._user, self._first = user, first
+        first = course.assignments.first()
+        self._user, self._first = user, first.opens_at.astimezone(course.zone).date() if first else None
         if first is None:
             del self.fields["first_day"]
 
@@ -59,15 +59,14 @@ class CopyForm(forms.Form):
 
 @transaction.atomic
 def copy_course(course: Course, instructor: User, title: str, days: int) -> Course:
-    new = Course.objects.create(title=title, **{name: getattr(course, name) for name in _SETTINGS})
-    new.enrolments.create(user=instructor, role=Role.INSTRUCTOR, claimed_at=timezone.now())
-    rotate_code(new)
+    new = found_course(Course(title=title, **{name: getattr(course, name) for name in _SETTINGS}), instructor)
     for lab in course.labs.all():
         new.labs.create(name=lab.name, source=lab.source)
     for scenario in course.scenarios.all():
         new.scenarios.create(name=scenario.name, source=scenario.source, is_shared=scenario.is_shared)
     for assignment in course.assignments.all():
-        new.assignments.create(**{name: getattr(assignment, name) for name in _KEPT}, **_dates(assignment, days))
+        kept = {name: getattr(assignment, name) for name in _KEPT}
+        new.assignments.create(copy_of=assignment.lineage, **kept, **_dates(assignment, days))
     return new
 
 
@@ -84,8 +83,7 @@ def _dates(assignment: Assignment, days: int) -> dict[str, datetime | None]:
 def copy_page(request: SignedInRequest, pk: int) -> HttpResponse:
     seat = access_seat(request.user, pk, INSTRUCTORS)
     course, first = seat.course, seat.course.assignments.first()
-    first_day = first.opens_at.astimezone(course.zone).date() if first else None
-    form = CopyForm(request.user, first_day, posted(request))
+    form = CopyForm(request.user, course, posted(request))
     if form.is_bound:
         with transaction.atomic():
             lock(course)

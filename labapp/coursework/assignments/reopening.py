@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from labapp.courses.models import Enrolment
 from labapp.courses.names import name_order
+from labapp.coursework.assignments.forms import AssignmentForm
 from labapp.coursework.attempt_limits import attempts_allowed
 from labapp.coursework.gradebook.roll import TermsBook
 from labapp.coursework.labs.steps.base import BaseStep
@@ -42,6 +43,14 @@ def reopenings(assignment: Assignment, new_terms: Callable[[Enrolment], Terms], 
     if all(each.key in agreed for each in found):
         return []
     return sorted(found, key=lambda each: name_order(each.seat))
+
+
+def reopened_by(form: AssignmentForm, assignment: Assignment, agreed: str) -> list[Reopening]:
+    """By new settings. The form has a copy of its own of the assignment."""
+    if not form.is_valid():
+        return []
+    book = TermsBook([assignment])
+    return reopenings(assignment, lambda seat: book.terms(form.instance, seat.pk), agreed)
 
 
 def _reopens(work: Work, step: BaseStep, score: Score | None, old: Terms, new: Terms, now: datetime) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -11,22 +10,18 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from labapp.accounts.forms import posted
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS, access_seat
-from labapp.courses.models import STAFF, Role, lock
+from labapp.courses.models import STAFF, Role
 from labapp.courses.moments import spoken
-from labapp.coursework import grading
 from labapp.coursework.access import access_assignment
 from labapp.coursework.assignments import assigning
 from labapp.coursework.assignments.forms import AssignmentForm
-from labapp.coursework.assignments.reopening import Reopening, reopenings
+from labapp.coursework.assignments.reopening import reopened_by
 from labapp.coursework.assignments.wall_clock import notes_of
 from labapp.coursework.authoring.library import find_source
-from labapp.coursework.gradebook.roll import TermsBook
 from labapp.coursework.labs.shipped import CLASS_EXERCISE, campaign_sources, class_script
 from labapp.coursework.models import Assignment
 from labapp.coursework.providers import lacking
 from labapp.submissions.stale import atomic_post, guarded_form
-
-USUAL_ATTEMPTS = 3
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -34,9 +29,8 @@ def assign(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
     seat = access_seat(request.user, pk, INSTRUCTORS)
     if (source := find_source(seat.course, name)) is None:
         raise Http404
-    assignment = Assignment(course=seat.course, source=source, attempts=USUAL_ATTEMPTS)
+    assignment = assigning.draft_of(seat.course, source)
     lab = assignment.lab
-    assignment.title = lab.title
     form = AssignmentForm(posted(request), instance=assignment)
     if form.is_bound and _save(request, form):
         _warn_of_providers(request, [assignment])
@@ -51,7 +45,7 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     assignment, seat = access_assignment(request.user, pk, INSTRUCTORS)
     # A copy of its own, since a form writes even refused values into its instance.
     form, guard = guarded_form(request, lambda data: AssignmentForm(data, instance=Assignment.objects.get(pk=pk)))
-    reopened = [] if guard.changes else _reopened_by(form, assignment, request.POST.get("reopen", ""))
+    reopened = [] if guard.changes else reopened_by(form, assignment, request.POST.get("reopen", ""))
     if form.is_bound and not (guard.changes or reopened) and _save(request, form):
         return redirect("assignment-settings", pk)
     source = find_source(seat.course, assignment.lab_name)
@@ -70,22 +64,10 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     return render(request, "coursework/assignments/settings.html", context, status=status)
 
 
-def _reopened_by(form: AssignmentForm, assignment: Assignment, agreed: str) -> list[Reopening]:
-    if not form.is_valid():
-        return []
-    book = TermsBook([assignment])
-    return reopenings(assignment, lambda seat: book.terms(form.instance, seat.pk), agreed)
-
-
-@transaction.atomic
 def _save(request: SignedInRequest, form: AssignmentForm) -> bool:
-    lock(form.instance.course)
-    if not form.is_valid():
-        return False
     is_new = form.instance.pk is None
-    assignment = form.save(commit=False)
-    assignment.save(update_fields=None if is_new else list(form.fields))  # It must not undo a regrade.
-    grading.rescore_all(assignment.works.all())
+    if not (assignment := assigning.save_assignment(form)):
+        return False
     zone = assignment.course.zone
     due = f"is due {spoken(assignment.due_at, zone)}" if assignment.due_at else "has no due date"
     done = "assigned" if is_new else "saved, and its points are up to date"
@@ -120,7 +102,7 @@ def delete(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def assign_class(request: SignedInRequest, pk: int) -> HttpResponse:
     course = access_seat(request.user, pk, INSTRUCTORS).course
-    made = assigning.assign_missing(course, CLASS_EXERCISE, USUAL_ATTEMPTS)
+    made = assigning.assign_missing(course, CLASS_EXERCISE, assigning.USUAL_ATTEMPTS)
     if len(made) == len(CLASS_EXERCISE):
         messages.success(request, "The 45-minute class is assigned, and its labs are open now.")
     else:

@@ -11,23 +11,22 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.courses.access import INSTRUCTORS, access_seat
-from labapp.courses.models import STAFF, Course, Enrolment, lock
-from labapp.coursework.authoring.bundling import named_scenarios
+from labapp.courses.models import STAFF, Enrolment
+from labapp.coursework.authoring.scenario_saving import delete_scenario, labs_using, save_scenario
 from labapp.scenarios.models import CourseScenario
 from labapp.submissions.stale import StaleGuard, Stored, atomic_post
-from sandboxes.authored.document import MAX_SOURCE_BYTES, Document, FileError, Problem, source_text
+from sandboxes.authored.document import MAX_SOURCE_BYTES, FileError, source_text
 from sandboxes.authored.scenario_file import read_scenario
-from sandboxes.prose import listed
+from sandboxes.policy.posture import InputError
 
 TAB = "course-scenarios"
-MAX_SCENARIOS = 100
 STARTER = Path(__file__).with_name("starter-scenario.yaml").read_text("utf-8")
 
 
 @require_safe
 def scenarios(request: SignedInRequest, pk: int) -> HttpResponse:
     seat = access_seat(request.user, pk, STAFF)
-    rows = [(row, _labs_using(seat.course, row.name)) for row in seat.course.scenarios.all()]
+    rows = [(row, labs_using(seat.course, row.name)) for row in seat.course.scenarios.all()]
     context = {"seat": seat, "tab": TAB, "rows": rows, "max_file_kb": MAX_SOURCE_BYTES // 1024}
     return render(request, "coursework/authoring/scenarios.html", context)
 
@@ -85,11 +84,11 @@ def share(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
 @atomic_post
 def delete(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
     course = access_seat(request.user, pk, INSTRUCTORS).course
-    row = get_object_or_404(course.scenarios, name=name)
-    if labs := _labs_using(course, name):
-        messages.error(request, f"{name} was not deleted, because it is used by {listed(labs)}.")
+    try:
+        delete_scenario(get_object_or_404(course.scenarios, name=name))
+    except InputError as error:
+        messages.error(request, error.problems["name"])
     else:
-        row.delete()
         messages.success(request, f"Deleted {name}. Runs and assignments keep their own copies.")
     return redirect(TAB, pk)
 
@@ -97,37 +96,13 @@ def delete(request: SignedInRequest, pk: int, name: str) -> HttpResponse:
 def _save(request: SignedInRequest, seat: Enrolment, row: CourseScenario | None, typed: str) -> HttpResponse:
     if (guard := _guard(request, row)).changes:
         return _page(request, seat, row, guard.newer.get("source", typed), 409)
-    lock(seat.course)
     try:
-        scenario = read_scenario(source := source_text(typed))
-        if reason := _why_not_named(seat.course, scenario.name, row):
-            raise FileError([Document(source).problem(("name",), reason)])
-        if not row and seat.course.scenarios.count() >= MAX_SCENARIOS:
-            raise FileError([Problem((), None, f"a course holds {MAX_SCENARIOS} scenarios; delete one first")])
+        row = save_scenario(seat.course, typed, row)
     except FileError as error:
         return _page(request, seat, row, typed, 400, problems=error.found)
-    row = row or CourseScenario(course=seat.course)
-    row.name, row.source = scenario.name, source
-    row.save()
-    later = " Assignments keep it as it was assigned, until you regrade them." * bool(
-        _labs_using(seat.course, row.name)
-    )
-    messages.success(request, f"Saved {scenario.title}.{later}")
+    later = " Assignments keep it as it was assigned, until you regrade them." * bool(labs_using(seat.course, row.name))
+    messages.success(request, f"Saved {read_scenario(row.source).title}.{later}")
     return redirect(TAB, seat.course_id)
-
-
-def _why_not_named(course: Course, name: str, row: CourseScenario | None) -> str:
-    if row and row.name == name:
-        return ""
-    if course.scenarios.filter(name=name).exists():
-        return "is the name of another scenario in this course; choose another, or edit that one"
-    if row and (labs := _labs_using(course, row.name)):
-        return f"must stay {row.name}, because it is used by {listed(labs)}"
-    return ""
-
-
-def _labs_using(course: Course, name: str) -> list[str]:
-    return [lab for lab, typed in course.labs.values_list("name", "source") if name in named_scenarios(typed)]
 
 
 def _guard(request: SignedInRequest, row: CourseScenario | None) -> StaleGuard:

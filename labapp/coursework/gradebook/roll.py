@@ -12,10 +12,10 @@ from labapp.coursework.terms import Terms
 @dataclass(frozen=True)
 class Roll:
     seats: list[Enrolment]  # By name.
-    sections: list[str]
-    section: str
-    with_dropped: bool
-    dropped_count: int
+    sections: Sequence[str] = ()
+    section: str = ""
+    with_dropped: bool = False
+    dropped_count: int = 0
 
     @classmethod
     def of(cls, course: Course, section: str = "", *, with_dropped: bool = False) -> "Roll":

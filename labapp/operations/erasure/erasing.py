@@ -70,7 +70,8 @@ def _delete_account(user: User) -> None:
 
 def _drafts_without(person: Person) -> Iterator[RosterDraft]:
     """Each draft that names them, unsaved, less the rows that do."""
-    details = (re.escape(json.dumps(detail, ensure_ascii=False)[1:-1]) for detail in person.details)
+    marks = person.details | {seat.lti_subject for seat in person.seats if seat.lti_subject}
+    details = (re.escape(json.dumps(detail, ensure_ascii=False)[1:-1]) for detail in marks)
     # A detail is a whole value, or a whole cell that a reason quotes.
     mention = re.compile(rf"[\"“](?:{'|'.join(details) or '(?!)'})[\"”]", re.IGNORECASE)
     names = {name_words(seat.name) for seat in person.seats} - {""}
@@ -98,5 +99,5 @@ def _drafts_without(person: Person) -> Iterator[RosterDraft]:
 
 def _identity(row: dict[str, object]) -> str:
     """A row that was read has a better mark than its name, which a classmate may share."""
-    keys = ("name", "clues", "reason") if "reason" in row else ("login", "email", "student_id")
-    return json.dumps([row[key] for key in keys], ensure_ascii=False)
+    keys = ("name", "clues", "reason") if "reason" in row else ("login", "email", "student_id", "lti_subject")
+    return json.dumps([row.get(key, "") for key in keys], ensure_ascii=False)

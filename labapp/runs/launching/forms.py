@@ -132,7 +132,7 @@ class LaunchForm(forms.Form):
         """`asked` is a link's query, which ticks the boxes of a form that has not been sent."""
         self.runners = Runners()
         self.statuses = self.runners.statuses
-        self._saved = {f"saved-{saved.pk}": saved for saved in user.postures.all()}
+        self._saved = {saved.offer_key: saved for saved in user.postures.all()}
         self._own = scenarios_offered_to(user)
         self._offers = OFFERS | self._own
         self._via_proxy, self._is_administrator = via_proxy, user.is_staff
@@ -309,7 +309,7 @@ def texts_of(task: Scenario) -> dict[str, str]:
 
 def choices_of(runs: Sequence[Run], user: User) -> list[tuple[str, str]]:
     """The query that ticks these runs' boxes again. A posture that the user lacks keeps its name, to be reported."""
-    keys = {saved.name: f"saved-{saved.pk}" for saved in user.postures.all()}
+    keys = {saved.name: saved.offer_key for saved in user.postures.all()}
     query = [("provider", run.provider) for run in runs]
     query += [("start", run.start_kind) for run in runs if run.start_kind != Start.COLD]
     for run in runs:

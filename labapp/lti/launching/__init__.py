@@ -1,0 +1,1 @@
+"""From a click in a platform to a seat and an assignment here."""

@@ -1,0 +1,1 @@
+"""Registering a platform, by its own request or by hand."""
