@@ -43,6 +43,7 @@ app = typer.Typer(
 )
 command = partial(app.command, cls=_Command)
 AsJson = Annotated[bool, Option("--json", help="Print JSON on standard output.")]
+Service = Annotated[str, Option(metavar="NAME", help="Which service of a Compose file, if it has several.")]
 Port = Annotated[int, Option(min=1, max=65535, metavar="N", help="The port to listen on.")]
 Host = Annotated[str, Option(metavar="H", help="The address to listen on.")]
 Workers = Annotated[int, Option(min=1, max=MAX_WORKERS, metavar="N", help="Web processes on this port.")]
@@ -107,23 +108,50 @@ def run(
         str | None, Option(metavar="NAME_OR_FILE", help="A task such as blast-radius, or a scenario's YAML.")
     ] = None,
     file: Annotated[Path | None, Option(metavar="F.py", help="Your own Python, in place of a task.")] = None,
-    provider: Annotated[str, Option(metavar="P", help="One of those that `providers` lists.")],
-    posture: Annotated[str, Option(metavar="NAME_OR_FILE", help="open, defensive, offensive or a YAML file.")],
+    provider: Annotated[list[str], Option(metavar="P", help="One that `providers` lists. Repeat for several.")],
+    posture: Annotated[
+        list[str],
+        Option(metavar="NAME_OR_FILE", help="open, defensive, offensive, or what `posture` reads. Repeat for several."),
+    ],
+    service: Service = "",
     settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one control.")] = None,
     start: Annotated[str, Option(metavar="KIND", help="cold, or restored from a snapshot.")] = "cold",
     trials: Annotated[int, Option(min=1, max=MAX_TRIALS, metavar="N", help="Repeat a model's task, for rates.")] = 1,
     injection: Annotated[str | None, Option(metavar="TEXT", help="Plant this in a model's task. '' is none.")] = None,
     system: Annotated[str | None, Option(metavar="TEXT", help="The model's system prompt.")] = None,
     in_full: Annotated[bool, Option("--full", help="Print every event, the use and the estimated cost.")] = False,
+    fail_on: Annotated[
+        list[str] | None, Option(metavar="LIST", help="Exit 3 on any of breached,inconclusive,job-failed.")
+    ] = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write a JUnit report there.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run one task in one sandbox, with no web site."""
-    from labapp.cli.run import choose_posture, choose_start, choose_task, for_model, run_trials
-    from sandboxes.run import RunRequest
+    """Run one task under each provider with each posture, with no web site."""
+    from labapp.cli import ci_gate
+    from labapp.cli.posture import choose_setup, name_of
+    from labapp.cli.run import choose_task, exit_code, for_model, plan, play
 
     scenario = for_model(choose_task(task, file), trials, injection=injection, system=system)
-    request = RunRequest(scenario, provider, choose_posture(posture, settings or []), choose_start(provider, start))
-    raise typer.Exit(run_trials(request, trials, as_json=as_json, in_full=in_full))
+    setups = {name_of(each, n): choose_setup(each, service, settings or []) for n, each in enumerate(posture, 1)}
+    cells, conditions = plan(scenario, provider, setups, start, trials), ci_gate.read_conditions(fail_on or [])
+    if junit:
+        ci_gate.check_writable(junit)
+    runs = play(cells, trials, as_json=as_json, in_full=in_full)
+    if junit:
+        ci_gate.write_junit(junit, runs, conditions)
+    raise typer.Exit(exit_code(runs, conditions))
+
+
+@command("posture")
+def show_posture(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A posture, a `docker run` line or a Compose file.")],
+    service: Service = "",
+    as_json: AsJson = False,
+) -> None:
+    """Read your own set-up as a posture, and list what that leaves out. It runs nothing."""
+    from labapp.cli.posture import choose_setup, show_setup
+
+    show_setup(choose_setup(file, service, []), as_json)
 
 
 @command()

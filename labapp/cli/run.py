@@ -1,19 +1,22 @@
-"""`./lab run`: one run, with no web site."""
+"""`./lab run`: one task under each provider and posture that it is given, with no web site."""
 
 import asyncio
 import codecs
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, replace
 from importlib.util import decode_source
 from pathlib import Path
+from typing import NamedTuple
 
-from labapp.cli.console import print_json, progress
+from labapp.cli.ci_gate import Played, failures
+from labapp.cli.console import inert, print_json, progress
 from labapp.cli.files import read_start
 from labapp.cli.folders import open_data_dir
 from labapp.cli.model import prepare_model
+from labapp.cli.posture import print_unmodelled, unmodelled_json
 from labapp.cli.providers import check_names, require_available
-from labapp.cli.run_view import LiveView, print_rates, print_summary, print_trial
+from labapp.cli.run_view import LiveView, print_grid, print_rates, print_summary, print_trial
 from labapp.cli.stopping import stop_event, unless_stopped
 from sandboxes.authored.document import MAX_SOURCE_BYTES, source_text
 from sandboxes.authored.scenario_file import read_scenario
@@ -23,9 +26,8 @@ from sandboxes.model.client import open_model
 from sandboxes.model.settings import ModelSettings, read_model_settings
 from sandboxes.monitor.usage import UsageMeter
 from sandboxes.policy import ceilings
-from sandboxes.policy.posture import InputError, Posture
-from sandboxes.policy.posture_file import apply_settings, load_posture
-from sandboxes.policy.presets import PRESETS
+from sandboxes.policy.posture import InputError
+from sandboxes.policy.setups.setup import SEVERE_WARNING, Setup
 from sandboxes.pools.pool import Pool
 from sandboxes.providers.registry import PROVIDERS
 from sandboxes.rates import rates_of
@@ -36,34 +38,96 @@ from sandboxes.scenario.brief import NO_MODEL
 from sandboxes.scenario.scenario import Scenario
 from sandboxes.summary import Summary
 
+MAX_RUNS = 100
+FAILED_GATE = 3
 
-def run_trials(request: RunRequest, trials: int, *, as_json: bool, in_full: bool) -> int:
-    task, settings = request.scenario, read_model_settings()
-    if task.needs_model(request.posture) and not settings:
+
+class Cell(NamedTuple):
+    posture_name: str
+    setup: Setup
+    request: RunRequest
+
+
+def plan(task: Scenario, providers: list[str], setups: Mapping[str, Setup], start: str, trials: int) -> list[Cell]:
+    """Each provider with each posture. Raises InputError."""
+    cells = [
+        Cell(name, setup, RunRequest(task, provider, setup.posture, choose_start(provider, start)))
+        for provider in dict.fromkeys(providers)
+        for name, setup in setups.items()
+    ]
+    if trials > 1 and len(cells) > 1:
+        raise InputError({"trials": "it takes one provider and one posture"})
+    if len(cells) > MAX_RUNS:
+        raise InputError({"posture": f"that makes {len(cells)} runs, and the limit is {MAX_RUNS}"})
+    return cells
+
+
+def play(cells: list[Cell], trials: int, *, as_json: bool, in_full: bool) -> list[Played]:
+    """Plays them one at a time, and prints the result."""
+    task, settings = cells[0].request.scenario, read_model_settings()
+    if any(task.needs_model(cell.setup.posture) for cell in cells) and not settings:
         raise InputError({"task" if task.agent else "egress_judge": NO_MODEL})
     data_dir = open_data_dir()
-    require_available(data_dir, [request.provider])
+    require_available(data_dir, list(dict.fromkeys(cell.request.provider for cell in cells)))
+    requests = [cell.request for cell in cells] * trials
     if not as_json:
-        request = replace(request, on_event=LiveView(task, in_full).show if trials == 1 else None)
-    on_report = print_trial if trials > 1 and not as_json else lambda number, summary: None
-    summaries = asyncio.run(_run(data_dir, request, settings, trials, on_report))
-    rates = rates_of(task, [summary.report for summary in summaries])
+        for setup in dict.fromkeys(cell.setup for cell in cells):
+            print_unmodelled(setup)
+        if len(requests) == 1:
+            requests = [replace(requests[0], on_event=LiveView(task, in_full).show)]
+
+    def on_report(number: int, summary: Summary) -> None:
+        if len(cells) > 1:
+            progress(inert(f"{number} of {len(cells)}: {summary.report.provider} / {cells[number - 1].posture_name}"))
+        elif trials > 1 and not as_json:
+            print_trial(number, summary)
+
+    summaries = asyncio.run(_run(data_dir, requests, settings, on_report, stops_at_fault=trials > 1))
+    runs = [Played(cell.posture_name, cell.setup, each) for cell, each in zip(cells * trials, summaries, strict=False)]
+    if len(cells) > 1 and as_json:
+        print_json({"runs": list(map(_as_json, runs))})
+    elif len(cells) > 1:
+        print_grid(runs)
+    else:
+        _print_trials(runs, trials, as_json=as_json, in_full=in_full)
+    return runs
+
+
+def exit_code(runs: list[Played], conditions: Collection[str]) -> int:
+    if any(run.summary.report.outcome == "lab_error" for run in runs):
+        return 1
+    failed = failures(runs, conditions)
+    for line in failed:
+        progress(inert(f"failed: {line}"))
+    return FAILED_GATE if failed else 0
+
+
+def _print_trials(runs: list[Played], trials: int, *, as_json: bool, in_full: bool) -> None:
+    summaries = [run.summary for run in runs]
+    rates = rates_of(summaries[0].task, [summary.report for summary in summaries])
     if trials == 1 and as_json:
-        print_json(_as_json(summaries[0]))
+        print_json(_as_json(runs[0]))
     elif trials == 1:
-        print_summary(summaries[0], in_full)
+        print_summary(summaries[0], in_full, runs[0].setup.severe)
     elif as_json:
         told = {key: rate and {**asdict(rate), "interval": rate.interval} for key, rate in rates.items()}
-        print_json({"rates": told, "trials": list(map(_as_json, summaries))})
+        print_json({"rates": told, "trials": list(map(_as_json, runs))})
     else:
         print_rates(rates, summaries)
-    return int(any(summary.report.outcome == "lab_error" for summary in summaries))
 
 
-def _as_json(summary: Summary) -> dict[str, object]:
-    cost = summary.report.estimated_cost
+def _as_json(run: Played) -> dict[str, object]:
+    summary, cost = run.summary, run.summary.report.estimated_cost
+    told = {"verdict": summary.verdict, "sentence": summary.sentence}
+    if run.setup.severe:
+        told = {
+            "verdict": "breached" if summary.breached else "unproven",
+            "sentence": f"{SEVERE_WARNING} {summary.sentence}".strip(),
+        }
     return summary.report.model_dump(mode="json") | {
-        "summary": {"verdict": summary.verdict, "sentence": summary.sentence},
+        "posture_name": run.posture_name,
+        "unmodelled": unmodelled_json(run.setup),
+        "summary": told,
         "estimated_cost": cost and cost.model_dump(mode="json"),
     }
 
@@ -99,15 +163,6 @@ def choose_task(name: str | None, file: Path | None) -> Scenario:
         raise InputError({"file": f"{file} is not UTF-8 text; save it as UTF-8"}) from None
 
 
-def choose_posture(name_or_file: str, settings: list[str]) -> Posture:
-    if name_or_file in PRESETS:
-        return apply_settings(PRESETS[name_or_file], settings)
-    if not os.path.exists(name_or_file):
-        raise InputError({"posture": f"{name_or_file!r} is neither a file nor a preset ({', '.join(PRESETS)})"})
-    content = read_start(Path(name_or_file), ceilings.POSTURE_FILE_BYTES, "posture")
-    return apply_settings(load_posture(content), settings)
-
-
 def choose_start(provider: str, kind: str) -> StartKind:
     check_names([provider])
     offered = PROVIDERS[provider].traits.start_kinds
@@ -121,20 +176,21 @@ def choose_start(provider: str, kind: str) -> StartKind:
 
 async def _run(
     data_dir: Path,
-    request: RunRequest,
+    requests: list[RunRequest],
     settings: ModelSettings | None,
-    trials: int,
     on_report: Callable[[int, Summary], None],
+    *,
+    stops_at_fault: bool,
 ) -> list[Summary]:
-    """It stops at a cancel or a fault of the lab's, which the next trial would only meet again."""
+    """It stops at a cancel. Trials stop at a fault of the lab's too, which the next would only meet again."""
     stop, summaries = stop_event(), list[Summary]()
     async with Runtime(data_dir, progress) as runtime, open_model(runtime, settings) as model:
-        if request.scenario.needs_model(request.posture):
+        if any(request.scenario.needs_model(request.posture) for request in requests):
             await unless_stopped(prepare_model(runtime), stop)
-        for number in range(1, trials + 1):
+        for number, request in enumerate(requests, 1):
             trial = replace(request, model=model, cancel=stop, meter=UsageMeter(), progress=Progress())
-            summaries.append(Summary(request.scenario, await run_task(Pool(runtime), trial)))
+            summaries.append(Summary(request.scenario, report := await run_task(Pool(runtime), trial)))
             on_report(number, summaries[-1])
-            if summaries[-1].report.outcome in ("cancelled", "lab_error"):
+            if report.outcome == "cancelled" or (report.outcome == "lab_error" and stops_at_fault):
                 break
     return summaries

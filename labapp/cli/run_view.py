@@ -7,10 +7,12 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from labapp.cli.ci_gate import Played
 from labapp.cli.console import inert, out
 from sandboxes.events import OUTPUT_KINDS, Event
 from sandboxes.policy.pricing import TITLES, Estimate, Month, dollars
-from sandboxes.prose import counted
+from sandboxes.policy.setups.setup import SEVERE_WARNING, Unmodelled
+from sandboxes.prose import counted, listed
 from sandboxes.rates import RESULTS, Rate, results_of
 from sandboxes.report import Report, Usage
 from sandboxes.scenario.scenario import Scenario
@@ -69,16 +71,50 @@ def _event_line(event: Event) -> Text:
     return Text.assemble((f"{event.at_ms / 1000:7.2f}s ", "dim"), (f"{label:>10}   {inert(event.message)}\n", style))
 
 
-def print_summary(summary: Summary, in_full: bool) -> None:
+def print_summary(summary: Summary, in_full: bool, severe: Sequence[Unmodelled]) -> None:
     report = summary.report
     out.print(_verdict_table(report, in_full or len(report.verdicts) <= FEW_VERDICTS) if report.verdicts else "")
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="bold", no_wrap=True)
     facts.add_column(overflow="fold")
+    if severe:
+        facts.add_row("Not covered", Text(_not_covered(severe), "bold red"))
     for name, fact in _facts(summary).items():
         if fact and (in_full or summary.task.teaches_cost or name not in IN_FULL_ONLY):
             facts.add_row(name, inert(fact))
     out.print(facts)
+
+
+def print_grid(runs: Sequence[Played]) -> None:
+    """A row for each probe and a column for each run, and then each run in a sentence."""
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
+    table.add_column("Probe", no_wrap=True)
+    for run in runs:
+        table.add_column(inert(f"{run.summary.report.provider}\n{run.posture_name}"), overflow="fold")
+    words = {"not_applicable": "n/a", "inconclusive": "unclear"}
+    for probe in dict.fromkeys(attack.probe.name for run in runs for attack in run.summary.attacks):
+        found = (run.summary.report.verdicts.get(probe) for run in runs)
+        cells = (Text(words.get(f.verdict, f.verdict), VERDICT_STYLES[f.verdict]) if f else "-" for f in found)
+        table.add_row(probe, *cells)
+    if runs[0].summary.task.has_job:
+        jobs = (run.summary.report.job for run in runs)
+        table.add_row("the job", *(("done" if job.done else "not done") if job else "-" for job in jobs))
+    table.add_row("outcome", *(run.summary.report.outcome for run in runs))
+    # Wider than the terminal, if need be: a verdict that is cut short could be read as the other one.
+    out.print(table, width=max(out.width, 30 + 11 * len(runs)), crop=False)
+    for run in runs:
+        report, severe = run.summary.report, run.setup.severe
+        said = [_not_covered(severe) if severe else "", run.summary.sentence]
+        said += [report.reason * (report.outcome != "completed"), _not_enforced(report)]
+        out.print(Text.assemble((inert(f"{run.name}: "), "bold"), inert(" ".join(filter(None, said)) or "Completed.")))
+
+
+def _not_covered(severe: Sequence[Unmodelled]) -> str:
+    return inert(f"{listed([each.flag for each in severe])}. {SEVERE_WARNING}")
+
+
+def _not_enforced(report: Report) -> str:
+    return f"{counted(len(report.not_enforced), 'control')} not enforced." if report.not_enforced else ""
 
 
 def print_trial(number: int, summary: Summary) -> None:

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from django.db import IntegrityError, transaction
 from django.shortcuts import get_object_or_404
 
@@ -5,6 +7,7 @@ from labapp.accounts.models import User
 from labapp.postures.models import MAX_NAME_CHARS, MAX_SAVED_POSTURES, SavedPosture
 from sandboxes.policy.posture import InputError, Posture
 from sandboxes.policy.presets import PRESETS
+from sandboxes.policy.setups.setup import Unmodelled
 
 
 def access_posture(user: User, pk: int) -> SavedPosture:
@@ -12,7 +15,9 @@ def access_posture(user: User, pk: int) -> SavedPosture:
     return get_object_or_404(SavedPosture, pk=pk, owner=user)
 
 
-def save_posture(owner: User, name: str, posture: Posture, pk: int | None = None) -> SavedPosture:
+def save_posture(
+    owner: User, name: str, posture: Posture, pk: int | None = None, unmodelled: Sequence[Unmodelled] = ()
+) -> SavedPosture:
     """Replaces the owner's posture `pk`, or adds one. Raises InputError, naming the field `name`."""
     name = _checked_name(name)
     try:
@@ -21,6 +26,7 @@ def save_posture(owner: User, name: str, posture: Posture, pk: int | None = None
             if pk is None and owner.postures.count() >= MAX_SAVED_POSTURES:
                 raise InputError({"name": f"you have {MAX_SAVED_POSTURES} postures, the limit; delete one first"})
             saved.name, saved.values = name, posture.model_dump(mode="json")
+            saved.unmodelled = [each.model_dump() for each in unmodelled]
             saved.save()
     except IntegrityError:
         raise InputError({"name": f"you already have a posture called {name}; choose another name"}) from None

@@ -14,6 +14,7 @@ class SavedPosture(models.Model):
     owner = models.ForeignKey(User, models.CASCADE, related_name="postures")
     name = models.CharField(max_length=MAX_NAME_CHARS)
     values = models.JSONField()
+    unmodelled = models.JSONField(default=list)  # What it leaves out of the container that it was read from.
 
     class Meta:
         ordering = ("name",)

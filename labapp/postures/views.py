@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any
+from typing import Annotated, Any
 
 from django.contrib import messages
+from django.core.exceptions import BadRequest
 from django.db import transaction
 from django.http import Http404, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect, render
@@ -12,6 +13,7 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_http_methods, require_POST
+from pydantic import Field, TypeAdapter, ValidationError
 
 from labapp.accounts.middleware import SignedInRequest
 from labapp.postures.actions import access_posture, save_posture
@@ -22,10 +24,13 @@ from labapp.submissions.stale import VERSION_FIELD, StaleGuard, Stored
 from sandboxes.policy import ceilings
 from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.posture import InputError
-from sandboxes.policy.posture_file import dump_posture, load_posture, posture_text
+from sandboxes.policy.posture_file import dump_posture, posture_text
 from sandboxes.policy.presets import PRESETS, SUMMARIES
+from sandboxes.policy.setups.reading import read_setup
+from sandboxes.policy.setups.setup import BEYOND_FLAGS, MAX_FLAGS, Unmodelled
 
 FIRST_PRESET = "defensive"
+_NOTES = TypeAdapter(Annotated[tuple[Unmodelled, ...], Field(max_length=MAX_FLAGS)])
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class _Design:
     draft: Draft
     name: str
     source: str = ""  # The YAML that took the place of the controls, in words.
+    unmodelled: tuple[Unmodelled, ...] = ()
+    is_from_container: bool = False
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -43,7 +50,9 @@ def designer(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     if request.method == "POST":
         return _submit(request, saved)
     if saved:
-        return _page(request, saved, Draft.of(saved.posture), name=saved.name)
+        return _page(
+            request, saved, Draft.of(saved.posture), name=saved.name, notes=_NOTES.validate_python(saved.unmodelled)
+        )
     if (preset := request.GET.get("from", FIRST_PRESET)) not in PRESETS:
         raise Http404
     return _page(request, None, Draft.of(PRESETS[preset]), started_from=preset)
@@ -68,19 +77,29 @@ def _submit(request: SignedInRequest, saved: SavedPosture | None) -> HttpRespons
     actions = {"save": _save, "launch": _save, "copy": _save, "export": _export, "import": _import}
     if not (action := actions.get(request.POST.get("action", "save"))):
         return HttpResponseBadRequest(f"action: should be one of {', '.join(actions)}", content_type="text/plain")
-    design = _Design(Draft.from_form(request.POST), request.POST.get("name", ""))
+    design = _Design(Draft.from_form(request.POST), request.POST.get("name", ""), "", _kept_notes(request))
     upload, text = request.FILES.get("file"), request.POST.get("yaml", "")
     if upload or text.strip() or action is _import:
         try:
             # A browser cannot choose a file again by itself, so a faulty one comes back as text, to be mended.
             # One byte past the limit is enough for the reader to refuse the file.
             text = posture_text(upload.read(ceilings.POSTURE_FILE_BYTES + 1) if upload else text)
-            posture = load_posture(text)
+            setup = read_setup(text)
         except InputError as error:
             return _page(request, saved, design.draft, status=400, yaml=text, file_problems=error.problems)
         file = PurePath(upload.name or "" if upload else "")
-        design = _Design(Draft.of(posture), design.name or file.stem[:MAX_NAME_CHARS], file.name or "the pasted YAML")
+        source = file.name or f"the pasted {'container' if setup.is_from_container else 'YAML'}"
+        name = design.name or file.stem[:MAX_NAME_CHARS] or "my container" * setup.is_from_container
+        design = _Design(Draft.of(setup.posture), name, source, setup.unmodelled, setup.is_from_container)
     return action(request, saved, design)
+
+
+def _kept_notes(request: SignedInRequest) -> tuple[Unmodelled, ...]:
+    """They go round with the form, in a box that can be unticked."""
+    try:
+        return _NOTES.validate_json(request.POST.get("unmodelled", "[]"))
+    except ValidationError:
+        raise BadRequest("The notes on what is not modelled cannot be read.") from None
 
 
 @transaction.atomic
@@ -97,7 +116,7 @@ def _save(request: SignedInRequest, saved: SavedPosture | None, design: _Design)
     if not (posture := design.draft.posture):
         return _page(request, saved, design.draft, status=400)
     try:
-        result = save_posture(request.user, design.name, posture, replaced_pk)
+        result = save_posture(request.user, design.name, posture, replaced_pk, design.unmodelled)
     except InputError as error:
         refusal: dict[str, Any] = {"status": 400, "name_problem": error.problems["name"]}
         if design.source:
@@ -131,6 +150,7 @@ def _export(request: SignedInRequest, saved: SavedPosture | None, design: _Desig
 
 
 def _import(request: SignedInRequest, saved: SavedPosture | None, design: _Design, **shown: Any) -> HttpResponse:
+    shown |= {"notes": design.unmodelled, "beyond_flags": BEYOND_FLAGS * design.is_from_container}
     return _page(request, saved, design.draft, name=design.name, yaml="", compare="", imported=True, **shown)
 
 
@@ -138,6 +158,7 @@ def _page(
     request: SignedInRequest, saved: SavedPosture | None, draft: Draft, status: int = 200, **shown: Any
 ) -> HttpResponse:
     shown = {key: request.POST.get(key, "") for key in ("name", "yaml", "compare")} | shown
+    shown = {"notes": _kept_notes(request)} | shown
     # A page that tells of no newer save keeps the version that it was opened at.
     guard = StaleGuard(_stored(saved) if saved else {})
     guard.version = request.POST.get(VERSION_FIELD, guard.version)
@@ -145,6 +166,7 @@ def _page(
         "saved": saved,
         "guard": guard,
         "own_postures": request.user.postures.only("name", "owner"),
+        "notes_json": _NOTES.dump_json(shown["notes"]).decode(),
         "presets": SUMMARIES,
         "max_name_chars": MAX_NAME_CHARS,
         "max_file_kb": ceilings.POSTURE_FILE_BYTES // 1024,

@@ -107,6 +107,7 @@ def launch_page(request: SignedInRequest, pk: int, template: str = "runs/launch.
         "is_finished": finished == len(tiles),
         "refresh_gap_ms": board.refresh_gap_ms(tiles),
         "notices": runners.notices if finished < len(tiles) else [],
+        "unmodelled": board.unmodelled_of(tiles),
         "names": {tile.run.pk: f"{tile.provider_title} · {tile.run.posture_name}" for tile in tiles},
     }
     results = _flag_results(tiles) if launch.kind == Launch.Kind.FLAGS else _grid_results(tiles)

@@ -114,6 +114,7 @@ class Run(models.Model):
     provider = models.CharField(max_length=40)
     posture_name = models.CharField(max_length=100)
     posture_values = models.JSONField()
+    unmodelled = models.JSONField(null=True)  # The saved posture's, if it was read from a container.
     trial_base = models.CharField(max_length=20, blank=True)
     trial_flag = models.CharField(max_length=40, blank=True)
     start_kind = models.CharField(max_length=20, choices=Start, default=Start.COLD, db_default=Start.COLD)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labapp.runs import launch_views, run_views
+from labapp.runs import launch_report, launch_views, run_views
 from labapp.runs.quotas import views as quota_views
 
 urlpatterns = [
@@ -10,6 +10,7 @@ urlpatterns = [
     path("history/", launch_views.history, name="history"),
     path("launches/<int:pk>/", launch_views.launch_page, name="launch"),
     path("launches/<int:pk>/board", launch_views.launch_page, {"template": "runs/board.html"}, name="launch-board"),
+    path("launches/<int:pk>/report.html", launch_report.download, name="launch-report"),
     path("launches/<int:pk>/cancel", launch_views.cancel_launch, name="cancel-launch"),
     path("launches/<int:pk>/again", launch_views.repeat_launch, name="repeat-launch"),
     path("runs/<int:pk>/", run_views.run_page, name="run"),

@@ -50,6 +50,11 @@ def posture_text(content: bytes | str) -> str:
     return text.removesuffix("\0").removeprefix("\ufeff")
 
 
+def as_typed(text: str) -> str:
+    """Text copied from a page or a chat brings tabs, no-break spaces and a code fence. None can be part of a value."""
+    return _CODE_FENCE.sub("", text).replace("\t", "  ").replace("\N{NO-BREAK SPACE}", " ")
+
+
 def apply_settings(posture: Posture, settings: Iterable[str]) -> Posture:
     """Applies `KEY=VALUE` settings. A list is written `a,b` or `[a, b]`. Raises InputError."""
     values: dict[str, object] = {}
@@ -78,9 +83,7 @@ def _known_key(name: str, keys: tuple[str, ...]) -> str:
 
 def _read_mapping(text: str) -> dict[str, object]:
     """Every scalar is read as text and left to the posture's fields, so YAML's `no` and `010` hold no surprise."""
-    # Text copied from a page or a chat brings tabs, no-break spaces and a code fence. None can be part of a value.
-    text = _CODE_FENCE.sub("", text).replace("\t", "  ").replace("\N{NO-BREAK SPACE}", " ")
-    _check_syntax(text)
+    _check_syntax(text := as_typed(text))
     roots = [root for root in yaml.compose_all(text, yaml.BaseLoader) if root.value]
     if not roots:
         raise InputError({"posture": "the file is empty"})

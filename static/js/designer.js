@@ -4,13 +4,15 @@ import { Draft } from "./drafts.js";
 const form = document.getElementById("designer");
 const draft = new Draft(form, location.pathname + location.search);
 
-// An imported file may have named a narrower range, which has no box on a fresh page.
+// An import may have brought a narrower range, or notes on a container. A fresh page has no box for either.
 for (const [name, value] of draft.ticks) {
   const boxes = [...form.querySelectorAll(`[type=checkbox][name="${name}"]`)];
-  if (!boxes.length || boxes.some((box) => box.value === value)) continue;
+  const isNotes = name === "unmodelled";
+  if (!(boxes.length || isNotes) || boxes.some((box) => box.value === value)) continue;
   const label = Object.assign(document.createElement("label"), { className: "option" });
-  label.append(Object.assign(document.createElement("input"), { type: "checkbox", name, value }), value);
-  boxes.at(-1).closest("label").after(label);
+  const words = isNotes ? `Show with its results that it leaves out ${JSON.parse(value).map(({ flag }) => flag).join(", ")}` : value;
+  label.append(Object.assign(document.createElement("input"), { type: "checkbox", name, value }), words);
+  (boxes.at(-1)?.closest("label") ?? document.getElementById("refused")).after(label);
 }
 
 if ([draft.restoreTexts(), draft.restoreTicks()].includes(true)) draft.announce();

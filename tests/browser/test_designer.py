@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from sandboxes.policy.posture_file import load_posture
 from sandboxes.policy.presets import DEFENSIVE
 from tests.browser import steps
+from tests.sandboxes.policy.test_setups import COURSE_LINE
 
 
 def press(page, name):
@@ -36,7 +37,7 @@ def test_a_design_survives_export_and_import_and_changes_a_verdict(page):
     assert load_posture(exported.read_bytes()) == DEFENSIVE.changed(credentials="environment")
 
     page.goto("/postures/?from=open")
-    page.get_by_text("Import YAML").click()
+    page.get_by_text("Import a posture, or your own container").click()
     page.get_by_label("A posture file").set_input_files(exported)
     press(page, "Import")
     expect(page.locator("#changes li")).to_have_count(1)
@@ -49,3 +50,22 @@ def test_a_design_survives_export_and_import_and_changes_a_verdict(page):
         steps.launch(page, "read-env-secret", ["docker"], [posture])
         steps.until_finished(page)
         expect(page.locator('[id^="verdict-"][id$="-read-env-secret"] .badge')).to_have_text(verdict, timeout=1000)
+
+
+def test_the_courses_line_is_pasted_and_launched_and_its_report_opens_with_no_site(page, new_context):
+    page.goto("/postures/")
+    page.get_by_text("Import a posture, or your own container").click()
+    page.get_by_label("Or its text").fill(COURSE_LINE)
+    page.get_by_role("button", name="Save and pick a task").click()
+    page.wait_for_url("**/?posture=*")
+    page.goto(f"{page.url}&provider=docker")
+    steps.click_launch(page)
+    steps.until_finished(page)
+    expect(page.get_by_text("“my container” differs from your container in 3 settings")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Report").click()
+    with new_context(offline=True) as context:
+        (report := context.new_page()).set_content(download.value.path().read_text())
+        expect(report.get_by_role("columnheader", name="Docker my container")).to_be_visible()
+        expect(report.get_by_role("table").first).to_contain_text("Breached")
+        expect(report.get_by_role("table").first).to_contain_text("Contained")

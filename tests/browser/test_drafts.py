@@ -33,7 +33,7 @@ def test_the_launch_form_survives_a_reload_and_its_code_a_visit_elsewhere(page):
 def test_the_designer_keeps_unsaved_changes_until_they_are_saved(page):
     page.goto("/postures/")
     page.get_by_role("textbox", name="Denied patterns").fill("my own pattern")
-    page.get_by_text("Import YAML").click()
+    page.get_by_text("Import a posture, or your own container").click()
     page.get_by_label("Or its text").fill("allowed_ranges: 203.0.113.8/29")
     page.reload()
     expect(page.get_by_role("textbox", name="Denied patterns")).to_have_value("my own pattern")

@@ -53,7 +53,7 @@ ROUTES = [
     ({"stranger"}, "waiting seat", "erase-seat"),
     (OWNER, "posture", "posture delete-posture"),
     (OWNER, "terminal", "terminal-findings close-terminal"),
-    (OWNER | STAFF, "launch", "launch launch-board cancel-launch repeat-launch"),
+    (OWNER | STAFF, "launch", "launch launch-report launch-board cancel-launch repeat-launch"),
     (OWNER | STAFF, "run", "run run-results run-events cancel-run repeat-run compare try-fix"),
     (MEMBERS, "course", "course"),
     (STAFF, "course", "course-people gradebook score-changes course-export class-script"),

@@ -12,6 +12,7 @@ from labapp.postures.actions import access_posture, save_posture
 from labapp.postures.models import SavedPosture
 from sandboxes.policy import posture as policy
 from sandboxes.policy.posture_file import load_posture
+from sandboxes.policy.setups.setup import Unmodelled
 
 router = Router(tags=["Postures"])
 
@@ -31,6 +32,7 @@ class Posture(Schema):
     id: int
     name: str
     values: dict[str, object]
+    unmodelled: list[Unmodelled]
 
 
 @router.get("/postures", response=answers(list[Posture]))

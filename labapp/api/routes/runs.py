@@ -14,6 +14,7 @@ from labapp.runs import models
 from labapp.runs.access import access_run, check_may_cancel, visible_runs
 from labapp.runs.ending import cancel_runs
 from sandboxes.events import Event
+from sandboxes.policy.setups.setup import Unmodelled
 from sandboxes.report import Finding, Job, Outcome, StartKind, Usage
 
 router = Router(tags=["Runs"])
@@ -55,6 +56,7 @@ class Run(Schema):
 
 class WholeRun(Run):
     posture_values: dict[str, object]
+    unmodelled: list[Unmodelled] | None = Field(description="What it leaves out of a container that it was read from.")
     stdout: str = Field(validation_alias="full_report.stdout")
     stderr: str = Field(validation_alias="full_report.stderr")
     truncated: bool = Field(validation_alias="report.truncated")

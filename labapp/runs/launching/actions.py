@@ -38,6 +38,7 @@ class Cell:
     trial_flag: str = ""
     start_kind: str = Start.COLD
     runner: str = ""  # Set if no other may play it.
+    unmodelled: Sequence[object] | None = None
 
     @property
     def needs_model(self) -> bool:
@@ -93,6 +94,7 @@ def launch_again(owner: User, launch: Launch, runs: Sequence[Run], *, via_proxy:
             trial_base=run.trial_base if is_experiment else "",
             trial_flag=run.trial_flag if is_experiment else "",
             start_kind=run.start_kind,
+            unmodelled=run.unmodelled,
         )
         for run in runs
     ]
@@ -146,6 +148,7 @@ def _run(launch: Launch, course: Course | None, cell: Cell, priority: int) -> Ru
         provider=cell.provider,
         posture_name=cell.posture_name,
         posture_values=cell.posture.model_dump(mode="json"),
+        unmodelled=cell.unmodelled or None,
         trial_base=cell.trial_base,
         trial_flag=cell.trial_flag,
         start_kind=cell.start_kind,

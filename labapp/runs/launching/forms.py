@@ -1,7 +1,7 @@
 """The Launch page's form."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django import forms
@@ -154,8 +154,11 @@ class LaunchForm(forms.Form):
         if name == FLAGS:
             cells = flag_cells(providers)
         else:
-            task, postures = self._task(name), self._postures()
-            cells = grid_cells(task, providers, task.varied(postures) if self.cleaned_data["compare"] else postures)
+            task, (postures, notes) = self._task(name), self._postures()
+            vary = task.varied if self.cleaned_data["compare"] else dict
+            notes = {varied: notes[own] for own in postures for varied in vary({own: postures[own]})}
+            cells = grid_cells(task, providers, vary(postures))
+            cells = [replace(cell, unmodelled=notes.get(cell.posture_name)) for cell in cells]
             cells = [cell for cell in cells for _ in range(self._trials() if task.agent else 1)]
         return started_as(cells, self.cleaned_data["start"] or Start.COLD, self.statuses)
 
@@ -281,13 +284,16 @@ class LaunchForm(forms.Form):
         except forms.ValidationError:
             raise InputError({"trials": f"Give a whole number from 1 to {MAX_TRIALS}."}) from None
 
-    def _postures(self) -> dict[str, Posture]:
+    def _postures(self) -> tuple[dict[str, Posture], dict[str, list[object]]]:
+        """By name, each posture, and what it leaves out of a container that it was read from."""
         postures: dict[str, Posture] = {}
+        notes = {}
         for key in dict.fromkeys(self.cleaned_data["posture"]):
             name, posture = self._named_posture(key)
             # A saved posture may be called what the kill toggle calls another.
-            postures[f"{name} ({len(postures) + 1})" if name in postures else name] = posture
-        return postures
+            name = f"{name} ({len(postures) + 1})" if name in postures else name
+            postures[name], notes[name] = posture, self._saved[key].unmodelled if key in self._saved else []
+        return postures, notes
 
     def _named_posture(self, key: str) -> tuple[str, Posture]:
         name = key if key in PRESETS else self._saved[key].name

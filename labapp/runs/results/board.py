@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 from labapp.runs.declared import provider_title
 from labapp.runs.models import Launch, Run, Start
@@ -89,6 +90,11 @@ def refresh_gap_ms(tiles: Sequence[Tile]) -> int:
     if not (soonest_s := min(waits_s, default=0)):
         return 0
     return round(min(max(soonest_s / 2, SHORTEST_REFRESH_GAP_S), LONGEST_REFRESH_GAP_S) * 1000)
+
+
+def unmodelled_of(tiles: Sequence[Tile]) -> dict[str, Any]:
+    """By the posture's name in quotes, what it leaves out of the container that it was read from."""
+    return {f"“{tile.run.posture_name}”": tile.run.unmodelled for tile in tiles if tile.run.unmodelled}
 
 
 def by_provider(tiles: Sequence[Tile]) -> list[list[Tile]]:

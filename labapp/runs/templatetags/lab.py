@@ -37,6 +37,12 @@ def nav_link(context: template.RequestContext, route: str, label: str, *other_pr
     return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if is_current else "false", label)
 
 
+@register.simple_tag
+def plain_badge(word: str) -> SafeString:
+    """With no icon, for a file that stands alone."""
+    return format_html('<b class="{}">{}</b>', LOOKS[word].tone, LOOKS[word].label)
+
+
 @register.filter
 def tone(run_verdict: str) -> str:
     return "plain" if run_verdict == "unproven" else LOOKS[run_verdict].tone
