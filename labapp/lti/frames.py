@@ -23,9 +23,15 @@ def framed(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponseBase]
     def page(request: HttpRequest, **route: Any) -> HttpResponse:
         response = view(request, **route)
         response["Referrer-Policy"] = "strict-origin"
-        return response
+        return keeping_opener(response)
 
     return page
+
+
+def keeping_opener(response: HttpResponse) -> HttpResponse:
+    """A platform that uses a window in place of a frame takes its answer through `opener`, which Django would cut."""
+    response["Cross-Origin-Opener-Policy"] = "unsafe-none"
+    return response
 
 
 def refusal(request: HttpRequest, reason: str, status: int = 403) -> HttpResponse:

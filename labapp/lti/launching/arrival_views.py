@@ -18,7 +18,7 @@ from labapp.coursework.assignments.assigning import USUAL_ATTEMPTS, assign_missi
 from labapp.coursework.assignments.next_term import CopyForm, copy_course
 from labapp.coursework.authoring.library import labs_of
 from labapp.coursework.models import Assignment
-from labapp.lti.frames import refusal
+from labapp.lti.frames import keeping_opener, refusal
 from labapp.lti.launching import linking, picking, seating
 from labapp.lti.launching.arrival import Arrival
 from labapp.lti.launching.message import LaunchError
@@ -37,7 +37,7 @@ def arrive(request: HttpRequest, mark: str) -> HttpResponse:
         return refusal(request, f"This launch has been used, or has expired. {AGAIN}", 400)
     try:
         with transaction.atomic():
-            return _lead_on(request, arrival) if arrival.user_pk else _sign_in(request, arrival)
+            return keeping_opener(_lead_on(request, arrival) if arrival.user_pk else _sign_in(request, arrival))
     except (LaunchError, SeatError) as error:
         return refusal(request, str(error))
 
