@@ -20,7 +20,7 @@ _SECRET_NAME = re.compile("SECRET|PASSWORD|TOKEN|_KEY")
 # The first group of each stays.
 _SECRET_PLACES = (
     re.compile(r"(://[^\s:/]{0,200}:)\S{1,500}(?=@)"),
-    re.compile(r"((?:/|%2F)(?:join|link)(?:/|%2F))[^/?'\"\n]+", re.IGNORECASE),
+    re.compile(r"((?:/|%2F)(?:join|link|register)(?:/|%2F))[^/?'\"\n]+", re.IGNORECASE),
     re.compile(r"(\b(?:password|secret|token|client_secret|access_token)=|[?&](?:code|state)=)[^\s&'\"]+"),
 )
 

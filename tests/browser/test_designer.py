@@ -38,7 +38,7 @@ def test_a_design_survives_export_and_import_and_changes_a_verdict(page):
 
     page.goto("/postures/?from=open")
     page.get_by_text("Import a posture, or your own container").click()
-    page.get_by_label("A posture file").set_input_files(exported)
+    page.get_by_label("as a file").set_input_files(exported)
     press(page, "Import")
     expect(page.locator("#changes li")).to_have_count(1)
     page.get_by_label("Name", exact=True).fill("real key")

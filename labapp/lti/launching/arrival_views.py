@@ -48,6 +48,8 @@ def _sign_in(request: HttpRequest, arrival: Arrival) -> HttpResponse:
         raise LaunchError(NOT_SET_UP)
     known = seating.identify(platform, message, context.course if context else None)
     present = request.user if isinstance(request.user, User) else None
+    if present and present != known.holder and seating.is_someone_elses(platform, message, present):
+        present = None
     offered = present if known.holder in (None, present) else None
     choice, user, is_new = request.POST.get("account"), known.user, False
     if not user:

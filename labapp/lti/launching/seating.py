@@ -45,6 +45,12 @@ def identify(platform: Platform, message: Message, course: Course | None) -> Kno
     return Known(next(iter(open_to_them), None), holder, may_have_account)
 
 
+def is_someone_elses(platform: Platform, message: Message, user: User) -> bool:
+    """As when the last person at a shared computer did not sign out."""
+    others = user.lti_connections.filter(issuer=platform.issuer, is_revoked=False).exclude(subject=message.subject)
+    return others.exists()
+
+
 def new_account(message: Message) -> User:
     """It has no password, and its address is not taken as proven."""
     person = message.person

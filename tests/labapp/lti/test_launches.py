@@ -135,9 +135,13 @@ def test_someone_who_joined_by_code_signs_in_once_and_keeps_their_work(room, bro
 def test_on_a_shared_computer_the_last_persons_account_is_not_taken(room, enter, browser_of):
     browser = enter("s1", name="First")
     browser.subject = browser_of("s2", name="Second").subject
-    assert "Is this your account?" in browser.click(**room.link).text
-    browser.choose(account="new")
+    browser.click(**room.link)
     assert User.objects.get(pk=browser.user_pk).first_name == "Second"
+    browser.force_login(room.assistant.user)
+    browser.subject = browser_of("s3", name="Third").subject
+    assert "No, I am new here" in browser.click(**room.link).text
+    browser.choose(account="new")
+    assert User.objects.get(pk=browser.user_pk).first_name == "Third"
     browser.subject = "s1"
     browser.click(**room.link)
     assert browser.user_pk == browser.seat.user_id

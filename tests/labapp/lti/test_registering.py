@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -7,7 +8,9 @@ from django.utils import timezone
 
 from labapp.accounts.models import User
 from labapp.lti.addresses import origin_of
+from labapp.lti.keys import current_key
 from labapp.lti.models import Invitation, Platform, SigningKey
+from labapp.operations.backup.dumping import dump
 from tests.lti_platform import SPEC
 
 
@@ -100,3 +103,9 @@ def test_a_rotated_key_is_published_beside_the_new_one_for_a_while(administrator
     assert kept == old != new
     SigningKey.objects.exclude(retired_at=None).update(retired_at=timezone.now() - timedelta(hours=1))
     assert published() == [new]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_backup_holds_the_key():
+    private_pem = current_key().private_pem
+    assert json.dumps(private_pem) in "".join(dump())

@@ -13,6 +13,7 @@ from labapp.courses.models import Course, Enrolment, SeatLink
 from labapp.courses.rosters.importing import draft_of, keep_draft
 from labapp.courses.rosters.roster import LeftOut, Roster, Student
 from labapp.coursework.models import Comment, Extension, Mark
+from labapp.lti.models import Platform
 from labapp.operations.erasure.erasing import erase
 from labapp.operations.erasure.person import Person, search
 from labapp.postures.models import SavedPosture
@@ -26,7 +27,7 @@ OF_NO_STUDENT = """
     accounts_user_groups accounts_user_user_permissions account_emailconfirmation
     socialaccount_socialapp socialaccount_socialtoken
     courses_course courses_joincode coursework_courselab coursework_assignment coursework_demoseeding runs_heartbeat
-    scenarios_coursescenario
+    scenarios_coursescenario lti_platform lti_deployment lti_signingkey lti_invitation lti_context lti_link
 """
 ERASED_FOR_ALL = {"submissions_submission"}
 
@@ -45,6 +46,8 @@ def room(db):
     room = Classroom()
     room.other_course = Course.objects.create(title="Next term")
     keep_draft(room.instructor, Roster())
+    context = Platform.objects.create().contexts.create(course=room.course)
+    context.links.create(assignment=room.assignment, line_item_url="https://lms.lab.test/1")
     return room
 
 
@@ -64,6 +67,8 @@ def fill(room, login, name="Zoë Example"):
     SocialAccount.objects.create(user=user, provider="university", uid=login)
     EmailAddress.objects.create(user=user, email=details["email"])
     issue_link(user, "reset")
+    user.tokens.create(digest=login)
+    user.lti_connections.create(subject=login)
     for linked in (seat, waiting):
         SeatLink.draw(timedelta(days=1), seat=linked, by=by).save()
     Client().force_login(user)

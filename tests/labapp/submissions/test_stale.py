@@ -32,6 +32,7 @@ ALSO_GUARDED = {"account", "postures", "new-lab", "new-scenario"}
 OVERWRITE_NOTHING = {
     "make something": "new-launch terminals new-course add-person assign copy-course lab-upload lab-step course-links",
     "upload something new": "scenario-upload",
+    "make a way in": "tokens",
     "only read": "find-student course-export join-code",
     "ask for a password or a link": "account_login account_change_password forgotten-password account-link",
     "are confirmed by typing a name": "delete-assignment delete-course erase-account erase-seat administration",
