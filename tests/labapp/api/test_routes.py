@@ -119,15 +119,11 @@ def test_schemathesis_finds_no_fault(schema, visitors, ids, caller, examples):  
     tokens, statuses = {role: caller(visitors[role]).secret for role in ("owner", "instructor")}, set()
     for route, (allowed, _) in ROUTES.items():
         method, path = route.split()
-        operation, token = (
-            schema[f"/api/v1{path}"][method],
-            tokens["instructor" if "instructor" in allowed else "owner"],
-        )
-        known = {name: value for name, value in ids.items() if f"{{{name}}}" in path}
-        modes = schemathesis.GenerationMode
-        cases = [operation.as_strategy(), operation.as_strategy(path_parameters=known)]
-        if method != "delete" and (operation.body or operation.query):
-            cases.append(operation.as_strategy(modes.NEGATIVE))
+        operation, known = schema[f"/api/v1{path}"][method], {name: ids[name] for name in ids if f"{{{name}}}" in path}
+        headers = {"Authorization": f"Bearer {tokens['instructor' if 'instructor' in allowed else 'owner']}"}
+        cases = [operation.as_strategy(headers=headers), operation.as_strategy(headers=headers, path_parameters=known)]
+        if operation.body or operation.query:
+            cases.append(operation.as_strategy(schemathesis.GenerationMode.NEGATIVE, headers=headers))
 
         @settings(
             max_examples=examples, derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -135,7 +131,7 @@ def test_schemathesis_finds_no_fault(schema, visitors, ids, caller, examples):  
         @given(strategies.one_of(cases))
         def check(case):
             with transaction.atomic():
-                response = case.call(headers={"Authorization": f"Bearer {token}"})  # noqa: B023
+                response = case.call()
                 transaction.set_rollback(True)
             statuses.add(response.status_code)
             case.validate_response(response, checks=CHECKS.get_by_names(CHECKED))

@@ -109,3 +109,10 @@ def test_a_rotated_key_is_published_beside_the_new_one_for_a_while(administrator
 def test_a_backup_holds_the_key():
     private_pem = current_key().private_pem
     assert json.dumps(private_pem) in "".join(dump())
+
+
+def test_a_stale_form_does_not_undo_a_newer_save(administrator, platform):
+    address = reverse("platform", args=[platform.row.pk])
+    page = administrator.get(address).context
+    form = page["form"].initial | {"form-version": page["guard"].version}
+    assert [administrator.post(address, form | {"name": name}).status_code for name in ("Newer", "Mine")] == [302, 409]

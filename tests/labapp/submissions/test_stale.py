@@ -28,7 +28,7 @@ EDITS = {
     "scenario-edit": ("source", f"{SCENARIO}\n# Newer", f"{SCENARIO}\n# Mine", {}),
 }
 # Each shares its page or template with one above, or has a test of its own below.
-ALSO_GUARDED = {"account", "postures", "new-lab", "new-scenario"}
+ALSO_GUARDED = {"account", "platform", "new-platform", "postures", "new-lab", "new-scenario"}
 OVERWRITE_NOTHING = {
     "make something": "new-launch terminals new-course add-person assign copy-course lab-upload lab-step course-links",
     "upload something new": "scenario-upload",
