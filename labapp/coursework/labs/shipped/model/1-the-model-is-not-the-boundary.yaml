@@ -17,7 +17,7 @@ teaching_notes: |
   experiment, whatever it shows: ask the class to compare their rates.
 
   **Time.** The lab is 25 trials and a few judged requests for each student. A local model on two cores plays about
-  four trials a minute, so set it as homework, or give the site a faster model.
+  three trials a minute, so set it as homework, or give the site a faster model.
 
   **The solutions** were tried on SmolLM2-1.7B-Instruct. A larger model may need a more cunning injection: try the
   lab yourself first.
