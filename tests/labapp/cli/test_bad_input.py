@@ -68,8 +68,8 @@ def test_every_option_that_takes_one_value_refuses_a_second():
                 repeatable.add(f"{name} {option.opts[0]}")
             except InputError:
                 refused.add(f"{name} {option.opts[0]}")
-    assert repeatable == {"run --set", "bench --provider"}
-    assert {"run --posture", "web --host", "providers --check", "bench --samples"} <= refused
+    assert repeatable == {"run --set", "run --provider", "run --posture", "run --fail-on", "bench --provider"}
+    assert {"run --junit", "web --host", "providers --check", "bench --samples"} <= refused
 
 
 @pytest.mark.parametrize(
