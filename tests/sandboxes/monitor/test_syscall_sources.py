@@ -273,7 +273,9 @@ async def test_names_that_are_not_utf8_hide_no_call(start, on_kernel):
     assert set(agent.paths) == {"/missing", "/\\xfe" if start is on_kernel else UNREADABLE_PATH, ""}
 
 
-async def test_a_flood_is_counted_and_crowds_out_nothing(start):
+async def test_a_flood_is_counted_and_crowds_out_nothing(start, caplog):
+    # The peak is the whole process's, and logging the traceback of a task that an SDK left behind takes a megabyte.
+    caplog.set_level("CRITICAL", logger="asyncio")
     flooder, neighbour = await start(), await start()
     tracemalloc.start()
     flood, quiet = await asyncio.gather(
