@@ -1,25 +1,43 @@
-"""The lab on cgroup v2 alone, which most machines have and the tests' own may not."""
+"""The lab on cgroup v2 alone, which most machines have and the tests' own may not.
+
+The guest has no network. It borrows this machine's checkout, virtual environment and sandbox image.
+"""
 
 import json
 import os
+import platform
 import re
 import shlex
+import shutil
+import sys
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 
+from labapp.cli.needs import SITE_PROGRAMS
+from sandboxes.machine.image import ensure_image
 from sandboxes.machine.layout import Layout
-from tests.deployment.v2_guest import builds_for_guest, open_guest, why_no_guest
+from sandboxes.machine.prerequisites import ROOT_PROGRAMS, SECCOMP_PACKAGE
+from tests.deployment.guest import call, ensure_system, open_guest
 from tests.live import CHECKOUT, lab, verdicts_of
 
+HERE = (*map(platform.freedesktop_os_release().get, ("ID", "VERSION_ID")), platform.machine())
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.timeout(3600),
     pytest.mark.skipif(os.geteuid() != 0, reason="needs root"),
-    pytest.mark.skipif(bool(why_no_guest()), reason=str(why_no_guest())),
+    pytest.mark.skipif(HERE != ("debian", "12", "x86_64"), reason="the guest is made on Debian 12, on x86-64"),
 ]
 
+FOR_THE_LAB = sorted({*(ROOT_PROGRAMS | SITE_PROGRAMS).values(), SECCOMP_PACKAGE})
+HARDWARE = "-icount shift=0,sleep=off -cpu Nehalem -nic none"
+PROLOGUE = """export PATH=/srv/venv/bin:$PATH HOME=/root LANG=C.UTF-8 LAB_DATA_DIR=/var/cache/lab LAB_VENV=/srv/venv
+mkdir -p $LAB_DATA_DIR/machine
+ln -s /var/cache/sandbox-lab/tests/builds $LAB_DATA_DIR/machine/cache
+systemctl start docker # The machine's own engine, which most users have.
+cd /srv/checkout
+"""
 PYTEST = "python -m pytest -v --color=no -p no:cacheprovider --tb=short --junitxml=/job/junit.xml"
 TOUR = "run --task=blast-radius --provider=docker --json"
 # The guest has no network to install from, and no proxy.
@@ -32,7 +50,16 @@ StandardOutput=journal+console
 
 @pytest.fixture(scope="module")
 async def guest(lab_data_dir):
-    with open_guest(*await builds_for_guest(Layout(lab_data_dir))) as opened:
+    layout = Layout(lab_data_dir)
+    image = await ensure_image(layout, print)
+
+    def furnish(root):
+        shutil.copytree(CHECKOUT, root / "srv/checkout", ignore=shutil.ignore_patterns(".*"))
+        call("cp", "--archive", sys.prefix, root / "srv/venv")
+        (builds := root / "var/cache/sandbox-lab/tests/builds").mkdir(parents=True)
+        call("cp", "--archive", "--link", image.folder, builds)
+
+    with open_guest(await ensure_system(layout, "bookworm", FOR_THE_LAB), furnish, HARDWARE, PROLOGUE) as opened:
         yield opened
 
 

@@ -41,10 +41,10 @@ class Visitor:
         """Returns the launch's number."""
         return int(self.post("/", task=task, provider=providers, posture=postures, **fields).url.split("/")[-2])
 
-    def finished(self, launch):
+    def finished(self, launch, timeout_s=150):
         """Waits for the launch's runs."""
         runs = "select * from runs_run where launch_id = ? order by id"
-        wait_for(lambda: all(run["outcome"] for run in stored(self._site, runs, launch)), f"launch {launch}", 150)
+        wait_for(lambda: all(run["outcome"] for run in stored(self._site, runs, launch)), f"launch {launch}", timeout_s)
         return stored(self._site, runs, launch)
 
     def outcomes(self, *arguments, **fields):
