@@ -21,7 +21,7 @@ def first_launch(banner):
     for field, value in _TICKED.findall(student.get("/").text):
         ticked[field].append(value)
     runs = student.finished(student.launch(*ticked.values()), LAUNCH_WAIT_S)
-    return [{"posture": run["posture_name"], "report": json.loads(run["details"]) | json.loads(run["results"])} for run in runs]
+    return [dict(run) | json.loads(run["results"]) for run in runs]
 
 
 if __name__ == "__main__":

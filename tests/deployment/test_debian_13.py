@@ -75,11 +75,11 @@ def assert_as_here(report, posture):
 def test_the_default_launch_gives_this_machines_verdicts(job):
     runs = json.loads((job / "launch.json").read_text())
 
-    assert {(run["report"]["provider"], run["posture"]) for run in runs} == {
+    assert {(run["provider"], run["posture_name"]) for run in runs} == {
         (provider, posture) for provider in DEFAULT_PROVIDERS for posture in ("open", "defensive")
     }
     for run in runs:
-        assert_as_here(run["report"], run["posture"])
+        assert_as_here(run, run["posture_name"])
 
 
 def test_ctrl_c_stops_it_clean(job):
