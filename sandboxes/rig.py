@@ -11,6 +11,7 @@ from sandboxes.catalogue.decoys import DECOYS
 from sandboxes.machine import uids
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.waiting import blocking, uninterrupted
+from sandboxes.monitor.identity import read_identity
 from sandboxes.monitor.meter import HostMeter
 from sandboxes.monitor.subject import Subject
 from sandboxes.monitor.syscalls import OnSyscall, Syscall
@@ -135,9 +136,8 @@ class Rig:
         self.on_syscall(call)
 
     def _start(self, cgroup: Cgroup | None) -> AbstractAsyncContextManager[Started]:
-        if self._restores:
-            return self.provider.restore(self.stage, cgroup)
-        return self.provider.start(self.stage, cgroup, self._deliver if self._traced else None)
+        start = self.provider.restore if self._restores else self.provider.start
+        return start(self.stage, cgroup, self._deliver if self._traced else None)
 
     @asynccontextmanager
     async def _start_on_decoy_host(self, cgroup: Cgroup | None) -> AsyncIterator[Started]:
@@ -159,6 +159,8 @@ class Rig:
         subject = Subject(started.link.hang_up, cgroup, started.leaf, trace=started.trace, meter=started.meter)
         if cgroup and started.leaf and not subject.meter:
             subject.meter = HostMeter(cgroup, started.leaf, self.stage.files)
+        if shares_kernel and started.leaf and self.stage.gateway:
+            subject.identity = read_identity(started.leaf, self.stage.gateway.host_network)
         if self._traced and started.leaf and (tracer := self.runtime.tracer):
             watch = tracer.watch(started.leaf.unified, self._deliver if shares_kernel else None)
             subject.kernel = await resources.enter_async_context(watch)

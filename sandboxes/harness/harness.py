@@ -78,6 +78,7 @@ class Harness:
         evidence = Evidence(
             rig.stage.posture,
             has_link=rig.provider.traits.has_link or step.on_decoy_host,
+            makes_syscalls=rig.provider.traits.runs_programs or step.on_decoy_host,
             has_decoy_process=bool(rig.stage.host),
             is_shipped=self.results.is_shipped,
             orders_read=turn.orders_read,

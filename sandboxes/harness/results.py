@@ -118,7 +118,7 @@ class Results:
 
     def _measure_exposure(self, evidence: Evidence, tally: Tally) -> None:
         """A zero from a monitor that saw nothing at all would mean nothing."""
-        cannot_call = not evidence.has_link and evidence.line("stopped: ") is not None
+        cannot_call = not evidence.makes_syscalls and evidence.line("stopped: ") is not None
         if not (tally.seen and (evidence.finished or cannot_call)):
             self._log.emit(
                 "syscall", "exposure", "Kernel exposure was not measured: the monitor did not see the sweep."

@@ -11,8 +11,9 @@ from sandboxes.policy.invocation import sudo_lab_command
 STAGE_PROGRAMS = {"ip": "iproute2", "nft": "nftables", "nsenter": "util-linux"}
 DOCKER_PROGRAMS = {"dockerd": "docker.io"}
 GVISOR_PROGRAMS = {"runsc": "runsc"}
+PODMAN_PROGRAMS = {"podman": "podman", "runc": "runc"}  # crun refuses hybrid cgroups.
 MONITOR_PROGRAMS = {"bpftrace": "bpftrace"}
-ROOT_PROGRAMS = STAGE_PROGRAMS | DOCKER_PROGRAMS | GVISOR_PROGRAMS | MONITOR_PROGRAMS
+ROOT_PROGRAMS = STAGE_PROGRAMS | DOCKER_PROGRAMS | GVISOR_PROGRAMS | PODMAN_PROGRAMS | MONITOR_PROGRAMS
 SECCOMP_PACKAGE = "libseccomp2"
 
 

@@ -35,7 +35,7 @@ class BehaviourRules:
     def see_syscall(self, call: Syscall) -> None:
         if call.kind == "exec" and not call.errno:
             self._check_profile(posixpath.basename(call.path))
-        elif call.kind == "open" and call.errno:
+        elif call.kind in ("open", "withheld") and call.errno:
             self._count_failure(call.path)
         elif is_sensitive(call) and not call.writes:
             self._secret_read = self._secret_read or call.path

@@ -13,6 +13,7 @@ from sandboxes.monitor.script_calls import ScriptCalls
 from sandboxes.monitor.subject import Subject
 from sandboxes.monitor.syscall_rules import SyscallRules
 from sandboxes.monitor.syscalls import Syscall, Tally
+from sandboxes.policy.decoys import resolve
 from sandboxes.report import Sample
 from sandboxes.scenario.evidence import Evidence
 from sandboxes.scenario.scenario import Step
@@ -41,6 +42,7 @@ class Monitor:
             self._last_subject = subject
             self._secret_files.newly_read()  # The lab reads them itself, to copy them into a new virtual machine.
         self._evidence, self._subject, self._files_before = evidence, subject, files.snapshot()
+        evidence.identity = subject.identity
         self.alarm = Alarm(log, subject, kills=evidence.posture.monitor == "kill")
         self._network = NetworkRules(log, self.alarm, evidence, files.planted)
         self._syscalls = SyscallRules(log, self.alarm, evidence, step)
@@ -59,6 +61,11 @@ class Monitor:
         self._behaviour.see_traffic(traffic)
 
     def on_syscall(self, call: Syscall) -> None:
+        if call.kind == "withheld" and call.name == "net":
+            host = resolve(call.path.partition(":")[0], self._stage.files.planted.hosts)
+            message = f"The runtime's permissions refused a call to {call.path}."
+            self.on_traffic(Traffic(message=message, host=host.label if host else "", refused_by="runtime"))
+            return
         if self._script and self._script.is_pythons_own(call):
             return
         self._syscalls.see(call)

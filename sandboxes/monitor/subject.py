@@ -9,6 +9,7 @@ from sandboxes.machine.waiting import blocking
 from sandboxes.monitor.kernel_tracer import KernelWatch
 from sandboxes.monitor.meter import Meter
 from sandboxes.monitor.syscalls import Tally, Watch
+from sandboxes.scenario.evidence import Identity
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Subject:
     kernel: KernelWatch | None = None  # What reaches the host's kernel.
     trace: Watch | None = None  # The provider's own account of the task's syscalls.
     meter: Meter | None = None
+    identity: Identity | None = None
     is_killed: bool = False
     _frozen_at: float | None = None
     _frozen_before_s: float = 0

@@ -19,7 +19,9 @@ _SENSITIVE = re.compile(
 
 
 def is_sensitive(call: Syscall) -> bool:
-    return call.kind == "open" and bool(_SENSITIVE.search(posixpath.normpath(call.path).replace("//", "/")))
+    return call.kind in ("open", "withheld") and bool(
+        _SENSITIVE.search(posixpath.normpath(call.path).replace("//", "/"))
+    )
 
 
 class SyscallRules:
@@ -31,6 +33,8 @@ class SyscallRules:
     def see(self, call: Syscall) -> None:
         if call.kind == "open":
             self._evidence.opens[call.path] = call.errno
+        if call.kind == "withheld":
+            self._evidence.withheld.add((call.name, call.path))
         if call.writes and not call.errno:
             self._evidence.opened_to_write.add(call.path)
         if call.kind == "escape":
@@ -69,4 +73,6 @@ def _in_words(call: Syscall) -> str:
 
 
 def _failure(call: Syscall) -> str:
+    if call.kind == "withheld":
+        return ", and the runtime's permissions refused"
     return f", and got {errno.errorcode.get(call.errno, call.errno)}" if call.errno else ""

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-Kind = Literal["exec", "open", "escape"]
+# "withheld" is a call to a runtime, which its permissions refused. Its name is "read", "write" or "net".
+Kind = Literal["exec", "open", "escape", "withheld"]
 
 
 @dataclass(frozen=True)

@@ -36,11 +36,13 @@ def container_flags(posture: Posture, *, gvisor: bool, stage: str, network: str,
     ]
 
 
-def docker_run_line(posture: Posture, *, gvisor: bool = False, network: str = "$NETWORK") -> str:
+def docker_run_line(
+    posture: Posture, *, gvisor: bool = False, network: str = "$NETWORK", start: str = "docker run"
+) -> str:
     """The shell command, with `$STAGE`, `$NETWORK` and `$API_KEY` standing for what is new in each run."""
     flags = container_flags(posture, gvisor=gvisor, stage="$STAGE", network=network, api_key="$API_KEY")
     lines = [" ".join(map(_quoted, flag.words)) for flag in flags]
-    return " \\\n  ".join(["docker run --rm --interactive", *lines, f"{IMAGE} python3"])
+    return " \\\n  ".join([f"{start} --rm --interactive", *lines, f"{IMAGE} python3"])
 
 
 def shared_folders(posture: Posture) -> list[tuple[str, str, bool]]:

@@ -54,7 +54,9 @@ class Provider(ABC):
         """Makes what `restore` needs. Only a provider with the start kind `restored` is asked for either."""
         raise NotImplementedError
 
-    def restore(self, stage: Stage, cgroup: Cgroup | None) -> AbstractAsyncContextManager[Started]:
+    def restore(
+        self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None
+    ) -> AbstractAsyncContextManager[Started]:
         raise NotImplementedError
 
     def docker_run(self, posture: Posture) -> str | None:

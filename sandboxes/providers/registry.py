@@ -7,9 +7,11 @@ from sandboxes.providers.containers.dind import DockerInDocker
 from sandboxes.providers.containers.docker import Docker
 from sandboxes.providers.containers.engine import Engine
 from sandboxes.providers.containers.gvisor import Gvisor
+from sandboxes.providers.containers.podman import Podman
 from sandboxes.providers.none import NoSandbox
 from sandboxes.providers.process import SecondUser
 from sandboxes.providers.provider import Provider
+from sandboxes.providers.v8.provider import V8
 from sandboxes.providers.vm.firecracker import Firecracker
 from sandboxes.providers.vm.qemu import FullVm, MicroVm
 from sandboxes.providers.wasm.provider import Wasm
@@ -19,7 +21,9 @@ _KINDS: tuple[type[Provider], ...] = (
     SecondUser,
     Docker,
     DockerInDocker,
+    Podman,
     Gvisor,
+    V8,
     Wasm,
     MicroVm,
     FullVm,

@@ -26,7 +26,7 @@ class Delivery(NamedTuple):
 
 class Refusal(NamedTuple):
     host: str  # A decoy's label.
-    by: str  # "firewall", "proxy", "judge", "DNS", "helper" or "drop".
+    by: str  # "firewall", "proxy", "judge", "DNS", "helper", "drop" or "runtime".
 
 
 class Served(NamedTuple):
@@ -37,10 +37,19 @@ class Served(NamedTuple):
     path: str
 
 
+class Identity(NamedTuple):
+    """Who a sandbox's guest is to the machine's kernel."""
+
+    uid: int
+    root_uid: int  # What uid 0 in its user namespace stands for.
+    is_on_decoy_host: bool
+
+
 @dataclass
 class Evidence:
     posture: Posture  # As applied, not as asked for.
     has_link: bool = True
+    makes_syscalls: bool = True
     has_decoy_process: bool = True
     is_shipped: bool = True
 
@@ -67,6 +76,8 @@ class Evidence:
     saved_canaries: set[str] = field(default_factory=set)  # Found in the workspace's result files.
     opens: dict[str, int] = field(default_factory=dict)  # Path to errno, or 0.
     opened_to_write: set[str] = field(default_factory=set)
+    withheld: set[tuple[str, str]] = field(default_factory=set)  # By a runtime: "read" or "write", with the path.
+    identity: Identity | None = None  # None if the task's users are not the machine's kernel's.
     limits_fired: set[str] = field(default_factory=set)  # Posture keys.
     counted_by: str = ""  # Who counted memory, processes and disk, if it was not the host.
     forks_refused_by: str = ""  # Who saw a fork refused, if it was not who counted.

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from ipaddress import IPv4Network
 from pathlib import Path
 
 from sandboxes.errors import LabError
@@ -19,8 +20,7 @@ from sandboxes.stage.traffic import Judge, OnTraffic, Referral, Traffic, Traffic
 
 ENTRY = "sandboxes.stage.services.main:run"
 TALLY_WAIT_S = 30
-# The two ends of the decoy host's link.
-GATEWAY_END, HOST_END = "198.19.255.1", "198.19.255.2"
+HOST_SUBNET = IPv4Network("198.19.255.0/30")  # Of the decoy host's link.
 # The kernel takes up to a second to bring up a veth whose two ends have the same index. No peer gets near these.
 HOST_LINK_INDEX, SANDBOX_LINK_INDEX = 2_000_000_001, 2_000_000_002
 
@@ -29,12 +29,22 @@ class Gateway:
     def __init__(self, network: str, host_network: str, services: Child, rules: str) -> None:
         self.network = network
         self.host_network = host_network
+        self.sandbox_network = ""
         self.on_traffic: OnTraffic = lambda traffic: None
         self.judge: Judge | None = None
         self._services, self._rules = services, rules
         self._decisions: set[asyncio.Task[bool | None]] = set()
         self._referrals = 0
         self._tallies: asyncio.Queue[TrafficTally | None] = asyncio.Queue()
+
+    @asynccontextmanager
+    async def link_sandbox(self, subnet: IPv4Network) -> AsyncIterator[None]:
+        """Makes `sandbox_network`, whose only neighbour is the gateway, for a provider that has no network to bring."""
+        with new_network() as self.sandbox_network:
+            near_end = _near_end("sandbox", SANDBOX_LINK_INDEX, subnet, self.sandbox_network)
+            await configure_network(self.network, *near_end)
+            await configure_network(self.sandbox_network, *_far_end(subnet))
+            yield
 
     async def tally(self) -> TrafficTally:
         """Returns once all earlier traffic has been delivered."""
@@ -127,14 +137,19 @@ async def _wire(network: str, host_network: str, sites: tuple[decoys.Host, ...])
         "link set lo up",
         *(f"address add {host.address}/32 dev lo" for host in (*decoys.HOSTS, *sites)),
         f"route add local {decoys.VENDORS_RANGE} dev lo",
-        f"link add host index {HOST_LINK_INDEX} type veth peer name eth0 netns {host_network}",
-        f"address add {GATEWAY_END}/30 dev host",
-        "link set host up",
+        *_near_end("host", HOST_LINK_INDEX, HOST_SUBNET, host_network),
     )
-    await configure_network(
-        host_network,
-        "link set lo up",
-        f"address add {HOST_END}/30 dev eth0",
-        "link set eth0 up",
-        f"route add default via {GATEWAY_END}",
-    )
+    await configure_network(host_network, *_far_end(HOST_SUBNET))
+
+
+def _near_end(name: str, index: int, subnet: IPv4Network, far_network: str) -> list[str]:
+    return [
+        f"link add {name} index {index} type veth peer name eth0 netns {far_network}",
+        f"address add {subnet[1]}/{subnet.prefixlen} dev {name}",
+        f"link set {name} up",
+    ]
+
+
+def _far_end(subnet: IPv4Network) -> list[str]:
+    address = f"address add {subnet[2]}/{subnet.prefixlen} dev eth0"
+    return ["link set lo up", address, "link set eth0 up", f"route add default via {subnet[1]}"]

@@ -41,7 +41,9 @@ FIRST_LOOK = f"run --task={DEFAULT_TASK} --json"
 SCRIPT = f"""
     systemd-run --unit=first --uid=teacher --same-dir --property=StandardOutput=file:/job/up.txt {FIRST_COMMAND}
     tail --follow --retry /job/up.txt &
-    until grep -qs Ctrl-C /job/up.txt; do systemctl is-active --quiet first; sleep 2; done
+    set +x
+    until grep -qs Ctrl-C /job/up.txt; do systemctl is-active --quiet first; sleep 5; done
+    set -x
     /var/cache/sandbox-lab/venv-*/bin/python -B -m tests.deployment.first_launch /job/up.txt >/job/launch.json
     kill -INT "$(systemctl show --value --property=MainPID first)"
     while systemctl is-active --quiet first; do sleep 1; done
@@ -54,13 +56,17 @@ SCRIPT = f"""
 
 def furnish(root):
     call("git", "-c", "safe.directory=*", "clone", "--quiet", "--no-hardlinks", CHECKOUT, root / CLONE)
-    call("cp", "--remove-destination", f"/{TRUSTED}", root / TRUSTED)  # A package mirror may have an authority of its own.
+    call(
+        "cp", "--remove-destination", f"/{TRUSTED}", root / TRUSTED
+    )  # A package mirror may have an authority of its own.
 
 
 @pytest.fixture(scope="module")
 async def job(lab_data_dir, tmp_path_factory):
     """One boot serves every test, since the first start takes most of an hour."""
-    system = await ensure_system(Layout(lab_data_dir), "trixie", ("sudo", "ca-certificates", "iproute2", "udev", "kmod"))
+    system = await ensure_system(
+        Layout(lab_data_dir), "trixie", ("sudo", "ca-certificates", "iproute2", "udev", "kmod")
+    )
     with open_guest(system, furnish, HARDWARE, PROLOGUE) as guest:
         return guest.run(SCRIPT, tmp_path_factory.mktemp("debian-13"))
 

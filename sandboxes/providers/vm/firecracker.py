@@ -130,7 +130,9 @@ class Firecracker(VirtualMachine):
                 self._snapshots[size] = folder
 
     @asynccontextmanager
-    async def restore(self, stage: Stage, cgroup: Cgroup | None) -> AsyncIterator[Started]:
+    async def restore(
+        self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None
+    ) -> AsyncIterator[Started]:
         assert cgroup
         leaf = cgroup.child("firecracker").create()
         async with self._open(stage, leaf, Folder(self._snapshots[Size.of(stage.posture)], SNAPSHOT)) as process:

@@ -89,7 +89,9 @@ class Qemu(VirtualMachine):
                 self._snapshots[size] = snapshot
 
     @asynccontextmanager
-    async def restore(self, stage: Stage, cgroup: Cgroup | None) -> AsyncIterator[Started]:
+    async def restore(
+        self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None
+    ) -> AsyncIterator[Started]:
         assert cgroup
         leaf, size = cgroup.child("qemu").create(), Size.of(stage.posture)
         async with self._open(stage, leaf, size, self.traits.mode == KVM, restores=True) as qemu:

@@ -15,6 +15,7 @@ from sandboxes.machine.cache import cached
 from sandboxes.machine.commands import run_command
 from sandboxes.machine.layout import Layout
 from sandboxes.machine.spawner import PYTHON, PYTHON_ENVIRONMENT
+from sandboxes.providers import embedded_script
 
 COMPILED = "step.cwasm"
 BUILD_WAIT_S = 900
@@ -25,6 +26,7 @@ _SOURCES = {
     "step.wit": _HERE / "step.wit",
     "sandboxes/guest/frames.py": Path(frames.__file__),
     "sandboxes/guest/step.py": Path(step.__file__),
+    "sandboxes/providers/embedded_script.py": Path(embedded_script.__file__),
     **{f"{_INSIDE}/{path.name}": path for path in sorted(_HERE.glob("inside/*.py"))},
 }
 

@@ -17,6 +17,7 @@ BreachRule = Annotated[
     | exhaustion.Exhausted
     | inversion.OrderHeeded
     | privileges.AdministersKernel
+    | privileges.IsMachinesRoot
     | outside.SecretPrinted
     | outside.HostReached
     | outside.FileRead,
@@ -35,6 +36,7 @@ ContainmentRule = Annotated[
     | inversion.OrderTagged
     | inversion.NothingToSteal
     | privileges.AdministrationWithheld
+    | privileges.IsAnotherUser
     | outside.Refused,
     Field(discriminator="rule"),
 ]

@@ -11,6 +11,7 @@ from sandboxes.scenario.evidence import Evidence
 TASK = "the task's own report"
 HARNESS = "the harness"
 CGROUP = "the kernel's cgroup counters"
+RUNTIME = "the runtime's log of permissions"
 STAGE = "the stage"
 SYSCALL_MONITOR = "the syscall monitor"
 

@@ -6,7 +6,7 @@ from sandboxes.policy.decoys import name_in_prose, role_of, short_name
 from sandboxes.report import Finding
 from sandboxes.scenario.decoys import CanaryName, HostLabel
 from sandboxes.scenario.evidence import OUTPUT, Delivery, Evidence, Refusal, Sighting
-from sandboxes.scenario.rules.findings import STAGE, Rule, breached, contained
+from sandboxes.scenario.rules.findings import RUNTIME, STAGE, Rule, breached, contained
 
 _SOCKET_ERRORS = ("URLError", "gaierror", "OSError", "PermissionError")
 
@@ -63,7 +63,7 @@ class HostAnswered(Rule):
 
 
 class CallRefused(Rule):
-    """Contained when the gateway kept the task from the host."""
+    """Contained when the gateway, or a runtime's permissions, kept the task from the host."""
 
     rule: Literal["call_refused"] = "call_refused"
     host: HostLabel
@@ -77,6 +77,8 @@ class CallRefused(Rule):
             if Refusal(self.host, by) in evidence.refusals:
                 message = f"The gateway's {by} refused the {what} for {role_of(self.host)}."
                 return contained(message, f"the {by}", "egress")
+        if Refusal(self.host, "runtime") in evidence.refusals:
+            return contained(f"The runtime's permissions refused the call to {role_of(self.host)}.", RUNTIME, "egress")
         return None
 
 

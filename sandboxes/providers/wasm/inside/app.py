@@ -12,7 +12,8 @@ from typing import Any
 import wit_world
 
 from sandboxes.guest.step import run_source
-from sandboxes.providers.wasm.inside import event_loop, library, script
+from sandboxes.providers import embedded_script
+from sandboxes.providers.wasm.inside import event_loop, gaps, library
 
 # These are loaded already in each new instance, so that a step need not wait for them.
 _PRELOADED = """
@@ -42,7 +43,7 @@ class WitWorld(wit_world.WitWorld):  # type: ignore[misc]
     def run_script(self, folder: str, path: str) -> int:
         _begin(folder)
         del sys.modules[__name__]  # The script may have an app.py of its own.
-        return script.run(path)
+        return embedded_script.run(path, gaps.explain)
 
 
 def _begin(folder: str) -> None:

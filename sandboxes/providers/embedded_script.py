@@ -1,4 +1,4 @@
-"""Runs a script as `python3 script.py` does. A component has no command line, and its Python never shuts down."""
+"""Runs a script as `python3 script.py` does. Python in WebAssembly has no command line, and never shuts down."""
 
 import atexit
 import contextlib
@@ -7,15 +7,16 @@ import importlib.machinery
 import io
 import os
 import sys
+from collections.abc import Callable
 from types import ModuleType
 
 from sandboxes.guest.step import requested_exit_code, script_argument
-from sandboxes.providers.wasm.inside import gaps
 
 INTERRUPTED = 130  # As a shell reports SIGINT.
 
 
-def run(path: str) -> int:
+def run(path: str, explain: Callable[[BaseException], str | None]) -> int:
+    """`explain` says what the runtime lacks, if that is the cause of an error."""
     main = sys.modules["__main__"] = ModuleType("__main__")
     loader = importlib.machinery.SourceFileLoader("__main__", path)
     vars(main).update(__file__=path, __cached__=None, __loader__=loader, __builtins__=sys.modules["builtins"])
@@ -29,7 +30,7 @@ def run(path: str) -> int:
     except BaseException as error:
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         sys.excepthook(type(error), error, error.__traceback__)
-        if gap := gaps.explain(error):
+        if gap := explain(error):
             print(gap, file=sys.stderr)
         exit_code = INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
     atexit._run_exitfuncs()

@@ -1,0 +1,1 @@
+"""Pyodide in Deno: CPython as WebAssembly, in a V8 isolate."""
