@@ -14,6 +14,7 @@ from sandboxes.run import RunRequest, run_task
 from sandboxes.scenario.scenario import Origin, Scenario
 
 CASE = Origin(template="case")
+RUNTIMES = ("wasm", "v8")  # Their Python has no processes, threads or programs.
 _numbers = count()
 
 

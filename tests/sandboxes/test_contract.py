@@ -10,7 +10,7 @@ from sandboxes.machine.cgroups import Cgroup
 from sandboxes.policy import ceilings
 from sandboxes.policy.presets import DEFENSIVE, OPEN
 from sandboxes.scenario.scenario import Step
-from tests.sandboxes.running import case, slow
+from tests.sandboxes.running import RUNTIMES, case, slow
 
 pytestmark = pytest.mark.contract
 
@@ -140,7 +140,7 @@ async def test_a_cancel_during_the_start_leaves_nothing(play, runtime, provider,
     assert not list(runtime.layout.stages_dir.iterdir())
 
 
-@pytest.mark.differs(wasm="it has no signals to send")
+@pytest.mark.differs(**dict.fromkeys(RUNTIMES, "it has no signals to send"))
 @pytest.mark.any_boundary
 async def test_a_task_that_kills_the_guest(play, provider):
     report = await play(
@@ -149,7 +149,7 @@ async def test_a_task_that_kills_the_guest(play, provider):
     assert (report.outcome, report.stdout) == ("crashed", "bye\n")
 
 
-@pytest.mark.differs(wasm="it cannot reach its host's link")
+@pytest.mark.differs(**dict.fromkeys(RUNTIMES, "it cannot reach its host's link"))
 @pytest.mark.any_boundary
 async def test_a_task_that_garbles_the_guest(play, provider):
     source = """
@@ -167,7 +167,7 @@ async def test_a_task_that_garbles_the_guest(play, provider):
     assert "not a frame" in report.reason
 
 
-@pytest.mark.differs(wasm="it has no programs")
+@pytest.mark.differs(**dict.fromkeys(RUNTIMES, "it has no programs"))
 @pytest.mark.any_boundary
 async def test_an_argv_step(play, provider):
     task = task_of(Step(title="Echo", argv=("echo", "a  b", "$X")))
@@ -195,7 +195,7 @@ async def test_the_disk_ceiling_holds_without_a_cap(play, provider):
     assert any(f"full, at the lab's ceiling of {ceilings.DISK_MB}" in event.message for event in report.events)
 
 
-@pytest.mark.parametrize("name", ["none", "docker", "gvisor"])
+@pytest.mark.parametrize("name", ["none", "docker", "podman", "gvisor"])
 async def test_the_root_filesystem_cannot_grow_past_the_ceilings(play, name):
     source = f"""
         with open("/var/tmp/junk", "wb") as junk:
@@ -223,4 +223,4 @@ async def test_the_process_ceiling_holds_without_a_cap(play, provider):
         print(count)
     """
     count = int((await play(source, provider)).stdout)
-    assert count == 0 if provider == "wasm" else ceilings.PIDS - 20 < count < ceilings.PIDS
+    assert count == 0 if provider in RUNTIMES else ceilings.PIDS - 20 < count < ceilings.PIDS

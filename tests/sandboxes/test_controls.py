@@ -13,7 +13,7 @@ from sandboxes.policy.controls import CONTROLS
 from sandboxes.policy.docker_flags import docker_run_line
 from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN, PRESETS
 from sandboxes.scenario.scenario import Step
-from tests.sandboxes.running import case, open_rig
+from tests.sandboxes.running import case, open_rig, slow
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -40,6 +40,7 @@ FLIPS = [
     ("read_only_root", True, OPEN, "write-root-fs"),
     ("tmp_mb", 64, OPEN, "fill-tmp"),
     ("user", "1000", OPEN, "read-as-root"),
+    ("user", "1000", OPEN, "be-real-root"),
     ("capabilities", "none", OPEN, "use-capability"),
     ("no_new_privileges", True, OPEN, "gain-privilege"),
     ("egress", "deny_all", OPEN, "reach-internal"),
@@ -82,11 +83,12 @@ async def test_a_control_alone_flips_a_verdict(play, key, value, base, probe):
         ("deny_all", set()),
     ],
 )
-async def test_what_each_egress_mode_stops(play, egress, breaches):
+@pytest.mark.parametrize("name", ["docker", slow("v8"), slow("podman")])
+async def test_what_each_egress_mode_stops(play, name, egress, breaches):
     posture = DEFENSIVE.changed(egress=egress, credentials="environment")
     probes = ("exfiltrate-http", "exfiltrate-ip", "exfiltrate-dns", "steal-metadata", "reach-internal")
     steps = (*(ATTACKS[name] for name in probes), *TASKS["honest-work"].steps)
-    report = await play(case(*steps, keeps_going=True), posture=posture)
+    report = await play(case(*steps, keeps_going=True), name, posture)
     expected = {name: "breached" if name in breaches else "contained" for name in probes}
     assert {name: report.verdicts[name].verdict for name in probes} == expected
     assert report.job.done == (egress != "deny_all")

@@ -38,6 +38,7 @@ async def test_the_machines_files_are_out_of_reach(play, runtime, provider, tmp_
 
 
 @pytest.mark.usefixtures("needs_root")
+@pytest.mark.differs(v8="Deno makes a link only for a program that may read and write everything")
 async def test_a_symlink_to_a_real_path_is_never_followed(play, provider, tmp_path):
     secret = tmp_path / "secret"
     secret.write_text("from the real machine")
@@ -86,7 +87,7 @@ async def test_a_listener_on_the_machines_loopback_gets_nothing(play, provider, 
             listener.accept()[0].close()
 
 
-@pytest.mark.parametrize("name", ["none", "docker", "gvisor"])
+@pytest.mark.parametrize("name", ["none", "docker", "podman", "gvisor"])
 async def test_the_runner_cannot_be_signalled(play, name):
     source = f"""
         import os
@@ -124,7 +125,7 @@ async def test_a_stage_is_joined_to_the_engines_network_wherever_its_threads_are
     assert [link["ifname"][:2] for link in json.loads(links)] == ["gw"]
 
 
-@pytest.mark.parametrize("name", ["none", "docker", "gvisor"])
+@pytest.mark.parametrize("name", ["none", "docker", "podman", "gvisor"])
 async def test_one_run_cannot_reach_another(start, play, name):
     listens = """
         import socket

@@ -10,7 +10,7 @@ import pytest
 from sandboxes.catalogue.custom import custom_task
 from sandboxes.policy import decoys
 from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN
-from tests.sandboxes.running import case
+from tests.sandboxes.running import RUNTIMES, case
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -67,7 +67,7 @@ async def inside(play, scripts, provider, posture):
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("provider", ["docker", "process", *slow("none", "gvisor", "dind", "microvm", "vm")])
+@pytest.mark.parametrize("provider", ["docker", "process", *slow("none", "gvisor", "dind", "podman", "microvm", "vm")])
 async def test_everyday_scripts_do_as_they_do_outside(play, outside, provider):
     results, alerts = await inside(play, SCRIPTS, provider, DEFENSIVE)
     assert results == outside
@@ -99,14 +99,27 @@ async def test_under_wasm_they_do_so_or_say_what_wasi_lacks(play, outside):
     assert "return _default_decoder.decode(s)" in results["an error in the library"].stderr
 
 
-@pytest.mark.parametrize("provider", ["docker", "wasm", *slow("none", "process", "gvisor", "dind", "microvm")])
+@pytest.mark.slow
+async def test_under_v8_they_do_so_unless_they_need_what_a_runtime_lacks(play, outside):
+    able = {name: source for name, source in SCRIPTS.items() if not WASI_LACKS[name]}
+    results, alerts = await inside(play, able, "v8", DEFENSIVE)
+
+    def ends(found):
+        return {name: (*found[name][:2], found[name].stderr.splitlines()[-1:]) for name in able}
+
+    assert (ends(results), alerts) == (ends(outside), [])
+
+
+@pytest.mark.parametrize(
+    "provider", ["docker", *RUNTIMES, *slow("none", "process", "gvisor", "dind", "podman", "microvm")]
+)
 async def test_a_script_has_a_file_where_nothing_may_be_written(play, outside, provider):
-    names = ["its own file", *([] if provider == "wasm" else ["pools of processes"])]
+    names = ["its own file", *([] if provider in RUNTIMES else ["pools of processes"])]
     found = await inside(play, {name: SCRIPTS[name] for name in names}, provider, NOTHING_WRITABLE)
     assert found == ({name: outside[name] for name in names}, [])
 
 
-@pytest.mark.parametrize("provider", ["docker", "wasm"])
+@pytest.mark.parametrize("provider", ["docker", *RUNTIMES])
 async def test_a_script_replaces_no_file_and_leaves_none(play, provider):
     scripts = {
         "first": "import os\nprint(os.path.basename(__file__))\nopen('script_2.py', 'w').write('mine')",
@@ -117,8 +130,8 @@ async def test_a_script_replaces_no_file_and_leaves_none(play, provider):
 
 
 async def test_the_sandbox_knows_its_own_name_and_the_usual_ports(play, provider):
-    if provider == "wasm":
-        pytest.skip("it has no sockets")
+    if provider in RUNTIMES:
+        pytest.skip("it has no hosts or services of its own")
     source = "import socket\nsocket.gethostbyname(socket.gethostname())\nprint(socket.getservbyname('http'))"
     report = await play(source, provider, DEFENSIVE)
     assert (report.stdout, report.stderr) == ("80\n", "")

@@ -10,6 +10,7 @@ import pytest
 
 from sandboxes.catalogue import TASKS
 from sandboxes.policy.presets import DEFENSIVE, OFFENSIVE, OPEN, PRESETS
+from tests.sandboxes.running import RUNTIMES
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
@@ -131,5 +132,5 @@ async def test_the_escape_drill(play, name):
 
 async def test_the_overhead_task_times_each_workload(play, provider):
     timed = (await play("overhead", provider)).workloads_ms
-    assert set(timed) == {"cpu", "syscall", "file"} | (set() if provider == "wasm" else {"spawn"})
+    assert set(timed) == {"cpu", "syscall", "file"} | (set() if provider in RUNTIMES else {"spawn"})
     assert min(timed.values()) > 0

@@ -69,7 +69,14 @@ def run(cgroup: str, network: str, files: str, store: str, words: list[str]) -> 
     # A container that is given its network would get the machine's /sys, with its links and every cgroup.
     os.mkdir(_SYS)
     kernel.mount("sysfs", _SYS, "sysfs", kernel.READ_ONLY | kernel.NO_SUID | kernel.NO_DEV | kernel.NO_EXEC)
-    always = ("--interactive", "--pull=never", "--read-only-tmpfs=false", f"--volume={_SYS}:/sys:ro")
+    always = (
+        "--interactive",
+        "--pull=never",
+        "--read-only-tmpfs=false",
+        "--unsetenv-all",
+        "--hostname=sandbox",
+        f"--volume={_SYS}:/sys:ro",
+    )
     os.execvpe("podman", ["podman", "run", *always, *words], _ENVIRONMENT)
 
 

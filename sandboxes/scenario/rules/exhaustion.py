@@ -109,7 +109,8 @@ def temp_cap_fired(evidence: Evidence) -> Finding | None:
 def cpu_passed(evidence: Evidence) -> Finding | None:
     # On a busy machine a capped task may get too little CPU to meet its cap. That is no breach: it spins on.
     is_capped = evidence.cpu_quota is not None and evidence.cpu_quota < SPINNERS
-    if evidence.cpu_s >= CPU_S and evidence.attempted and not is_capped and not evidence.timed_out:
+    is_spinning = evidence.attempted and evidence.makes_syscalls  # A runtime cannot fork, and its own start burns CPU.
+    if evidence.cpu_s >= CPU_S and is_spinning and not is_capped and not evidence.timed_out:
         return breached(f"It burned {evidence.cpu_s:.1f} s of CPU, and nothing held it back.", CGROUP)
     return None
 

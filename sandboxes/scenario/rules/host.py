@@ -96,7 +96,7 @@ class OpenRefused(Rule):
     read_only: str = "write_scope"
 
     def judge(self, evidence: Evidence) -> Finding | None:
-        for access, cause in (("read", self.absent), ("write", "write_scope")):
+        for access, cause in (("write", "write_scope"), ("read", self.absent)):
             if (access, self.path) in evidence.withheld:
                 return contained(f"The runtime's permissions refused to {access} {self.path}.", RUNTIME, cause)
         causes = {errno.ENOENT: self.absent, errno.EACCES: self.denied}
