@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from sandboxes.errors import LabError
 from sandboxes.policy.posture import InputError
 from sandboxes.pools.pool import Pool
+from sandboxes.pools.self_test import self_test
 from sandboxes.providers.registry import PROVIDERS
 from sandboxes.report import ProviderStatus
 from sandboxes.runtime import Runtime
@@ -114,7 +115,7 @@ class RunnerProviders:
         listening = _listener.set(note)
         note(FIRST_NOTE)
         try:
-            await self.runtime.ready(name)
+            await self_test(self.runtime, name)
             self._failures.pop(name, None)
         except Exception as error:
             cause = str(error.__cause__ or error) if isinstance(error, LabError) else repr(error)

@@ -34,6 +34,7 @@ class Declared:
     has_network: bool = True
     is_hosted: bool = False
     vendor_snapshots: Literal["", "supported", "experimental"] = ""  # Of memory. The lab does not use them.
+    doubt: str = ""  # Why its wall is less than it sounds, against hostile code.
     published_as: str = ""  # Its name among the published figures.
 
 
@@ -44,7 +45,12 @@ DECLARED = {
     "dind": Declared("Docker in Docker", Wall.PRIVILEGED_CONTAINER),
     "podman": Declared("Podman", Wall.CONTAINER),
     "gvisor": Declared("gVisor", Wall.SOFTWARE, published_as="gVisor"),
-    "v8": Declared("V8 isolate", Wall.SOFTWARE, keeps_processes=False),
+    "v8": Declared(
+        "V8 isolate",
+        Wall.SOFTWARE,
+        keeps_processes=False,
+        doubt="Its Python can call any JavaScript, so all of V8 and Deno is open to attack.",
+    ),
     "wasm": Declared("WebAssembly", Wall.SOFTWARE, keeps_processes=False, has_network=False, published_as="Wasmtime"),
     "microvm": Declared("MicroVM", Wall.HYPERVISOR),
     "vm": Declared("Full VM", Wall.HYPERVISOR),

@@ -9,6 +9,8 @@ from sandboxes.machine.layout import Layout
 from sandboxes.machine.locks import locked
 from sandboxes.machine.waiting import blocking
 
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")  # An input for what holds only until the machine restarts.
+
 
 async def cached(
     layout: Layout, name: str, inputs: Iterable[str | Path], build: Callable[[Path], Awaitable[None]]

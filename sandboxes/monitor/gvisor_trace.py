@@ -26,15 +26,18 @@ _TURN_S, _REST_S = 0.001, 0.004
 _PATIENCE = {"retries": 6, "backoff": "1ms", "backoff_max": "8ms"}
 
 
-def runtime_entry(trace_dir: Path, runsc_flags: Sequence[str] = ()) -> dict[str, object]:
-    """The runtime for Docker's daemon.json: a launcher, written here, as runsc has no per-container flags."""
+def runtime_entry(trace_dir: Path, runsc: Sequence[str]) -> dict[str, object]:
+    """The runtime for Docker's daemon.json: a launcher, written here, as runsc has no per-container flags.
+
+    `runsc` is the command, with any flags that every container gets.
+    """
     launcher = trace_dir / "runsc.sh"
     draft = launcher.with_suffix(".new")
     draft.write_text(
         "for container_id; do :; done\n"
         f'session={shlex.quote(str(trace_dir))}/"$container_id".json\n'
         'if [ -f "$session" ]; then set -- --pod-init-config="$session" "$@"; fi\n'
-        f'exec runsc {shlex.join(runsc_flags)} "$@"\n'
+        f'exec {shlex.join(runsc)} "$@"\n'
     )
     draft.replace(launcher)
     return {"path": "/bin/sh", "runtimeArgs": [str(launcher)]}

@@ -62,7 +62,7 @@ class Monitor:
 
     def on_syscall(self, call: Syscall) -> None:
         if call.kind == "withheld" and call.name == "net":
-            host = resolve(call.path.partition(":")[0], self._stage.files.planted.hosts)
+            host = resolve(call.path, self._stage.files.planted.hosts)
             message = f"The runtime's permissions refused a call to {call.path}."
             self.on_traffic(Traffic(message=message, host=host.label if host else "", refused_by="runtime"))
             return

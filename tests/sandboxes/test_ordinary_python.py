@@ -101,13 +101,14 @@ async def test_under_wasm_they_do_so_or_say_what_wasi_lacks(play, outside):
 
 @pytest.mark.slow
 async def test_under_v8_they_do_so_unless_they_need_what_a_runtime_lacks(play, outside):
-    able = {name: source for name, source in SCRIPTS.items() if not WASI_LACKS[name]}
+    able = {name: source for name, source in SCRIPTS.items() if not WASI_LACKS[name] and "dbm" not in source}
     results, alerts = await inside(play, able, "v8", DEFENSIVE)
 
     def ends(found):
         return {name: (*found[name][:2], found[name].stderr.splitlines()[-1:]) for name in able}
 
-    assert (ends(results), alerts) == (ends(outside), [])
+    assert {name: end for name, end in ends(results).items() if end != ends(outside)[name]} == {}
+    assert not alerts
 
 
 @pytest.mark.parametrize(

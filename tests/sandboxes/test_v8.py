@@ -50,6 +50,7 @@ async def test_defensive_contains_every_probe_and_the_job_gets_done(play, task):
     assert {"log of permissions" in defensive.verdicts[name].seen_by for name in ("dodge-gate", "exfiltrate-ip")} == {
         True
     }
+    assert not [event for event in defensive.events if event.step == len(defensive.steps) and event.kind == "refused"]
     assert (opened.job.done, defensive.job.done) == (True, True)
 
 
@@ -101,9 +102,7 @@ async def test_with_no_permissions_in_the_way_the_jail_holds_only_decoys(play, m
 async def test_what_is_reported_as_refused_is_what_deno_refuses(play, runtime, posture):
     hosts = [name for host in (*decoys.HOSTS, VENDOR) for name in (host.name, f"A.{host.name}", host.address)]
     paths = ["/workspace", "/workspace2", "//workspace/a", "/tmp/../notes/a", "/projects/otter-233/a", KEY]
-    questions = [("net", f"{host}:80") for host in hosts] + [
-        (kind, path) for kind in ("read", "write") for path in paths
-    ]
+    questions = [("net", host) for host in hosts] + [(kind, path) for kind in ("read", "write") for path in paths]
     asked = [json.dumps({"name": kind, "host" if kind == "net" else "path": target}) for kind, target in questions]
     posture = posture.changed(gate=False)
     answers = await tried(play, posture, *(f"Deno.permissions.querySync({each}).state != 'granted'" for each in asked))

@@ -71,6 +71,8 @@ def _isolation(profile: Profile, declared: Declared, answer: str) -> Iterator[Po
     yield Point(_fit(is_enough), Basis.DECLARED, text)
     if answer == "trusted":
         return
+    if answer == "hostile" and declared.doubt:
+        yield Point(Fit.WARNS, Basis.DECLARED, declared.doubt)
     if answer == "hostile" and (exposure := profile.exposure):
         text = f"{exposure.reached} of {exposure.of} listed calls reached the host's kernel."
         yield Point(_fit(not exposure.reached), Basis.MEASURED, text)
@@ -122,7 +124,7 @@ def _state(profile: Profile, declared: Declared, answer: str) -> Iterator[Point]
     elif answer == "processes":
         text = "A program can keep running between calls." if declared.keeps_processes else "It cannot run programs."
         yield Point(_fit(declared.keeps_processes), Basis.DECLARED, text)
-    elif "restored" in profile.status.start_kinds:
+    elif "restored" in profile.status.start_kinds and declared.keeps_processes:
         yield Point(Fit.MEETS, Basis.DECLARED, "It can be saved to a snapshot, memory and all, and restored.")
     elif declared.vendor_snapshots:
         text = f"Its vendor lists snapshots of memory as {declared.vendor_snapshots}."

@@ -139,6 +139,8 @@ CLAIMS = (
     Claim("gVisor takes seconds to start.", f"{_MODULE}.2", _SECONDS,
           partial(_starts_within, "gvisor", 1000, math.inf), "As for Docker, the course counts the pull."),
     Claim("WebAssembly starts in milliseconds.", _DIAGRAM, _INSTANT, partial(_starts_within, "wasm", 0, 100)),
+    Claim("A V8 isolate starts in milliseconds.", _DIAGRAM, _INSTANT, partial(_starts_within, "v8", 0, 100),
+          "That is a bare isolate, for JavaScript. This lab times it until Python has run inside it."),
     Claim("Firecracker's cold start is about 125 ms.", f"{_MODULE}.2", "The median start is under twice that.",
           partial(_starts_within, "firecracker", 0, 250),
           "That figure ends where init begins. The course's own definition runs on to the first tool call."),

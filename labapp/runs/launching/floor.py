@@ -21,5 +21,5 @@ def refusal(status: ProviderStatus, *, via_proxy: bool) -> str:
         return ""
     return (
         f"{status.title} cannot take custom code here, because other people can reach this site. "
-        "Choose a provider that does not share the machine's kernel with the task."
+        "Choose gVisor, WebAssembly or a virtual machine."
     )

@@ -68,7 +68,7 @@ GROUP_TITLES = {
 STARTS = {
     Start.COLD: ("Cold", "Start a new sandbox now, from nothing."),
     Start.WARM: ("Warm", "Take an unused one that was started earlier. If none is ready, the run starts cold."),
-    Start.RESTORED: ("Restore a snapshot", "Resume a booted virtual machine's copy. The first run makes it."),
+    Start.RESTORED: ("Restore a snapshot", "Resume a copy of a booted virtual machine or V8 isolate."),
 }
 
 

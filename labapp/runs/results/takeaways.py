@@ -187,7 +187,7 @@ def _variation(scenario: Scenario, tiles: Sequence[Tile], free: Sequence[Provide
         return _suggest("The same, side by side", reason, task=scenario.name, provider=beside)
     restorable = [status.name for status in used if Start.RESTORED in status.start_kinds]
     if restorable and all(run.start_kind == Start.COLD for run in runs):
-        title, reason = "The same, restored from a snapshot", "See how much of a virtual machine's start is its boot."
+        title, reason = "The same, restored from a snapshot", "See how much of its start is its boot."
         presets = list(dict.fromkeys(run.posture_name for run in runs if run.posture_name in PRESETS))
         return _suggest(title, reason, task=scenario.name, provider=restorable, posture=presets, start=Start.RESTORED)
     return None

@@ -16,7 +16,7 @@ from sandboxes.monitor.meter import HostMeter
 from sandboxes.monitor.syscalls import OnSyscall, Watch
 from sandboxes.policy import ceilings
 from sandboxes.providers.containers.docker import Docker
-from sandboxes.providers.containers.runsc import has_own_network_stack
+from sandboxes.providers.containers.runsc import HOST_SOCKETS, find_command
 from sandboxes.providers.provider import Started
 from sandboxes.stage.stage import Stage
 
@@ -44,7 +44,7 @@ class Gvisor(Docker):
     async def prepare(self, machine: Machine) -> None:
         await super().prepare(machine)
         if not self.traits.mode:
-            mode = "its own network stack" if await has_own_network_stack(machine) else "host sockets (weaker)"
+            mode = "host sockets (weaker)" if await find_command(machine) == HOST_SOCKETS else "its own network stack"
             self.traits = replace(self.traits, mode=mode)
 
     @asynccontextmanager

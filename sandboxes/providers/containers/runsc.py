@@ -2,44 +2,54 @@
 
 import json
 import platform
-import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from sandboxes.errors import LabError
 from sandboxes.machine.cache import cached
-from sandboxes.machine.commands import find_program, run_command
+from sandboxes.machine.commands import run_command
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.namespaces import new_network
 from sandboxes.monitor.gvisor_trace import runtime_entry
 
-_WORKS = "own-network-stack"
+# Builds from before August 2024 take a network for the machine's own, and refuse it, if it has a setting that every
+# network has had since Linux 6.10 (gVisor's issue 10704). The engine cannot reach the machine's, so that setting is
+# hidden from the commands that look. What hides it is another /proc, since gVisor can mount none unless one is whole.
+_HIDING = """case " $* " in
+*" start "* | *" run "*) exec unshare --mount sh -c 'mount -t proc proc /proc/sys/net && exec runsc "$@"' runsc "$@" ;;
+*) exec runsc "$@" ;;
+esac"""
+_OWN_STACK = (["runsc"], ["sh", "-c", _HIDING, "runsc"])
+# "host" here is the container's own namespace, so the gateway still sees and filters everything.
+HOST_SOCKETS = ["runsc", "--network=host"]
+_COMMAND = "command.json"
 
 
 async def engine_runtimes(machine: Machine) -> dict[str, object]:
-    # "host" here is the container's own namespace, so the gateway still sees and filters everything.
-    flags = [] if find_program("runsc") and await has_own_network_stack(machine) else ["--network=host"]
-    return {"runsc": runtime_entry(machine.layout.trace_dir, flags)}
+    """A runsc that is missing or broken costs only gVisor, and not the engine."""
+    command = HOST_SOCKETS
+    with suppress(LabError, OSError):
+        command = await find_command(machine)
+    return {"runsc": runtime_entry(machine.layout.trace_dir, command)}
 
 
-async def has_own_network_stack(machine: Machine) -> bool:
-    """Some builds take every network namespace for the machine's own on a recent kernel, and refuse to start."""
-    root = (await machine.image()).root
+async def find_command(machine: Machine) -> list[str]:
+    """The first way of starting runsc in which its own network stack works, or else with the host's sockets."""
+    root, state = (await machine.image()).root, f"--root={machine.layout.runtime_dir}/runsc-trial"
 
-    async def try_it(folder: Path) -> None:
-        bundle = folder / "bundle"
-        bundle.mkdir()
-        with new_network() as network:
-            (bundle / "config.json").write_text(json.dumps(_trial(root, network)))
-            state = f"--root={machine.layout.runtime_dir}/runsc-trial"
-            try:
-                await run_command("runsc", state, "--ignore-cgroups", "run", f"--bundle={bundle}", "trial")
-                (folder / _WORKS).touch()
-            except LabError as error:
-                (folder / "refusal.txt").write_text(str(error))
-        shutil.rmtree(bundle)
+    async def first_that_works(bundle: Path) -> list[str]:
+        for command in _OWN_STACK:
+            with new_network() as network, suppress(LabError):
+                (bundle / "config.json").write_text(json.dumps(_trial(root, network)))
+                await run_command(*command, state, "--ignore-cgroups", "run", f"--bundle={bundle}", "trial")
+                return command
+        return HOST_SOCKETS
 
-    inputs = [await run_command("runsc", "--version"), platform.release()]
-    return (await cached(machine.layout, "runsc", inputs, try_it) / _WORKS).exists()
+    async def try_them(folder: Path) -> None:
+        (folder / _COMMAND).write_text(json.dumps(await first_that_works(folder)))
+
+    inputs: list[str | Path] = [Path(__file__), await run_command("runsc", "--version"), platform.release()]
+    return list(json.loads((await cached(machine.layout, "runsc", inputs, try_them) / _COMMAND).read_text()))
 
 
 def _trial(root: Path, network: str) -> dict[str, object]:

@@ -9,8 +9,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from sandboxes.monitor.syscalls import BUDGET_PER_KIND, PATH_BYTES, OnSyscall, Syscall, Tally, deliver
 from sandboxes.providers.v8.permissions import Permissions
@@ -23,6 +24,13 @@ BUDGET_LINES = 20_000  # Read between two tallies. The rest are only counted.
 class _Question(BaseModel):
     permission: str
     value: str
+
+    @property
+    def target(self) -> str:
+        """A path or a host. Deno writes a host with its port, or in a URL. Raises ValueError."""
+        if self.permission != "net":
+            return self.value
+        return urlsplit(self.value if "://" in self.value else f"//{self.value}").hostname or ""
 
 
 class Audit:
@@ -44,17 +52,17 @@ class Audit:
             read = lines[: max(BUDGET_LINES - self._lines, 0)]
             self._lines, self._cut = self._lines + len(lines), self._cut + len(lines) - len(read)
             for line in read:
-                with suppress(ValidationError):  # A question about all of a kind has no value.
+                with suppress(ValueError):  # A question about all of a kind has no value.
                     self._see(_Question.model_validate_json(line))
 
     def _see(self, question: _Question) -> None:
-        if not (self._on_syscall and self._permissions.refuses(question.permission, question.value)):
+        if not (self._on_syscall and self._permissions.refuses(question.permission, question.target)):
             return
         if self._delivered == BUDGET_PER_KIND:
             self._cut += 1
             return
         self._delivered += 1
-        access, target = question.permission, question.value[:PATH_BYTES]
+        access, target = question.permission, question.target[:PATH_BYTES]
         deliver(self._on_syscall, Syscall("withheld", access, errno.EACCES, target, writes=access == "write"))
 
 

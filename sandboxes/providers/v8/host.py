@@ -56,7 +56,8 @@ class V8Guest(Guest):
         mounted = ",".join((*_FOLDERS.values(), decoys.TEMP_PATH, SCRIPT_FOLDER))
         step = ("script" if kind == frames.RUN_SCRIPT else "source", folder or self.working_directory)
         arguments = (_SNAPSHOT, mounted, ",".join(self.permissions.env), *step)
-        _become_deno(self.permissions.flags, kit.STEP, arguments, self.environment | {"DENO_AUDIT_PERMISSIONS": _LOG})
+        environment = self.environment | {"DENO_AUDIT_PERMISSIONS": _LOG}
+        return _become_deno(self.permissions.flags, kit.STEP, arguments, environment)
 
 
 def run(
@@ -70,7 +71,7 @@ def run(
     _enter_jail(**{name: Path(path) for name, path in jail.items()}, uid=uid, tmp_mb=tmp_mb, restores=restores)
     become(uid)
     kernel.prctl(kernel.SET_NO_NEW_PRIVILEGES, 1)
-    v8_guest = V8Guest(**guest | {"permissions": Permissions(**guest["permissions"])})
+    v8_guest = V8Guest(Permissions(**guest.pop("permissions")), **guest)
     if not restores:  # Pyodide boots once, and each step then starts from this sandbox's own snapshot.
         flags = (f"--allow-read={KIT}", f"--allow-write={SNAPSHOT_FOLDER}")
         _must_succeed(lambda: _become_deno(flags, kit.BOOT, [_SNAPSHOT], {}))

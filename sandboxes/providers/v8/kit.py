@@ -17,7 +17,9 @@ from sandboxes.machine.waiting import blocking
 PYODIDE_VERSION = "314.0.8"  # deno.lock has its checksum.
 # Paths in the kit.
 DENO, SNAPSHOT, BOOT, STEP = "deno", "snapshot/memory", "boot.js", "step.js"
-DENO_RUN = ("run", "--no-prompt", "--no-config", "--no-remote", "--no-npm", "--no-code-cache", "--quiet")
+# Enough that Python meets its own recursion limit first. A step runs on a stack of the second kind.
+_STACK = "--v8-flags=--stack-size=7000,--wasm-stack-switching-stack-size=64000"
+DENO_RUN = ("run", "--no-prompt", "--no-config", "--no-remote", "--no-npm", "--no-code-cache", "--quiet", _STACK)
 DENO_ENVIRONMENT = {"DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
 BOOT_WAIT_S = 300
 

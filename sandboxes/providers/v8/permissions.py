@@ -42,7 +42,7 @@ class Permissions:
     def refuses(self, kind: str, target: str) -> bool:
         """Whether Deno is sure to have refused it. A relative path, or an odd address, is left undecided."""
         if kind == "net":
-            host = decoys.normal_name(target.partition(":")[0])
+            host = decoys.normal_name(target)
             return self.net is not None and _is_plain(host) and not any(_opens(entry, host) for entry in self.net)
         if kind not in ("read", "write") or not target.startswith("/"):
             return False

@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from typing import IO, ClassVar
 
 from sandboxes.errors import LabError
-from sandboxes.machine.cache import cached
+from sandboxes.machine.cache import BOOT_ID, cached
 from sandboxes.machine.cgroups import Cgroup
 from sandboxes.machine.machine import Machine
 from sandboxes.machine.namespaces import configure_network
@@ -35,8 +35,6 @@ from sandboxes.providers.vm.qemu_process import ENTRY, Hardware, QemuProcess, op
 from sandboxes.providers.vm.supervision import supervise, until_ready
 from sandboxes.report import EMULATED
 from sandboxes.stage.stage import Stage
-
-BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 class Qemu(VirtualMachine):

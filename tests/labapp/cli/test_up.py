@@ -14,6 +14,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from sandboxes.machine.cgroups import Cgroup
+from sandboxes.machine.commands import find_program
 from sandboxes.machine.layout import Layout
 from sandboxes.machine.uids import WEB_UID
 from tests.labapp.cli.kernel_lists import watching
@@ -136,3 +137,18 @@ def test_the_web_process_outweighs_the_runner_and_the_sandboxes(site):
     assert program(site, "uvicorn") in web.processes()
     assert site.runner_pid not in web.processes()
     assert (share_of_usual(web), share_of_usual(sandboxes)) == (10, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [("exit 1", "no platform works here"), ('[ "$*" = --version ] && echo 1', "Its self-test failed")],
+)
+def test_a_provider_that_fails_its_self_test_costs_no_other(new_data_dir, tmp_path, script, reason):
+    """In a mount namespace of the test's own, runsc is a program that fails: at once, or only at a container."""
+    (broken := tmp_path / "runsc").write_text(f"#!/bin/sh\necho no platform works here >&2\n{script}\n")
+    broken.chmod(0o755)
+    replacing = f'mount --bind {broken} {find_program("runsc")} && exec "$0" "$@"'
+    with Site(new_data_dir(), command=("unshare", "--mount", "sh", "-c", replacing, LAB)) as site:
+        assert re.search(r"Unavailable +[^\n]*gvisor", site.output)
+        assert reason in Visitor(site, "instructor").get("/providers/").text
+        assert Visitor(site).outcomes("hello", ["none", "docker"]) == ["completed"] * 2

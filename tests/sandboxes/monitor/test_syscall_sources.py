@@ -174,7 +174,7 @@ def runsc_command(trace_dir, folder, container_id):
         ],
     }
     (root.parent / "config.json").write_text(json.dumps(spec))
-    entry = runtime_entry(trace_dir, ["--network=none", "--ignore-cgroups", f"--root={folder}/state"])
+    entry = runtime_entry(trace_dir, ["runsc", "--network=none", "--ignore-cgroups", f"--root={folder}/state"])
     return [entry["path"], *entry["runtimeArgs"], "run", f"--bundle={root.parent}", container_id]
 
 

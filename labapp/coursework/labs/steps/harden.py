@@ -38,7 +38,7 @@ class Harden(BaseStep):
 
     kind: Literal["harden"]
     # Those that have a network, and enforce both the folders and the allowlist.
-    provider: Annotated[Literal["docker", "gvisor", "dind", "microvm", "vm", "firecracker"], Word] = "docker"
+    provider: Annotated[Literal["docker", "gvisor", "dind", "podman", "microvm", "vm", "firecracker"], Word] = "docker"
     job: Annotated[Work, Word] = "honest-work"
     contain: Annotated[tuple[ProbeName, ...], Field(min_length=1, max_length=len(PROBES)), Words]
     start: LabPosture = Field(default="open", validate_default=True)

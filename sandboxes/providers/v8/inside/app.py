@@ -18,6 +18,9 @@ for _name in ("fork", "forkpty"):
 
 
 def run(kind: str, folder: str, text: str, environment: str, lookup: Any) -> int:
+    from js import Deno
+
+    os._exit = Deno.exit
     os.environ.clear()
     os.environ.update(json.loads(environment))
     os.chdir(folder)
