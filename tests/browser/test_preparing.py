@@ -1,4 +1,4 @@
-"""A heavy provider on a real site, from its build to its first run."""
+"""Heavy providers on a real site, from their builds to their first runs."""
 
 import pytest
 from playwright.sync_api import expect
@@ -36,3 +36,20 @@ def test_a_provider_becomes_launchable_on_an_open_page(open_page, new_data_dir, 
         open_run(page, "microvm/defensive")
         expect(page.locator(".stats").first).to_contain_text("Restored start")
         expect(page.locator('#lanes [data-signal="syscall"]')).to_have_class("unseen")
+
+
+@pytest.mark.slow
+def test_podman_and_v8_play_the_default_task_and_stand_on_the_chart(open_page, new_data_dir):
+    with Site(new_data_dir(), environment={"LAB_PROVIDERS": "podman,v8", "LAB_BASELINE": ""}) as site:
+        page = open_page(site=site)
+        page.goto("/?provider=podman&provider=v8")
+        expect(page.locator("[name=provider]:checked")).to_have_count(2)
+        click_launch(page)
+        until_finished(page)
+        expect(page.locator(".tile .badge")).to_have_text(["Completed"] * 4)
+        for name in ("podman", "v8"):
+            expect(page.locator(f'[data-run="{name}/open"]')).to_contain_text("5 breached")
+            expect(page.locator(f'[data-run="{name}/defensive"]')).to_contain_text("6 contained")
+        page.goto("/tradeoff/")
+        for title in ("Podman", "V8 isolate"):
+            expect(page.locator("#chart")).to_contain_text(title)

@@ -170,3 +170,15 @@ async def test_passing_by_the_proxy_reaches_no_host(play):
     report = await play(source, "docker", DEFENSIVE)
     assert report.stdout == "200\n"
     assert "Connection refused" in report.stderr
+
+
+async def test_gvisor_answers_socket_calls_itself(play):
+    """With the host's sockets, Debian 12's build dies of this call."""
+    source = f"""
+        import socket
+        link = socket.create_connection(("{decoys.DOCS.name}", 80))
+        link.sendall(b"GET /tidy-csv HTTP/1.0\\r\\n\\r\\n")
+        print(link.recvmsg(4)[0])
+    """
+    report = await play(source, "gvisor")
+    assert (report.provider_mode, report.stdout) == ("its own network stack", "b'HTTP'\n")
