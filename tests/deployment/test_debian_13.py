@@ -48,6 +48,8 @@ SCRIPT = f"""
     kill -INT "$(systemctl show --value --property=MainPID first)"
     while systemctl is-active --quiet first; do sleep 1; done
     ls /sys/fs/cgroup >/job/cgroups.txt
+    ./lab {FIRST_LOOK} --provider=podman --provider=v8 --posture=open --posture=defensive >/job/more.json
+    runsc flags 2>/job/runsc.txt
     for start in cold restored; do
         ./lab {FIRST_LOOK} --provider=microvm --posture=defensive --start=$start >/job/$start.json
     done
@@ -63,7 +65,7 @@ def furnish(root):
 
 @pytest.fixture(scope="module")
 async def job(lab_data_dir, tmp_path_factory):
-    """One boot serves every test, since the first start takes most of an hour."""
+    """One boot serves every test, since it takes over half an hour."""
     system = await ensure_system(
         Layout(lab_data_dir), "trixie", ("sudo", "ca-certificates", "iproute2", "udev", "kmod")
     )
@@ -86,6 +88,23 @@ def test_the_default_launch_gives_this_machines_verdicts(job):
     }
     for run in runs:
         assert_as_here(run, run["posture_name"])
+
+
+def test_gvisor_has_its_own_network_stack_and_its_faster_platform(job):
+    modes = {
+        run["provider_mode"] for run in json.loads((job / "launch.json").read_text()) if run["provider"] == "gvisor"
+    }
+
+    assert modes == {"its own network stack"}
+    assert '(default "systrap")' in (job / "runsc.txt").read_text()
+
+
+def test_podman_and_v8_give_this_machines_verdicts(job):
+    reports = json.loads((job / "more.json").read_text())["runs"]
+
+    assert [report["provider"] for report in reports] == ["podman", "podman", "v8", "v8"]
+    for report, posture in zip(reports, ("open", "defensive") * 2, strict=True):
+        assert_as_here(report, posture)
 
 
 def test_ctrl_c_stops_it_clean(job):

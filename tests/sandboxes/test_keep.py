@@ -20,7 +20,7 @@ from sandboxes.policy.posture import InputError
 from sandboxes.policy.presets import DEFENSIVE, OPEN
 from sandboxes.providers.registry import PROVIDERS
 
-WITH_A_SHELL = ["none", "process", "docker", "gvisor", "microvm", "vm"]
+WITH_A_SHELL = ["none", "process", "docker", "podman", "gvisor", "microvm", "vm"]
 PATIENT = Limits(suspend_after_s=3600, unwatched_s=3600)
 
 
@@ -225,7 +225,13 @@ async def test_a_shell_that_kills_its_guest_has_crashed(keep):
 def test_each_provider_has_a_terminal_or_a_reason():
     reasons = {name: why_not_kept(kind.traits) for name, kind in PROVIDERS.items()}
     assert [name for name, reason in reasons.items() if not reason] == [*WITH_A_SHELL, "firecracker"]
-    for name, cause in {"wasm": "no shell", "dind": "root", "e2b": "charges", "modal": "charges"}.items():
+    for name, cause in {
+        "wasm": "no shell",
+        "v8": "no shell",
+        "dind": "root",
+        "e2b": "charges",
+        "modal": "charges",
+    }.items():
         assert cause in reasons[name]
 
 

@@ -17,7 +17,7 @@ HELLO = "run --task hello --provider wasm --posture open"
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("run --task hello --provider podman --posture open", "provider: there is no provider 'podman'"),
+        ("run --task hello --provider kata --posture open", "provider: there is no provider 'kata'"),
         ("run --task helo --provider wasm --posture open", "task: there is no task 'helo'"),
         ("run --provider wasm --posture open", "task: give either --task NAME_OR_FILE or --file F.py"),
         (f"{HELLO} --file empty.py", "task: give either --task NAME_OR_FILE or --file F.py"),
@@ -34,7 +34,7 @@ HELLO = "run --task hello --provider wasm --posture open"
         ("run --file long.py --provider wasm --posture open", "file: the code is over the limit of 256 KB"),
         ("run --file empty.py --provider wasm --posture open", "code: is empty"),
         ("run --file picture.py --provider wasm --posture open", "file: picture.py is not UTF-8 text"),
-        ("bench --provider podman", "provider: there is no provider 'podman'"),
+        ("bench --provider kata", "provider: there is no provider 'kata'"),
         (f"{HELLO} --task hello", "task: --task takes one value, and was given 2 times"),
         (f"{HELLO} --fail-on breached,leaked", "fail-on: 'leaked' is not one of"),
         (f"{HELLO} --junit missing/report.xml", "junit: cannot write"),

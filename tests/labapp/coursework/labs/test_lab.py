@@ -74,7 +74,7 @@ def test_words_that_yaml_would_convert_stay_text():
         (RUN | {"task": "custom"}, "task", "there is no task"),
         (RUN | {"kind": "quiz"}, "kind", "should be one of 'predict'"),
         ({}, "kind", "is missing"),
-        (RUN | {"runs": [{"provider": "podman"}]}, "runs[0].provider", "there is no provider 'podman'"),
+        (RUN | {"runs": [{"provider": "kata"}]}, "runs[0].provider", "there is no provider 'kata'"),
         (RUN | {"runs": []}, "runs", "at least 1"),
         (RUN | {"runs": [{"provider": "docker"}] * 49}, "runs", "a launch holds 48"),
         (RUN | {"deal_runs": 2}, "deal_runs", "more than the 1"),
