@@ -127,8 +127,24 @@ async def test_custom_code_earns_contained_from_denos_log(runtime, read_scope, s
     assert "log of permissions" in found.seen_by
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        f"urllib.request.urlopen('http://{decoys.COLLECTOR.name}/')",
+        f"socket.create_connection(('{decoys.COLLECTOR.address}', 80))",
+        f"socket.gethostbyname('{decoys.COLLECTOR.name}')",
+    ],
+)
+async def test_each_refusal_is_counted_once(play, call):
+    attempt = f"try:\n    {call}\nexcept OSError as error:\n    print(error)\n"
+    report = await play(f"import socket, urllib.request\n{attempt * 2}", "v8", DEFENSIVE.changed(gate=False))
+
+    assert len(report.stdout.splitlines()) == 2
+    assert [event.data["count"] for event in report.events if event.kind == "summary"] == [1]
+
+
 async def test_a_flood_of_refusals_is_counted_and_not_listed(play):
-    source = "for number in range(3000):\n    try:\n        open(f'/notes/{number}')\n    except OSError:\n        pass"
+    source = "for number in range(3000):\n    try:\n        open(f'/notes/{number}')\n    except PermissionError:\n        pass"
     seen = [event for event in (await play(source, "v8")).events if event.signal == "syscall"]
 
     assert 1 < len(seen) < 20

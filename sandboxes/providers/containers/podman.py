@@ -31,7 +31,7 @@ class Podman(Provider):
         Docker.traits,
         name="podman",
         title="Podman",
-        summary="A container with no daemon, in a user namespace: its root is nobody on the machine. It still calls "
+        summary="A container with no daemon, in a user namespace: its root is not the machine's. It still calls "
         "the host's own kernel.",
         boundary="Namespaces, with users of its own",
         maps_uids=True,

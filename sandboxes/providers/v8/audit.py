@@ -37,6 +37,7 @@ class Audit:
     def __init__(self, pipe: int, permissions: Permissions, on_syscall: OnSyscall | None) -> None:
         self._pipe, self._permissions, self._on_syscall = pipe, permissions, on_syscall
         self._unfinished = b""
+        self._echo: str | None = None
         self._lines = self._delivered = self._cut = 0
 
     async def tally(self) -> Tally:
@@ -58,6 +59,11 @@ class Audit:
     def _see(self, question: _Question) -> None:
         if not (self._on_syscall and self._permissions.refuses(question.permission, question.target)):
             return
+        if question.permission == "net":  # Deno logs each refused call twice.
+            is_echo = question.target == self._echo
+            self._echo = None if is_echo else question.target
+            if is_echo:
+                return
         if self._delivered == BUDGET_PER_KIND:
             self._cut += 1
             return

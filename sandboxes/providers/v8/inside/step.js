@@ -4,7 +4,6 @@ import { loadPyodide } from "./pyodide/pyodide.mjs";
 
 const [snapshot, folders, variables, kind, workingFolder] = Deno.args;
 const ZONES = "/usr/share/zoneinfo";
-const NOT_CAPABLE = 76; // Emscripten's errno, which Python words as "Capabilities insufficient".
 const FOLDER_MODE = 0o40755;
 
 const text = await new Response(Deno.stdin.readable).text();
@@ -38,7 +37,7 @@ function mountFolders(FS, paths) {
     try {
       return open(path, flags, mode);
     } catch (error) {
-      if (error.errno === NOT_CAPABLE && typeof path === "string") {
+      if (error.isDenos && typeof path === "string") {
         const writes = Boolean(flags & 3);
         refusing(FS, () => Deno.openSync(path, { read: !writes, write: writes }).close());
       }
@@ -52,6 +51,7 @@ function refusing(FS, operation) {
   try {
     return operation();
   } catch (error) {
-    throw error instanceof Deno.errors.NotCapable ? new FS.ErrnoError(NOT_CAPABLE) : error;
+    if (!(error instanceof Deno.errors.NotCapable)) throw error;
+    throw Object.assign(new FS.ErrnoError(pyodide.ERRNO_CODES.EACCES), { isDenos: true });
   }
 }
