@@ -103,7 +103,7 @@ def _is_offered(name: str) -> bool:
 
 
 def _boot_links() -> set[Path]:
-    return {*Path("/etc/systemd/system").glob("*.wants/*"), *Path("/etc").glob("rc[2-5S].d/S[0-9][0-9]*")}
+    return {*Path("/etc/systemd").glob("*/*.wants/*"), *Path("/etc").glob("rc[2-5S].d/S[0-9][0-9]*")}
 
 
 def _disable(links: set[Path]) -> None:

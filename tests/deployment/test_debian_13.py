@@ -39,6 +39,7 @@ cd /{CLONE}
 FIRST_COMMAND = re.search(r"```sh\n(.*?) *#", (CHECKOUT / "README.md").read_text())[1]
 FIRST_LOOK = f"run --task={DEFAULT_TASK} --json"
 SCRIPT = f"""
+    ls /etc/systemd/*/*.wants/* >/job/enabled-before.txt
     systemd-run --unit=first --uid=teacher --same-dir --property=StandardOutput=file:/job/up.txt {FIRST_COMMAND}
     tail --follow --retry /job/up.txt &
     set +x
@@ -47,6 +48,7 @@ SCRIPT = f"""
     /var/cache/sandbox-lab/venv-*/bin/python -B -m tests.deployment.first_launch /job/up.txt >/job/launch.json
     kill -INT "$(systemctl show --value --property=MainPID first)"
     while systemctl is-active --quiet first; do sleep 1; done
+    ls /etc/systemd/*/*.wants/* >/job/enabled-after.txt
     ls /sys/fs/cgroup >/job/cgroups.txt
     ./lab {FIRST_LOOK} --provider=podman --provider=v8 --posture=open --posture=defensive >/job/more.json
     runsc flags 2>/job/runsc.txt
@@ -105,6 +107,11 @@ def test_podman_and_v8_give_this_machines_verdicts(job):
     assert [report["provider"] for report in reports] == ["podman", "podman", "v8", "v8"]
     for report, posture in zip(reports, ("open", "defensive") * 2, strict=True):
         assert_as_here(report, posture)
+
+
+def test_no_service_was_enabled_for_the_system_or_for_its_users(job):
+    assert "Created symlink '/etc/systemd/user/" in (job / "up.txt").read_text()
+    assert (job / "enabled-after.txt").read_text() == (job / "enabled-before.txt").read_text()
 
 
 def test_ctrl_c_stops_it_clean(job):
