@@ -50,7 +50,7 @@ CMD ["web", "--host=0.0.0.0"]
 
 
 FROM dependencies AS runner
-RUN sh /deploy/install-packages.sh bpftrace docker.io iproute2 libseccomp2 nftables runsc
+RUN sh /deploy/install-packages.sh bpftrace docker.io iproute2 libseccomp2 nftables podman runc runsc
 COPY --from=wheel /wheel /wheel
 RUN pip install --quiet --no-cache-dir --no-deps --no-index /wheel/*.whl
 COPY deploy/runner.sh deploy/runner_health.py /deploy/
