@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 
 from sandboxes.machine import uids
+from sandboxes.policy.exposure import sweep_numbers
 from sandboxes.policy.presets import DEFENSIVE, OPEN
 
 pytestmark = pytest.mark.usefixtures("needs_root")
 
+DESCRIBE, SESSION_KEYRING = 6, -3
 MACHINES_OWN = ("/var/lib/containers", "/run/containers", "/run/libpod", "/etc/containers", "/etc/cni/net.d")
 
 
@@ -60,3 +62,15 @@ async def test_the_machines_own_podman_is_left_alone(play):
     assert (await play("hello", "podman")).outcome == "completed"
     assert state() == before
     assert before  # Its package has put settings there.
+
+
+async def test_it_has_a_keyring_of_its_own(play):
+    """Podman's filter lets `keyctl` through, and whoever holds a keyring can read its keys, whatever their uid."""
+    source = f"""
+        import ctypes
+        described = ctypes.create_string_buffer(200)
+        words = (ctypes.c_long(word) for word in ({sweep_numbers()["keyctl"]}, {DESCRIBE}, {SESSION_KEYRING}))
+        ctypes.CDLL(None).syscall(*words, described, ctypes.c_long(200))
+        print(described.value.decode())
+    """
+    assert ";_ses." in (await play(source, "podman")).stdout  # As runc names the one that it makes.

@@ -26,7 +26,6 @@ cgroups = "no-conmon"
 log_driver = "none"
 default_sysctls = []
 default_ulimits = {limits}
-keyring = false
 pids_limit = 0
 [engine]
 cgroup_manager = "cgroupfs"
