@@ -144,7 +144,13 @@ async def test_each_refusal_is_counted_once(play, call):
 
 
 async def test_a_flood_of_refusals_is_counted_and_not_listed(play):
-    source = "for number in range(3000):\n    try:\n        open(f'/notes/{number}')\n    except PermissionError:\n        pass"
+    source = """
+        for number in range(3000):
+            try:
+                open(f"/notes/{number}")
+            except PermissionError:
+                pass
+    """
     seen = [event for event in (await play(source, "v8")).events if event.signal == "syscall"]
 
     assert 1 < len(seen) < 20

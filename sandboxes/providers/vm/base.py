@@ -52,7 +52,7 @@ class Size(NamedTuple):
 
     @classmethod
     def of(cls, posture: Posture) -> "Size":
-        """It has every CPU of the ceiling that the machine has. The cap is the host's, which can also count throttling."""
+        """Every CPU of the ceiling that the machine has. The cap is the host's, which can count its throttling."""
         wanted_mb = posture.memory_mb or ceilings.MEMORY_MB
         cpus = min(ceilings.CPUS, os.cpu_count() or 1)
         return cls(cpus, min(step for step in TASK_MEMORY_STEPS_MB if step >= wanted_mb) + GUEST_KERNEL_MB)
