@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -123,11 +123,15 @@ class Qemu(VirtualMachine):
 
     async def _boots_with_kvm(self, machine: Machine) -> bool:
         """Inside another virtual machine, the device may open and the guest still never run."""
-        if os.path.exists(KVM_DEVICE):
-            with suppress(LabError):
-                async with self._blank(machine, Size.of(DEFENSIVE), True, KVM_TRIAL_WAIT_S):
-                    return True
-        return False
+        if not os.path.exists(KVM_DEVICE):
+            return False
+        machine.progress(f"Trying whether KVM works here (up to {KVM_TRIAL_WAIT_S} s, once for each boot)")
+        try:
+            async with self._blank(machine, Size.of(DEFENSIVE), True, KVM_TRIAL_WAIT_S):
+                return True
+        except LabError as error:
+            machine.progress(f"KVM does not work here, so the processor will be emulated. {error}")
+            return False
 
 
 class MicroVm(Qemu):
