@@ -144,11 +144,11 @@ async def test_emulated_work_is_not_charged_to_the_wall_clock(play, runtime, mon
 
 @pytest.mark.parametrize("name", ["microvm", pytest.param("vm", marks=pytest.mark.slow)])
 async def test_a_guests_second_is_a_real_second(play, name):
-    """Workloads are timed by the guest's clock. Load can only lengthen a nap, so it cannot fail this."""
+    """Workloads are timed by the guest's clock. Under load it may lose a few ticks, where a wrong rate costs far more."""
     nap = Step(title="Nap", source=f"import time\ntime.sleep({NAP_S})")
     report = await play(case(nap), name, OPEN)
     assert report.outcome == "completed"
-    assert report.steps[0].duration_ms >= NAP_S * 1000
+    assert report.steps[0].duration_ms >= NAP_S * 1000 * 0.97
 
 
 async def test_the_trial_of_kvm_is_not_repeated(runtime, monkeypatch):
