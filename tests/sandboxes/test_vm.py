@@ -144,7 +144,7 @@ async def test_emulated_work_is_not_charged_to_the_wall_clock(play, runtime, mon
 
 @pytest.mark.parametrize("name", ["microvm", pytest.param("vm", marks=pytest.mark.slow)])
 async def test_a_guests_second_is_a_real_second(play, name):
-    """Workloads are timed by the guest's clock. Under load it may lose a few ticks, where a wrong rate costs far more."""
+    """Workloads are timed by the guest's clock. Load may cost it a few ticks; a wrong rate costs far more."""
     nap = Step(title="Nap", source=f"import time\ntime.sleep({NAP_S})")
     report = await play(case(nap), name, OPEN)
     assert report.outcome == "completed"
