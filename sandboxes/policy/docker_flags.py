@@ -1,7 +1,7 @@
 """A posture as container settings. The provider and the printed `docker run` line both come from this one list."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,12 +37,12 @@ def container_flags(posture: Posture, *, gvisor: bool, stage: str, network: str,
 
 
 def docker_run_line(
-    posture: Posture, *, gvisor: bool = False, network: str = "$NETWORK", start: str = "docker run"
+    posture: Posture, *, gvisor: bool = False, network: str = "$NETWORK", start: Sequence[str] = ("docker", "run")
 ) -> str:
     """The shell command, with `$STAGE`, `$NETWORK` and `$API_KEY` standing for what is new in each run."""
     flags = container_flags(posture, gvisor=gvisor, stage="$STAGE", network=network, api_key="$API_KEY")
-    lines = [" ".join(map(_quoted, flag.words)) for flag in flags]
-    return " \\\n  ".join([f"{start} --rm --interactive", *lines, f"{IMAGE} python3"])
+    lines = [(*start, "--rm", "--interactive"), *(flag.words for flag in flags), (IMAGE, "python3")]
+    return " \\\n  ".join(" ".join(map(_quoted, words)) for words in lines)
 
 
 def shared_folders(posture: Posture) -> list[tuple[str, str, bool]]:
@@ -57,7 +57,7 @@ def all_mounts(posture: Posture) -> list[tuple[str, str, bool]]:
 
 
 def _quoted(word: str) -> str:
-    # No text of a user's reaches a flag, so a `$` is always one of the three placeholders.
+    # No text of a user's reaches a flag, so a `$` is always one of the placeholders.
     return f'"{word}"' if "$" in word else shlex.quote(word)
 
 

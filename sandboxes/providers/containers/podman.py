@@ -60,8 +60,7 @@ class Podman(Provider):
         return stage.gateway.link_sandbox(stage.slot.subnet)
 
     def docker_run(self, posture: Posture) -> str:
-        maps = " ".join(f'"{word}"' if "$" in word else word for word in _id_maps("$FIRST_UID"))
-        return docker_run_line(posture, start=f"podman run {maps}")
+        return docker_run_line(posture, start=("podman", "run", *_id_maps("$FIRST_UID")))
 
     @asynccontextmanager
     async def start(self, stage: Stage, cgroup: Cgroup | None, on_syscall: OnSyscall | None) -> AsyncIterator[Started]:
