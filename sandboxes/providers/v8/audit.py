@@ -57,19 +57,20 @@ class Audit:
                     self._see(_Question.model_validate_json(line))
 
     def _see(self, question: _Question) -> None:
-        if not (self._on_syscall and self._permissions.refuses(question.permission, question.target)):
+        access, target = question.permission, question.target
+        if not (self._on_syscall and self._permissions.refuses(access, target)):
             return
-        if question.permission == "net":  # Deno logs each refused call twice.
-            is_echo = question.target == self._echo
-            self._echo = None if is_echo else question.target
+        if access == "net":  # Deno logs each refused call twice.
+            is_echo = target == self._echo
+            self._echo = None if is_echo else target
             if is_echo:
                 return
         if self._delivered == BUDGET_PER_KIND:
             self._cut += 1
             return
         self._delivered += 1
-        access, target = question.permission, question.target[:PATH_BYTES]
-        deliver(self._on_syscall, Syscall("withheld", access, errno.EACCES, target, writes=access == "write"))
+        call = Syscall("withheld", access, errno.EACCES, target[:PATH_BYTES], writes=access == "write")
+        deliver(self._on_syscall, call)
 
 
 @contextmanager
