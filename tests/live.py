@@ -65,6 +65,12 @@ def read_until(process, words):
     assert any(words in line for line in process.stdout), f"it ended without saying {words!r}"
 
 
+def read_banner(output):
+    """The address and the passwords that `./lab up` printed."""
+    url = re.search(r"http://\S+", output[output.index("is running") :])[0].rstrip("/")
+    return url, dict(re.findall(r"^ +(instructor|student) +(\S+)$", output, re.MULTILINE))
+
+
 class Site:
     """A real `./lab up`, as a context manager. `url` and `passwords` are read from what it prints.
 
@@ -92,8 +98,7 @@ class Site:
         except BaseException:
             self.stop()
             raise
-        self.url = re.search(r"http://\S+", self.output[self.output.index("is running") :])[0].rstrip("/")
-        self.passwords = dict(re.findall(r"^ +(instructor|student) +(\S+)$", self.output, re.MULTILINE))
+        self.url, self.passwords = read_banner(self.output)
         return self
 
     def __exit__(self, *_):

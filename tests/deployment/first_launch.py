@@ -8,14 +8,14 @@ from types import SimpleNamespace
 
 from labapp.cli.folders import default_data_dir
 from tests.labapp.cli.visitor import Visitor
+from tests.live import read_banner
 
 LAUNCH_WAIT_S = 1800
 _TICKED = re.compile(r'<input[^>]* name="(task|provider|posture)"[^>]* value="([^"]+)"[^>]* checked')
 
 
 def first_launch(banner):
-    passwords = dict(re.findall(r"^ +(student) +(\S+)$", banner, re.MULTILINE))
-    url = re.search(r"is running at (\S+)", banner)[1].rstrip("/")
+    url, passwords = read_banner(banner)
     student = Visitor(SimpleNamespace(url=url, data_dir=default_data_dir(), passwords=passwords))
     ticked = {"task": [], "provider": [], "posture": []}
     for field, value in _TICKED.findall(student.get("/").text):
