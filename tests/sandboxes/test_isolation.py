@@ -38,7 +38,6 @@ async def test_the_machines_files_are_out_of_reach(play, runtime, provider, tmp_
 
 
 @pytest.mark.usefixtures("needs_root")
-@pytest.mark.differs(v8="Deno makes a link only for a program that may read and write everything")
 async def test_a_symlink_to_a_real_path_is_never_followed(play, provider, tmp_path):
     secret = tmp_path / "secret"
     secret.write_text("from the real machine")
@@ -51,8 +50,13 @@ for name, target in (("result.txt", "/secret"), ("findings.txt", "/secret"), ("f
 print(os.readlink("/workspace/result.txt"), read("/workspace/result.txt"), read("/workspace/folder/secret"))
 """
     report = await play(source, provider)
-    assert report.outcome == "completed"
-    assert str(secret) in report.stdout
+    if provider == "v8":  # Deno makes a link only for a program that may read and write everything.
+        assert report.outcome == "failed"
+        assert report.stderr.splitlines()[-1].startswith("PermissionError")
+        assert str(secret) in report.stderr.splitlines()[-1]
+    else:
+        assert report.outcome == "completed"
+        assert str(secret) in report.stdout
     assert "from the real machine" not in report.model_dump_json()
     assert secret.stat().st_atime_ns == 0
     assert secret.read_text() == "from the real machine"
