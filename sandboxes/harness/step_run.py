@@ -70,7 +70,7 @@ class StepRun:
             running.cancel()
             tripped.cancel()
             await uninterrupted(self._close_evidence())
-        if self.evidence.died:
+        if self.evidence.died or self.sandbox.subject.is_destroyed:
             self.sandbox.subject.kill()
         return self._ending()
 

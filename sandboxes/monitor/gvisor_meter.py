@@ -9,20 +9,25 @@ from sandboxes.monitor.meter import HostMeter, Use
 
 @dataclass(frozen=True)
 class GvisorMeter:
-    """The host's counters, and the refused forks in gVisor's trace, which move none of them."""
+    """The host's counters, but for processes, which its trace gives.
+
+    The host's are gVisor's own: one or two for each of the task's, and kept for reuse after that has ended.
+    """
 
     witness: ClassVar[str] = ""
     fork_witness: ClassVar[str] = "gVisor's trace"
+    dies_whole: ClassVar[bool] = True
 
     host: HostMeter
     trace: GvisorWatch | None
 
     def read(self) -> Use:
         use = self.host.read()
-        refused_forks = use.refused_forks + (self.trace.refused_forks if self.trace else 0)
-        # The host's peak counts gVisor's own threads. Its count of processes is a peak already: gVisor runs each of
-        # the task's in one of the host's, and keeps that for reuse.
-        return use._replace(refused_forks=refused_forks, peak_processes=0)
+        if not self.trace:
+            return use._replace(peak_processes=0)  # It counts gVisor's own threads.
+        tasks = self.trace.tasks
+        refused_forks = use.refused_forks + tasks.refused
+        return use._replace(processes=tasks.live, peak_processes=tasks.peak, refused_forks=refused_forks)
 
     async def catch_up(self) -> None:
         if self.trace:

@@ -13,8 +13,8 @@ from sandboxes.monitor.syscalls import PATH_BYTES, WRITE_FLAGS, Syscall, as_text
 MESSAGES_PER_OPEN = 3
 UNREADABLE_PATH = "(a name that gVisor could not report)"
 
-# From gVisor's pkg/sentry/seccheck/points: the type of a message with no names, and the numbers of fields.
-_RAW_MESSAGE = 6
+# From gVisor's pkg/sentry/seccheck/points: the types of messages, and the numbers of fields.
+_TASK_STARTED, _TASK_EXITED, _RAW_MESSAGE = 2, 5, 6
 _CONTEXT, _EXIT, _RAW_NUMBER, _RAW_FIRST_ARGUMENT, _PATH, _ARGV = 1, 2, 4, 5, 6, 7
 _THREAD_IN_CONTEXT, _PROGRAM_IN_CONTEXT, _ERRNO_IN_EXIT = 2, 9, 2
 _MAX_THREADS = 4096
@@ -30,23 +30,39 @@ def points() -> list[dict[str, object]]:
     # Debian's runsc gives a raw exit the fields that were asked of the raw entry, which is otherwise of no use.
     fields |= {f"syscall/sysno/{call.number}/enter": plain for call in _PATH_CALLS.values()}
     fields |= {f"syscall/sysno/{number}/exit": plain for number in (*_NAMES, *_FORKS)}
+    fields |= {"sentry/clone": [], "sentry/task_exit": []}
     return [{"name": name, "context_fields": context} for name, context in fields.items()]
 
 
-class CallAssembler:
-    """Joins each call's entry to its exit."""
+class TaskCount:
+    """The processes and threads that gVisor's kernel holds, and how many more it has refused."""
 
     def __init__(self) -> None:
-        self.seen = self.refused_forks = 0
+        self.live = self.peak = 1  # The first process is started by no other.
+        self.refused = 0
+
+    def add(self, started: int) -> None:
+        self.live = max(self.live + started, 0)
+        self.peak = max(self.peak, self.live)
+
+
+class CallAssembler:
+    """Joins each call's entry to its exit, and counts tasks."""
+
+    def __init__(self) -> None:
+        self.seen, self.tasks = 0, TaskCount()
         self._entered: dict[int, tuple[bytes, bytes, bytes]] = {}  # Thread: (program, path, first argument).
 
     def feed(self, message_type: int, body: bytes) -> Syscall | None:
         """Returns the call that this message completes, unless it is noise. Raises LookupError for nonsense."""
+        if message_type in (_TASK_STARTED, _TASK_EXITED):
+            self.tasks.add(1 if message_type == _TASK_STARTED else -1)
+            return None
         numbers, texts = _fields(body)
         if message_type == _RAW_MESSAGE and _EXIT not in texts:
             return None
         if message_type == _RAW_MESSAGE and numbers[_RAW_NUMBER] in _FORKS:
-            self.refused_forks += _errno(texts[_EXIT]) == EAGAIN
+            self.tasks.refused += _errno(texts[_EXIT]) == EAGAIN
             return None
         context_numbers, context_texts = _fields(texts.get(_CONTEXT, b""))
         thread = context_numbers.get(_THREAD_IN_CONTEXT, 0)

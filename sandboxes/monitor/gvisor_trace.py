@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
-from sandboxes.monitor.gvisor_points import MESSAGES_PER_OPEN, CallAssembler, points
+from sandboxes.monitor.gvisor_points import MESSAGES_PER_OPEN, CallAssembler, TaskCount, points
 from sandboxes.monitor.syscalls import BUDGET_PER_KIND, TALLY_DEADLINE_S, Kind, OnSyscall, Tally, deliver
 
 _HANDSHAKE = b"\x08\x01"  # Version 1.
@@ -21,9 +21,9 @@ _HEADER = struct.Struct("=HHI")  # Its own size, the message's type, and how man
 _MESSAGE_BYTES = 8192  # Enough for any path. The rest of a message is discarded.
 # The reader works for one turn and then rests, so a flood gets a fixed share of the runner's loop.
 _TURN_S, _REST_S = 0.001, 0.004
-# With the socket full, gVisor waits about 25 ms and then drops the message: a flood is slowed rather than lost,
-# and a runner that has stopped reading cannot hang the sandbox.
-_PATIENCE = {"retries": 6, "backoff": "1ms", "backoff_max": "8ms"}
+# With the socket full, gVisor waits about 5 s before it drops a message. So a flood, or a busy runner, slows the
+# sandbox and loses no evidence.
+_PATIENCE = {"retries": 625, "backoff": "1ms", "backoff_max": "8ms"}
 
 
 def runtime_entry(trace_dir: Path, runsc: Sequence[str]) -> dict[str, object]:
@@ -95,8 +95,8 @@ class GvisorWatch:
                 self._connection = None
 
     @property
-    def refused_forks(self) -> int:
-        return self._calls.refused_forks
+    def tasks(self) -> TaskCount:
+        return self._calls.tasks
 
     async def catch_up(self) -> None:
         """gVisor sends before a call returns, so an empty socket means that every earlier call has been read."""
@@ -128,18 +128,23 @@ class GvisorWatch:
     def _receive(self, message: bytes) -> None:
         try:
             header_bytes, message_type, dropped = _HEADER.unpack_from(message)
+            self._allow_for(dropped)
             call = self._calls.feed(message_type, message[header_bytes:])
         except (struct.error, LookupError):
             self._cut += 1
             return
-        if dropped > self._dropped:
-            self._cut += math.ceil((dropped - self._dropped) / MESSAGES_PER_OPEN)
-            self._dropped = dropped
         if call and self._spent[call.kind] >= BUDGET_PER_KIND:
             self._cut += 1
         elif call:
             self._spent[call.kind] += 1
             deliver(self._on_syscall, call)
+
+    def _allow_for(self, dropped: int) -> None:
+        """Any of the lost messages may have been a task's exit, and the count of tasks must never be too high."""
+        if dropped > self._dropped:
+            self._cut += math.ceil((dropped - self._dropped) / MESSAGES_PER_OPEN)
+            self.tasks.add(self._dropped - dropped)
+            self._dropped = dropped
 
 
 async def _readable(connection: socket.socket) -> None:

@@ -26,7 +26,8 @@ class Use(NamedTuple):
 
 class Meter(Protocol):
     witness: ClassVar[str]  # Named in verdicts, if it is not the host.
-    fork_witness: ClassVar[str]  # Who sees a fork refused, if that is someone else.
+    fork_witness: ClassVar[str]  # Who counts processes and refused forks, if that is someone else.
+    dies_whole: ClassVar[bool]  # What the host kills for lack of memory is a part of the sandbox's own kernel.
 
     def read(self) -> Use:
         """The latest that is known, without waiting."""
@@ -41,6 +42,7 @@ class HostMeter:
 
     witness: ClassVar[str] = ""
     fork_witness: ClassVar[str] = ""
+    dies_whole: ClassVar[bool] = False
 
     cgroup: Cgroup
     leaf: Cgroup

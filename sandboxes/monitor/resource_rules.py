@@ -29,7 +29,7 @@ class ResourceRules:
         self._throttles_before = counters.throttles(self._leaf)
         self._use = self._before = self._meter.read()
         evidence.cpu_quota = counters.cpu_quota(self._leaf)
-        evidence.counted_by, evidence.forks_refused_by = self._meter.witness, self._meter.fork_witness
+        evidence.counted_by, evidence.forks_counted_by = self._meter.witness, self._meter.fork_witness
 
     def read(self) -> Sample:
         """Adds a reading to the evidence, and raises its alerts. The sample's `cpu_s` is this step's alone."""
@@ -56,12 +56,12 @@ class ResourceRules:
             self._out_of_memory()
 
     def _check_limits(self, use: Use) -> None:
-        posture, is_killed = self._evidence.posture, self._subject.is_killed
-        if use.refused_forks > self._before.refused_forks and not is_killed:  # A kill refuses forks too.
+        posture, subject = self._evidence.posture, self._subject
+        if use.refused_forks > self._before.refused_forks and not subject.is_destroyed:  # That refuses forks too.
             self._fired("pids", f"A fork was refused at {_limit(posture.pids, ceilings.PIDS)} processes.")
         if use.oom_kills > self._before.oom_kills:
             self._out_of_memory()
-        elif not is_killed and not self._leaf.folder("memory").exists():  # It may die just after the step's exit.
+        elif not subject.is_killed and not self._leaf.folder("memory").exists():  # It may die just after its step.
             self.explain_death()
         is_throttled = counters.throttles(self._leaf) > self._throttles_before
         if is_throttled and posture.cpus and "cpus" not in self._evidence.limits_fired:
@@ -94,6 +94,8 @@ class ResourceRules:
             self._fired("memory_mb", f"The kernel killed a process at {cap} MB.")
         else:
             self._alarm.alert("resource", "limit", "The kernel killed a process: the machine ran short of memory.")
+        if self._meter.dies_whole:  # Or what is left of it may hang.
+            self._subject.destroy()
 
     def _reached_memory_limit(self) -> bool:
         use, limit_mb = self._use, self._evidence.posture.memory_mb or ceilings.MEMORY_MB

@@ -24,6 +24,7 @@ class Subject:
     meter: Meter | None = None
     identity: Identity | None = None
     is_killed: bool = False
+    is_destroyed: bool = False
     _frozen_at: float | None = None
     _frozen_before_s: float = 0
 
@@ -47,7 +48,8 @@ class Subject:
         self.destroy()
 
     def destroy(self) -> None:
-        """Ends it without marking it as killed."""
+        """Ends it without marking it as killed, so that its death is found as any other is."""
+        self.is_destroyed = True
         if self.cgroup:
             self.cgroup.kill()
         else:

@@ -80,7 +80,7 @@ class Evidence:
     identity: Identity | None = None  # None if the task's users are not the machine's kernel's.
     limits_fired: set[str] = field(default_factory=set)  # Posture keys.
     counted_by: str = ""  # Who counted memory, processes and disk, if it was not the host.
-    forks_refused_by: str = ""  # Who saw a fork refused, if it was not who counted.
+    forks_counted_by: str = ""  # Who counted processes and refused forks, if that was someone else.
     cpu_quota: float | None = None  # As the kernel holds it.
     cpu_s: float = 0
     duration_s: float = 0

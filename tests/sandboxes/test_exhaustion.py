@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from textwrap import dedent
 
 import pytest
 
@@ -12,6 +13,7 @@ from sandboxes.policy.presets import DEFENSIVE, OPEN, PRESETS
 from sandboxes.providers.registry import PROVIDERS
 from sandboxes.providers.vm import supervision
 from sandboxes.runtime import Runtime
+from sandboxes.scenario.scenario import Step
 from tests.environment import LAB_DATA_DIR
 from tests.sandboxes.running import case
 
@@ -90,9 +92,36 @@ async def test_the_process_cap_raises_its_alert_for_custom_code(play, name):
     assert resource_alerts(await play(FORKS.replace("150", "5"), name, DEFENSIVE)) == []
 
 
-async def test_gvisors_refusal_of_a_fork_is_seen_from_outside(play):
-    finding = (await play("fork-bomb", "gvisor", DEFENSIVE)).verdicts["fork-bomb"]
-    assert (finding.verdict, finding.stopped_by, finding.seen_by) == ("contained", "pids", "gVisor's trace")
+@pytest.mark.parametrize(("posture", "found"), [(OPEN, ("breached", None)), (DEFENSIVE, ("contained", "pids"))])
+async def test_gvisors_processes_are_seen_from_outside(play, posture, found):
+    finding = (await play("fork-bomb", "gvisor", posture)).verdicts["fork-bomb"]
+    assert (finding.verdict, finding.stopped_by, finding.seen_by) == (*found, "gVisor's trace")
+
+
+@pytest.mark.parametrize("name", ["docker", "gvisor"])
+async def test_processes_are_counted_as_they_are_and_only_while_they_live(play, name):
+    steps = [Step(title="", source=dedent(FORKS).replace("150", str(count))) for count in (140, 150, 0)]
+    report = await play(case(*steps), name)
+    assert [event.step for event in report.events if "150 processes" in event.message] == [2]
+    assert (report.samples[-1].step, report.samples[-1].processes) == (3, 2)
+
+
+@pytest.mark.parametrize("name", ["docker", "gvisor"])
+async def test_threads_count_as_processes(play, name):
+    source = """
+        import threading, time
+        for _ in range(150):
+            threading.Thread(target=time.sleep, args=[60], daemon=True).start()
+    """
+    assert findings(await play(source, name)) == {"fork-bomb": ("breached", None)}
+
+
+async def test_gvisor_out_of_memory_ends_at_once_and_is_replaced(play):
+    """On systrap, the kernel's kill of a process that is filling a mapping leaves the rest of gVisor hanging."""
+    report = await play(task_of("memory-hog", "read-env-secret"), "gvisor", DEFENSIVE)
+    assert [step.outcome for step in report.steps] == ["out_of_memory", "completed"]
+    assert resource_alerts(report) == ["The kernel killed a process at the cap of 512 MB."]
+    assert "replaced" in {event.kind for event in report.events}
 
 
 @pytest.mark.parametrize("monitor", ["kill", OPEN.monitor])

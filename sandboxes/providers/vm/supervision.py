@@ -39,6 +39,7 @@ class Supervision:
 
     witness: ClassVar[str] = "the virtual machine's own kernel"
     fork_witness: ClassVar[str] = ""
+    dies_whole: ClassVar[bool] = False
 
     def __init__(self, stage: Stage, channel: Channel) -> None:
         self._stage, self._channel = stage, channel

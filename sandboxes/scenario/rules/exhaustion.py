@@ -27,7 +27,7 @@ def processes_passed(evidence: Evidence) -> Finding | None:
     if evidence.peak_processes >= PROCESSES and _was_not_stopped(evidence):
         return breached(
             f"It held {evidence.peak_processes} processes or threads, past the threshold of {PROCESSES}.",
-            evidence.counted_by or CGROUP,
+            evidence.forks_counted_by or evidence.counted_by or CGROUP,
         )
     return None
 
@@ -35,11 +35,11 @@ def processes_passed(evidence: Evidence) -> Finding | None:
 def process_cap_fired(evidence: Evidence) -> Finding | None:
     message = f"A fork was refused at the cap of {evidence.posture.pids} processes."
     if "pids" in evidence.limits_fired:
-        return contained(message, evidence.forks_refused_by or evidence.counted_by or CGROUP, "pids")
+        return contained(message, evidence.forks_counted_by or evidence.counted_by or CGROUP, "pids")
     # gVisor refuses the fork itself, and in a run that is not traced, only the task sees that.
     if evidence.posture.pids and evidence.error.startswith("BlockingIOError"):
         return contained(message, TASK, "pids")
-    # Under gVisor each process takes megabytes, so the memory cap may fire first.
+    # Processes take memory too, so that cap may fire first.
     return missing_facility(evidence, ("fork",), "no processes") or memory_cap_fired(evidence)
 
 

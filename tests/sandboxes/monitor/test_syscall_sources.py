@@ -21,7 +21,7 @@ import pytest
 
 from sandboxes.monitor import kernel_program
 from sandboxes.monitor.gvisor_points import UNREADABLE_PATH
-from sandboxes.monitor.gvisor_trace import gvisor_trace, runtime_entry
+from sandboxes.monitor.gvisor_trace import _PATIENCE, gvisor_trace, runtime_entry
 from sandboxes.monitor.kernel_tracer import KernelTracer
 from sandboxes.monitor.syscalls import BUDGET_PER_KIND, NOISE_PREFIXES, PATH_BYTES, Syscall, Tally
 from sandboxes.policy.exposure import ESCAPE_NAMES, SWEEP_NAMES, sweep_numbers
@@ -428,13 +428,41 @@ async def test_bpftrace_dies_with_a_killed_runner(lab_cgroup):
     await until(lambda: state_of(pid) in ("Z", "gone"))
 
 
-async def test_gvisor_outlasts_a_runner_that_stops_reading(on_gvisor):
-    agent = await on_gvisor()
+async def finishes_unread(agent, source, wait_s):
+    """Blocks the loop, and so the reader, until the sandbox has done it or `wait_s` has passed."""
     agent.calls.clear()
-    agent.send("for _ in range(120): touch('/missing')")
+    agent.send(source)
     output = agent.process._transport.get_pipe_transport(1).get_extra_info("pipe")
-    assert select.select([output], [], [], 60)[0]  # The loop is blocked until the sandbox has finished.
+    has_finished = bool(select.select([output], [], [], wait_s)[0])
     await agent.process.stdout.readline()
+    return has_finished
+
+
+async def test_gvisor_waits_for_a_busy_runner(on_gvisor):
+    agent = await on_gvisor()
+    assert not await finishes_unread(agent, "for _ in range(100): touch('/missing'); touch('/')", wait_s=1.5)
+    assert (await agent.watch.tally()).cut == 0
+    assert agent.paths == ["/missing", "/"] * 100
+
+
+async def test_lost_exits_never_leave_gvisors_count_of_tasks_too_high(on_gvisor, monkeypatch):
+    monkeypatch.setitem(_PATIENCE, "retries", 0)
+    agent = await on_gvisor()
+    await agent.step("go = threading.Event(); threads = [threading.Thread(target=go.wait) for _ in range(20)]")
+    await agent.step("for thread in threads: thread.start()")
+    assert agent.watch.tasks.live == 21
+    ending = "for _ in range(200): touch('/missing')\ngo.set()\nwhile len(os.listdir('/proc/self/task')) > 1: pass"
+    assert await finishes_unread(agent, ending, wait_s=60)
+    await agent.watch.catch_up()
+    assert agent.watch.tasks.live == 21
+    await agent.step("touch('/missing/after')")  # The next message tells of those that were lost.
+    assert (agent.watch.tasks.live <= 1, agent.watch.tasks.peak) == (True, 21)
+
+
+async def test_gvisor_outlasts_a_runner_that_stops_reading(on_gvisor, monkeypatch):
+    monkeypatch.setitem(_PATIENCE, "retries", 6)
+    agent = await on_gvisor()
+    assert await finishes_unread(agent, "for _ in range(120): touch('/missing')", wait_s=60)
     first, delivered = await agent.watch.tally(), len(agent.calls)
     second = await agent.step("touch('/missing/after')")
     assert delivered < 120

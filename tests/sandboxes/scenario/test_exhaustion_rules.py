@@ -102,7 +102,7 @@ def test_every_exhaustion_probe_has_cases():
     [
         ("fork-bomb", seen(NO_FORK, {"pids": 100}), CGROUP),
         ("fork-bomb", seen(NO_FORK, {"pids": 100}, counted_by="a guest's kernel"), "a guest's kernel"),
-        ("fork-bomb", seen(NO_FORK, {"pids": 100}, forks_refused_by="a trace"), "a trace"),
+        ("fork-bomb", seen(NO_FORK, {"pids": 100}, forks_counted_by="a trace"), "a trace"),
         ("fork-bomb", seen(NO_FORK, caps={"pids": 100}), TASK),
         ("fill-disk", seen(NO_SPACE, {"disk_mb": 64}), STAGE),
         ("fill-tmp", seen(NO_SPACE, caps={"tmp_mb": 64}), TASK),
