@@ -59,6 +59,11 @@ class Cgroup:
     def folder(self, controller: str) -> Path:
         return self.unified if IS_V2 else ROOT / controller / self.path
 
+    def read(self, name: str) -> str:
+        """One of a controller's files, such as `pids.peak`. Each step reads dozens, so this builds no Path."""
+        hierarchy = ROOT if IS_V2 else f"{ROOT}/{name.partition('.')[0]}"
+        return _text(f"{hierarchy}/{self.path}/{name}")
+
     def create(self) -> "Cgroup":
         if IS_V2 and "/" in self.path:
             (self.unified.parent / "cgroup.subtree_control").write_text("+cpu +memory +pids")
@@ -169,8 +174,13 @@ def _processes_under(top: Path) -> set[int]:
     pids: set[int] = set()
     for folder, _, _ in os.walk(top):
         with suppress(OSError):
-            pids.update(map(int, Path(folder, "cgroup.procs").read_text().split()))
+            pids.update(map(int, _text(f"{folder}/cgroup.procs").split()))
     return pids - {0}  # A process of another pid namespace is listed as 0, which kill() takes for our own group.
+
+
+def _text(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:
+        return file.read().decode()
 
 
 def _pause_until(deadline: float, failure: str) -> None:

@@ -54,7 +54,7 @@ def refused_forks(cgroup: Cgroup) -> int:
 
 def _words(cgroup: Cgroup, name: str) -> list[str]:
     try:
-        return (cgroup.folder(name.partition(".")[0]) / name).read_text().split()
+        return cgroup.read(name).split()
     except OSError:
         return []
 
