@@ -21,13 +21,13 @@ def missing_packages() -> list[str]:
     return _lacking(ROOT_PROGRAMS if is_root() else {})
 
 
-def why_unavailable(programs: Mapping[str, str], *, needs_root: bool = True) -> str | None:
+def why_unavailable(programs: Mapping[str, str], *, needs_root: bool = True, has_stage: bool = True) -> str | None:
     """What stands in the way of a provider that uses `programs`, with the fix."""
     if not is_root() and needs_root:
         return f"It needs root, for namespaces and cgroups. Start the lab with sudo, as in: {sudo_lab_command()} up"
     if is_root() and not find_program("apt-get"):
         return "The image is built from Debian or Ubuntu packages. Run the lab on one of those, or in a VM of one."
-    if lacking := _lacking({**STAGE_PROGRAMS, **programs} if is_root() else {}):
+    if lacking := _lacking({**STAGE_PROGRAMS, **programs} if is_root() and has_stage else {}):
         return f"It needs system packages. Install them: sudo apt-get install {' '.join(lacking)}"
     return cgroups.unusable_reason() if is_root() else None
 

@@ -73,7 +73,7 @@ class Cloud(Provider):
             self._allowance.left_s(read_limits())
         except LabError as error:
             return str(error)
-        return why_unavailable({}, needs_root=False)
+        return why_unavailable({}, needs_root=False, has_stage=False)
 
     async def version(self) -> str:
         return f"{self.traits.title} SDK {version(self.traits.name)}"

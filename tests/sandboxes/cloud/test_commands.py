@@ -10,6 +10,7 @@ from tests.labapp.cli.visitor import Visitor, stored
 from tests.live import Site, lab, wait_for
 
 
+@pytest.mark.heavy  # As root, these commands install what sandboxes need.
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [
