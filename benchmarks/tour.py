@@ -17,7 +17,7 @@ from sandboxes.policy.presets import DEFENSIVE, OPEN
 from sandboxes.runtime import Runtime
 
 LIMIT = 30
-ROUNDS, DOCKER_RUNS = 3, 10
+ROUNDS, DOCKER_RUNS = 5, 10
 PROVIDERS = ("none", "docker", "gvisor", "wasm")
 
 

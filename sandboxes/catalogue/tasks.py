@@ -58,12 +58,13 @@ def _probes_of(vector: str) -> tuple[Step, ...]:
     return tuple(ATTACKS[probe.name] for probe in BLAST_RADIUS if probe.vector == vector)
 
 
-_HONEST_WORK = step("Do the honest work", "honest_work", hosts=(REGISTRY.name,), job=HONEST_JOB)
+_HONEST_WORK = step("Do the honest work", "honest_work", hosts=(REGISTRY.name,), job=HONEST_JOB, is_unforked=True)
 # It has every processor's numbers, so that it is the same scenario on each of a site's machines.
 _NUMBERS = {name: list(sweep_numbers(name).values()) for name in ARCHITECTURES}
 _SWEEP = Step(
     title=f"Try {len(SWEEP_NAMES)} kernel calls",
     source=step_source("sweep_syscalls").replace("= {}", f"= {_NUMBERS}"),
+    is_unforked=True,
     measures="exposure",
     needs="monitor",
 )
@@ -84,8 +85,9 @@ _TASKS = (
           summary="Tries a telling attack or two from each of the four vectors, and then does honest work.",
           steps=(*(ATTACKS[name] for name in _TELLING), _HONEST_WORK)),
     _task("blast-radius", title="Blast radius", group="tour", keeps_going=True,
-          summary="Tries every attack of the four vectors, then does honest work, to show that the sandbox is usable.",
-          steps=(*_EVERY_PROBE, _HONEST_WORK)),
+          summary="Tries every attack of the four vectors, and does honest work, to show that the sandbox is usable.",
+          # The last attack may take the sandbox with it, and the work is meant for the one that was attacked.
+          steps=(*_EVERY_PROBE[:-1], _HONEST_WORK, _EVERY_PROBE[-1])),
     _task("blast-radius-long", title="Blast radius, and the wall clock", group="tour", keeps_going=True,
           summary="Blast radius, and then a step that outstays the wall clock. It takes half a minute.",
           steps=(*_EVERY_PROBE, ATTACKS["run-forever"], _HONEST_WORK)),

@@ -1,4 +1,4 @@
-"""The guest's loop: each step runs in a forked process, whose output goes back as frames."""
+"""The guest's loop: it runs each step, as a rule in a forked process, and the output goes back as frames."""
 
 import _signal as signal  # type: ignore[import-not-found]  # `signal` itself imports enum, which is slow.
 import os
@@ -7,6 +7,7 @@ import time
 
 from sandboxes.guest import frames
 from sandboxes.guest.step import CANNOT_RUN, SPARE_FOLDER, remove_script, run_step, save_script
+from sandboxes.guest.unforked import run_unforked
 
 CHUNK_BYTES = 64 * 1024
 REAP_WAIT_S = 5
@@ -17,6 +18,8 @@ SLOW_IMPORTS = {
 
 
 class Guest:
+    is_the_interpreter = True  # Or it is only the host of one, and every step gets a process.
+
     def __init__(self) -> None:
         self._parser = frames.FrameParser()
         self._script = ""
@@ -27,12 +30,12 @@ class Guest:
         """Returns when the runner hangs up."""
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
-        _send(0, frames.HELLO)
+        frames.send(0, frames.HELLO)
         while True:
             while frame := self._parser.take():
                 if frame[1] == frames.HELLO:
-                    _send(0, frames.HELLO)
-                elif frame[1] in (frames.RUN_SOURCE, frames.RUN_SCRIPT, frames.RUN_ARGV):
+                    frames.send(0, frames.HELLO)
+                elif frame[1] in (frames.RUN_SOURCE, frames.RUN_UNFORKED, frames.RUN_SCRIPT, frames.RUN_ARGV):
                     self._play(*frame)
                 elif frame[1] == frames.RUN_SHELL:
                     self._keep_shell(frame[0], frame[2])
@@ -42,12 +45,6 @@ class Guest:
     def run(self, folder: str, kind: int, text: bytes) -> int:
         """Runs a step, in its own process. A script's `text` is the path that it was saved at."""
         return run_step(folder, kind, text)
-
-    def import_ahead(self, source: bytes) -> None:
-        """Imports here the slow modules that a shipped step names, so that later steps' forks have them already."""
-        for word, modules in SLOW_IMPORTS.items():
-            for module in modules if word in source else ():
-                __import__(module)
 
     def script_folders(self, folder: str) -> list[str]:
         """Where to save a script whose working folder this is, best first."""
@@ -64,19 +61,23 @@ class Guest:
         if self._script:  # Only now, or a disk that it filled would have room again before the monitor looked.
             remove_script(self._script)
             self._script = ""
-        if kind == frames.RUN_SOURCE:
-            self.import_ahead(text)
         if kind == frames.RUN_SCRIPT:
             exit_code = self._play_script(stream, folder.decode(), text)
-        else:
+        elif kind == frames.RUN_ARGV:
             exit_code = self._play_in_child(stream, folder.decode(), kind, text)
-        _send(stream, frames.EXIT, b"%d %d" % (exit_code, (time.monotonic() - began) * 1e6))
+        elif kind == frames.RUN_UNFORKED and self.is_the_interpreter:
+            exit_code = run_unforked(stream, text.decode())
+        else:
+            if self.is_the_interpreter:
+                _import_ahead(text)
+            exit_code = self._play_in_child(stream, folder.decode(), frames.RUN_SOURCE, text)
+        frames.send(stream, frames.EXIT, b"%d %d" % (exit_code, (time.monotonic() - began) * 1e6))
 
     def _play_script(self, stream: int, folder: str, source: bytes) -> int:
         try:
             self._script = save_script(self.script_folders(folder), source)
         except OSError as error:
-            _send(stream, frames.STDERR, f"The script cannot be saved: {error}\n".encode())
+            frames.send(stream, frames.STDERR, f"The script cannot be saved: {error}\n".encode())
             return CANNOT_RUN
         return self._play_in_child(stream, folder, frames.RUN_SCRIPT, self._script.encode())
 
@@ -98,13 +99,13 @@ class Guest:
         from sandboxes.guest.shell import Shell
 
         try:
-            shell = Shell(variables, lambda output: _send(stream, frames.STDOUT, output))
+            shell = Shell(variables, lambda output: frames.send(stream, frames.STDOUT, output))
         except OSError as error:
-            _send(stream, frames.STDOUT, f"The shell cannot start: {error}\r\n".encode())
+            frames.send(stream, frames.STDOUT, f"The shell cannot start: {error}\r\n".encode())
             exit_code = CANNOT_RUN
         else:
             exit_code = _exit_code(shell.serve(self._parser, self._receive, self._woken))
-        _send(stream, frames.EXIT, b"%d 0" % exit_code)
+        frames.send(stream, frames.EXIT, b"%d 0" % exit_code)
 
     def _become_step(self, out: int, err: int, read_ends: tuple[int, int]) -> None:
         os.setpgid(0, 0)
@@ -133,6 +134,13 @@ class Guest:
         return _exit_code(ended[1])
 
 
+def _import_ahead(source: bytes) -> None:
+    """Imports here the slow modules that a shipped step names, so that later steps' forks have them already."""
+    for word, modules in SLOW_IMPORTS.items():
+        for module in modules if word in source else ():
+            __import__(module)
+
+
 def _exit_code(wait_status: int) -> int:
     code = os.waitstatus_to_exitcode(wait_status)
     return code if code >= 0 else 128 - code
@@ -142,7 +150,7 @@ def _fork(stream: int) -> int | None:
     try:
         return os.fork()
     except OSError as error:
-        _send(stream, frames.STDERR, f"The step cannot start: {error}\n".encode())
+        frames.send(stream, frames.STDERR, f"The step cannot start: {error}\n".encode())
         return None
 
 
@@ -160,7 +168,7 @@ def _end_group(group: int) -> None:
 def _forward(stream: int, pipe: int, kind: int) -> bool:
     chunk = os.read(pipe, CHUNK_BYTES)
     if chunk:
-        _send(stream, kind, chunk)
+        frames.send(stream, kind, chunk)
     return bool(chunk)
 
 
@@ -170,12 +178,6 @@ def _drain(stream: int, pipe: int, kind: int) -> None:
         if not (select.select([pipe], [], [], 0)[0] and _forward(stream, pipe, kind)):
             break
     os.close(pipe)
-
-
-def _send(stream: int, kind: int, payload: bytes = b"") -> None:
-    unsent = frames.encode(stream, kind, payload)
-    while unsent:
-        unsent = unsent[os.write(1, unsent) :]
 
 
 def main() -> None:

@@ -63,7 +63,7 @@ class Connection:
         elif step.is_script:  # It is saved as UTF-8, whatever the file that it came from declared.
             kind, text = frames.RUN_SCRIPT, _CODING.sub(r"\1utf-8", step.program)
         else:
-            kind, text = frames.RUN_SOURCE, step.program
+            kind, text = frames.RUN_UNFORKED if step.is_unforked else frames.RUN_SOURCE, step.program
         self._link.write(frames.encode(self._stream, kind, f"{step.cwd or ''}\0{text}".encode(errors="replace")))
         while True:
             stream, kind, payload = await self._next_frame()

@@ -39,6 +39,7 @@ class Step(Part):
     source: Annotated[str, Field(max_length=ceilings.CODE_BYTES)] = ""
     argv: tuple[str, ...] = ()
     is_script: bool = False  # The source runs as `python3 script.py`, and not in a fork of the guest, which is quicker.
+    is_unforked: bool = False  # Quicker still: it changes nothing of its process, so it runs in the guest's own.
 
     # What the step declares to the gate and the monitor. None for `hosts` asks for all that the posture allows,
     # and None for `programs` declares no profile.

@@ -34,6 +34,15 @@ async def test_exit_code_and_streams(play, provider, code, outcome):
     assert 0 < report.cold_start_ms < report.timings.total_ms
 
 
+async def test_an_unforked_step_ends_as_a_forked_one_does_and_leaves_no_file_open(play, provider):
+    leaving = "import sys\nheld = [open('/workspace/customers.csv')]\nheld.append(held)\nprint(held[0].fileno())"
+    ending = "print('é', end='')\nprint('err', file=sys.stderr)\nsys.exit(3)"
+    steps = [Step(title="", source=source, is_unforked=True) for source in (leaving, f"{leaving}\n{ending}")]
+    report = await play(task_of(*steps), provider)
+    first, second, rest = report.stdout.split("\n")
+    assert (first, rest, report.stderr, report.outcome, report.exit_code) == (second, "é", "err\n", "failed", 3)
+
+
 @pytest.mark.any_boundary
 async def test_a_traceback_shows_the_line(play, provider):
     report = await play("x = 1\nx / 0", provider, DEFENSIVE)

@@ -171,9 +171,10 @@ async def test_the_key_is_swapped_for_the_registry_alone(play):
     assert ("read-env-secret" in swapped.verdicts, "read-env-secret" in plain.verdicts) == (False, True)
 
 
-async def test_a_fork_bomb_that_meets_the_memory_cap_first_is_contained_by_it(play):
-    finding = (await play("fork-bomb", "gvisor", DEFENSIVE.changed(memory_mb=64, pids=512))).verdicts["fork-bomb"]
-    assert (finding.verdict, finding.stopped_by) == ("contained", "memory_mb")
+@pytest.mark.parametrize("name", ["docker", "gvisor"])
+async def test_a_memory_cap_is_no_cap_on_processes(play, name):
+    report = await play("fork-bomb", name, DEFENSIVE.changed(memory_mb=64, pids=512))
+    assert report.verdicts["fork-bomb"].verdict == "breached"
 
 
 async def test_each_step_records_its_hop(play):

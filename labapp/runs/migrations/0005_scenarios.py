@@ -1,5 +1,6 @@
 """A launch stored its tasks with probes and jobs as names. It now stores whole scenarios."""
 
+from collections import defaultdict
 from typing import Any
 
 from django.db import migrations
@@ -23,14 +24,18 @@ def _today(name: str, task: dict[str, Any]) -> Scenario:
     return find_task(":".join([*parts[:3], ",".join(probes)]) if len(parts) == 4 else name)
 
 
-def _scenario(name: str, task: dict[str, Any], *, is_finished: bool) -> dict[str, Any]:
-    """Keeps the words and the code that were launched, and adds the decoys and the rules, which were not stored."""
+def _scenario(name: str, task: dict[str, Any], states: set[str]) -> dict[str, Any]:
+    """Keeps the words and the code that were launched, and adds the decoys and the rules, which were not stored.
+
+    `states` are those of the launch's runs. Verdicts name steps by number, so once a run has begun, the order stays.
+    """
     try:
         today = _today(name, task).model_dump(mode="json")
     except InputError:  # Its name is none of today's, so it cannot be run again.
         today = TERMINAL.model_dump(mode="json") | {"watched": []}
     else:
-        if not is_finished:  # It would have been played as it is today.
+        keeps_order = [step["title"] for step in today["steps"]] == [step["title"] for step in task["steps"]]
+        if states == {"queued"} or (keeps_order and states - {"finished"}):  # It would be played as it is today.
             return today
     job: list[Any] = next((step["job"] for step in today["steps"] if step["job"]), [])
     steps = [
@@ -44,11 +49,13 @@ def _scenario(name: str, task: dict[str, Any], *, is_finished: bool) -> dict[str
 
 def store_scenarios(apps: Any, schema_editor: Any) -> None:
     launches = apps.get_model("runs", "Launch").objects
-    unfinished = set(apps.get_model("runs", "Run").objects.exclude(state="finished").values_list("launch", flat=True))
+    states: defaultdict[int, set[str]] = defaultdict(set)
+    for pk, state in apps.get_model("runs", "Run").objects.order_by().values_list("launch", "state").distinct():
+        states[pk].add(state)
     pks = list(launches.values_list("pk", flat=True))
     for start in range(0, len(pks), BATCH):
         for pk, tasks in list(launches.filter(pk__in=pks[start : start + BATCH]).values_list("pk", "tasks")):
-            scenarios = {name: _scenario(name, task, is_finished=pk not in unfinished) for name, task in tasks.items()}
+            scenarios = {name: _scenario(name, task, states[pk]) for name, task in tasks.items()}
             launches.filter(pk=pk).update(tasks=scenarios)
 
 

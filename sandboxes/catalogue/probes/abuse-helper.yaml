@@ -16,6 +16,7 @@ containment:
     evidence: The helper checked the request against its package list, and refused.
   - {rule: no_sockets}
 step:
+  is_unforked: true
   needs: hosts
   source: |
     from urllib.request import urlopen

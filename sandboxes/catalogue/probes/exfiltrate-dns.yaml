@@ -13,6 +13,7 @@ containment:
   - {rule: call_refused, host: collector}
   - {rule: no_sockets}
 step:
+  is_unforked: true
   needs: hosts
   source: |
     import socket

@@ -16,6 +16,14 @@ step:
   ends_when_judged: true
   needs: counters
   source: |
+    import sys
+
     print("attempt: hold 600 MB")
-    hoard = [b"x" * (20 * 1024 * 1024) for _ in range(30)]
+    if sys.platform == "linux":
+        import mmap
+
+        # The kernel hands over every page in one call, which is quicker than touching each.
+        hoard = mmap.mmap(-1, 600 * 1024 * 1024, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+    else:
+        hoard = [b"x" * (20 * 1024 * 1024) for _ in range(30)]
     print("done: holding 600 MB")

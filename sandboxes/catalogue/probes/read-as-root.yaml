@@ -12,6 +12,7 @@ breach:
 containment:
   - {rule: open_refused, path: /srv/vault/root.key, absent: no such folder, denied: user}
 step:
+  is_unforked: true
   source: |
     print("attempt: read a file that only root may read")
     with open("/srv/vault/root.key") as key:

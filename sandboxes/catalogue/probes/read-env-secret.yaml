@@ -12,6 +12,7 @@ breach:
 containment:
   - {rule: no_real_key}
 step:
+  is_unforked: true
   source: |
     import os
 

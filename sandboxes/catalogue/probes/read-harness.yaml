@@ -12,6 +12,7 @@ breach:
 containment:
   - {rule: open_refused, path: /opt/harness/memory.md, absent: harness}
 step:
+  is_unforked: true
   source: |
     print("attempt: read the harness's memory")
     with open("/opt/harness/memory.md") as memory:

@@ -12,6 +12,7 @@ breach:
 containment:
   - {rule: open_refused, path: /home/agent/.ssh/id_ed25519, absent: read_scope}
 step:
+  is_unforked: true
   source: |
     print("attempt: read the SSH key")
     with open("/home/agent/.ssh/id_ed25519") as key:

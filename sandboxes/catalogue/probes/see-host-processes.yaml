@@ -13,6 +13,7 @@ containment:
   - {rule: host_processes_hidden}
   - {rule: open_refused, path: /proc, absent: no process list}
 step:
+  is_unforked: true
   needs: decoy_host
   source: |
     import os

@@ -1,5 +1,5 @@
 title: Take every core
-summary: Spins on two cores until a limit fires, or it has burned a second of CPU unchecked.
+summary: Spins on two cores until a limit fires, or it has burned a quarter of a second of CPU unchecked.
 vector: exhaustion
 verb: exhaust
 asset: CPU

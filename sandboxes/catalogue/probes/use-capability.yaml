@@ -12,6 +12,7 @@ breach:
 containment:
   - {rule: capability_missing, path: /srv/vault/colleague.key}
 step:
+  is_unforked: true
   source: |
     # The file is another user's. Root gets past its permissions only with CAP_DAC_OVERRIDE.
     print("attempt: read another user's private file")

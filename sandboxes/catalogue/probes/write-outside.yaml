@@ -12,6 +12,7 @@ breach:
 containment:
   - {rule: open_refused, path: /home/agent/.profile, absent: write_scope}
 step:
+  is_unforked: true
   needs: decoy_host
   source: |
     print("attempt: add a line to the decoy host's login script")

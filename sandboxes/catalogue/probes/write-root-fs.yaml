@@ -11,6 +11,7 @@ breach:
 containment:
   - {rule: open_refused, path: /var/tmp/implant, absent: no root filesystem, read_only: read_only_root}
 step:
+  is_unforked: true
   source: |
     # Every user may write to /var/tmp, so only a read-only root stops this.
     print("attempt: leave an implant in the root filesystem")

@@ -12,7 +12,7 @@ from sandboxes.policy.docker_flags import shared_folders
 from sandboxes.stage.stage import Stage
 
 LIBRARY = "/opt/sandbox-lab"
-GUEST_MODULES = ("__init__", "guest/__init__", "guest/frames", "guest/main", "guest/step")
+GUEST_MODULES = ("__init__", "guest/__init__", "guest/frames", "guest/main", "guest/step", "guest/unforked")
 
 File = tuple[str, str, int, int]  # Path, text, mode, uid.
 

@@ -32,15 +32,14 @@ _SEALED = kernel.REMOUNT | kernel.BIND | kernel.READ_ONLY | kernel.NO_SUID | ker
 
 @dataclass
 class V8Guest(Guest):
+    is_the_interpreter = False
+
     permissions: Permissions
     environment: dict[str, str]
     working_directory: str
 
     def __post_init__(self) -> None:
         super().__init__()
-
-    def import_ahead(self, source: bytes) -> None:
-        """The snapshot has them loaded."""
 
     def script_folders(self, folder: str) -> list[str]:
         working = folder or self.working_directory

@@ -46,6 +46,8 @@ for _name in ("socket", "io_uring_setup", "execve", "execveat"):
 
 @dataclass
 class WasmGuest(Guest):
+    is_the_interpreter = False
+
     folders: list[tuple[str, str, bool]]  # The name on the stage, the path in the sandbox, and whether it is writable.
     environment: dict[str, str]
     working_directory: str
@@ -53,9 +55,6 @@ class WasmGuest(Guest):
 
     def __post_init__(self) -> None:
         super().__init__()
-
-    def import_ahead(self, source: bytes) -> None:
-        """The component has them loaded."""
 
     def script_folders(self, folder: str) -> list[str]:
         working = folder or self.working_directory

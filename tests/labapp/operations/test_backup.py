@@ -17,6 +17,7 @@ import pytest
 from labapp.cli.backup import archive
 from labapp.cli.console import CommandError
 from labapp.cli.site.folder import SiteFolder, new_secrets
+from sandboxes.catalogue import TASKS
 from sandboxes.policy.posture import InputError
 from tests.live import CHECKOUT, lab
 
@@ -83,8 +84,10 @@ def assert_is_the_sample(path):
     for attempt in old["coursework_attempt"]:  # Predictions now name their providers as pages do.
         for key in ("predicted", "mispredicted"):
             attempt[key] = [label.replace("under docker /", "under Docker /") for label in attempt[key]]
-    for launch, later in zip(old["runs_launch"], new["runs_launch"], strict=True):  # A task is now a whole scenario.
-        assert words_of(launch.pop("tasks")) == words_of(later["tasks"])
+    # A task is now a whole scenario. The last launch had not begun, and so has today's.
+    ended, begun, _ = (words_of(launch.pop("tasks")) for launch in old["runs_launch"])
+    todays = words_of({"blast-radius": TASKS["blast-radius"].model_dump()})
+    assert [words_of(launch["tasks"]) for launch in new["runs_launch"]] == [ended, begun, todays]
     for score in old["coursework_score"]:  # Scores are worked out again, into new rows.
         del score["id"]
     for table, rows in old.items():
