@@ -7,11 +7,13 @@ import json
 import sys
 
 import django
-from django.db import Error
+from django.db import Error, connection
 
 
 def main(action: str) -> None:
     django.setup()
+    # A pool may open a spare connection, which would pass for another client's.
+    connection.settings_dict["OPTIONS"].pop("pool", None)
     from labapp.config.logs import without_secrets
     from labapp.operations.backup import dumping, loading, tables
 
