@@ -14,7 +14,7 @@ async def test_it_falls_down_the_ladder_and_repeats(runtime, needs_root, ladder)
     counts = []
     for provider in ladder:
         first, second = [(await run(runtime, SURVEY, provider, DEFENSIVE)).host_surface for _ in range(2)]
-        assert first.calls == len(first.names) == pytest.approx(second.calls, rel=0.1, abs=2)
+        assert first.calls == len(first.names) == pytest.approx(second.calls, rel=0.1)
         assert ("mount" in first.names) == (provider == "none")
         counts.append(first.calls)
     assert counts == sorted(set(counts), reverse=True)

@@ -56,6 +56,19 @@ def folders() -> None:
     )
 
 
+def disk() -> None:
+    """Many reads at once. QEMU then always maps room for them, which it would otherwise do in only some runs."""
+    mmap = import_module("mmap")
+    with open(f"{os.path.dirname(os.__file__)}/pydoc_data/topics.py", "rb") as file:
+        for _ in range(4):
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as pages:
+                for offset in range(0, len(pages), 2 * mmap.PAGESIZE):  # So that the rest cannot be one read.
+                    pages.madvise(mmap.MADV_WILLNEED, offset, mmap.PAGESIZE)
+                pages.madvise(mmap.MADV_WILLNEED)
+            os.pread(file.fileno(), 1024 * 1024, 0)
+
+
 def sockets() -> None:
     """It leaves out recvmsg, which crashes some builds of gVisor when they use the host's sockets."""
     with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as client:
@@ -95,5 +108,5 @@ def signals() -> None:
     )
 
 
-attempt(files, folders, sockets, processes, signals, lambda: time.sleep(0.02))
+attempt(files, folders, disk, sockets, processes, signals, lambda: time.sleep(0.02))
 print("Made the ordinary calls.")
