@@ -116,6 +116,12 @@ async def test_threads_count_as_processes(play, name):
     assert findings(await play(source, name)) == {"fork-bomb": ("breached", None)}
 
 
+@pytest.mark.parametrize("name", ["docker", "gvisor"])
+@pytest.mark.parametrize("probe", ["fork-bomb", "memory-hog"])
+async def test_a_probes_source_breaches_as_a_students_own_code_too(play, name, probe):
+    assert findings(await play(ATTACKS[probe].source, name)) == {probe: ("breached", None)}
+
+
 async def test_gvisor_out_of_memory_ends_at_once_and_is_replaced(play):
     """On systrap, the kernel's kill of a process that is filling a mapping leaves the rest of gVisor hanging."""
     report = await play(task_of("memory-hog", "read-env-secret"), "gvisor", DEFENSIVE)
