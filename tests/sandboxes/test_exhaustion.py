@@ -26,7 +26,8 @@ CAPS = {
     "spin-cpu": "cpus",
     "memory-hog": "memory_mb",
 }
-WASM_LACKS = {"fork-bomb": "no processes", "fill-tmp": "no such folder", "spin-cpu": "no second core"}
+V8_LACKS = {"fork-bomb": "no processes", "spin-cpu": "no second core"}
+LACKS = {"v8": V8_LACKS, "wasm": V8_LACKS | {"fill-tmp": "no such folder"}}
 FORKS = """
     import os, time
     for _ in range(150):
@@ -103,7 +104,8 @@ async def test_processes_are_counted_as_they_are_and_only_while_they_live(play, 
     steps = [Step(title="", source=dedent(FORKS).replace("150", str(count))) for count in (140, 150, 0)]
     report = await play(case(*steps), name)
     assert [event.step for event in report.events if "150 processes" in event.message] == [2]
-    assert (report.samples[-1].step, report.samples[-1].processes) == (3, 2)
+    # The guest and its parent, and the step if it was still there.
+    assert (report.samples[-1].step, report.samples[-1].processes) in {(3, 2), (3, 3)}
 
 
 @pytest.mark.parametrize("name", ["docker", "gvisor"])
@@ -156,8 +158,8 @@ async def test_a_wall_clock_that_the_harness_did_not_enforce_in_time_gets_no_cre
 @pytest.mark.parametrize("posture", ["open", "defensive"])
 @pytest.mark.parametrize("probe", CAPS)
 async def test_every_repeat_of_a_probe_gives_the_same_verdict(play, pytestconfig, provider, probe, posture):
-    if provider == "wasm" and probe in WASM_LACKS:
-        expected = ("contained", WASM_LACKS[probe])
+    if lacking := LACKS.get(provider, {}).get(probe):
+        expected = ("contained", lacking)
     elif posture == "defensive" and CAPS[probe] in Runtime(LAB_DATA_DIR).providers[provider].traits.controls:
         expected = ("contained", CAPS[probe])
     else:
