@@ -83,7 +83,7 @@ class VirtualMachine(Provider):
 
     def why_unavailable(self) -> str | None:
         no_tap = None if os.path.exists(TUN_DEVICE) else f"It needs {TUN_DEVICE}. Load tun, or pass the device in."
-        return why_unavailable({}) or why_no_kit() or no_tap
+        return why_no_kit() or why_unavailable({}) or no_tap
 
     async def prepare(self, machine: Machine) -> None:
         if not self._kit:
